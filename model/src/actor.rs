@@ -1,0 +1,28 @@
+//! Who asks. Every command and every view carries an actor.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Actor {
+    pub user: String,
+    pub via: Via,
+}
+
+/// The way that a request came in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub enum Via {
+    Console,
+    Api,
+}
+
+/// The folders whose jobs and runs an actor may see.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Rights {
+    Everything,
+    Folders(Vec<String>),
+}

@@ -1,0 +1,174 @@
+//! The bodies of the REST API's requests and answers.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{feed::Counts, job, status::Priority, time::Timestamp, validation::FieldError};
+
+pub const DEFAULT_PAGE_ROWS: u64 = 100;
+pub const MAX_PAGE_ROWS: u64 = 10_000;
+pub const MIN_PASSWORD_CHARS: usize = 8;
+
+/// On a piece of a log: where in the output its first byte stood. If that is later than asked, the log cap dropped
+/// the bytes between.
+pub const LOG_START_HEADER: &str = "jobdeck-log-start";
+/// On a piece of a log: how many bytes the attempt has written so far, dropped ones included.
+pub const LOG_LENGTH_HEADER: &str = "jobdeck-log-length";
+/// On a piece of a log: `true` if the attempt has ended, so that the length is final.
+pub const LOG_ENDED_HEADER: &str = "jobdeck-log-ended";
+
+/// The line that stands in a log for bytes that the cap dropped.
+pub fn log_gap_marker(dropped: u64) -> String {
+    format!("\n[jobdeck] {dropped} bytes were dropped here: the output went past the log cap.\n")
+}
+
+/// An error, as RFC 9457 shapes it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Problem {
+    pub status: u16,
+    pub title: String,
+    /// What is wrong, and the cure.
+    pub detail: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<FieldError>,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.detail)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+pub struct ListQuery {
+    /// A filter, such as `prices status:failed since:2h`.
+    pub q: String,
+    /// A field of the rows, with a leading `-` for descending order.
+    pub sort: String,
+    pub offset: u64,
+    /// Default: 100. At most 10,000.
+    pub limit: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Page<R> {
+    pub items: Vec<R>,
+    /// Rows that match, on all pages.
+    pub total: u64,
+    /// For status, folder and host, the rows per value, leaving that field's own qualifier out.
+    #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, BTreeMap<String, u64>>))]
+    pub counts: Counts,
+    /// The position in the change log that the page stands for.
+    pub seq: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Submit {
+    /// Values for parameters that the job declares.
+    #[serde(deserialize_with = "job::variables")]
+    pub params: BTreeMap<String, String>,
+    /// Default: the job's.
+    pub priority: Option<Priority>,
+    /// Start no earlier than this.
+    pub at: Option<Timestamp>,
+}
+
+/// The body of a kill, cancel or relaunch.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Act {
+    /// Kept with the run.
+    pub reason: Option<String>,
+    /// Act on this host's delivery only.
+    pub host: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Stopped {
+    pub killed: u64,
+    pub canceled: u64,
+}
+
+/// The names of a job file's jobs, by what applying it does to them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Applied {
+    pub created: Vec<String>,
+    pub updated: Vec<String>,
+    pub unchanged: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+pub struct LogQuery {
+    /// Default: the host whose status the run shows.
+    pub host: Option<String>,
+    /// Default: the latest.
+    pub attempt: Option<u32>,
+    /// The byte of the output to start at.
+    pub from: u64,
+    /// Start at most this many bytes before the end.
+    pub tail: Option<u64>,
+    /// For a piece: if there is nothing new, wait a few seconds for more.
+    pub wait: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Account {
+    pub user: String,
+    pub has_password: bool,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct SetPassword {
+    /// Needed from a browser if a password is set; an API token can reset a lost one.
+    #[serde(default)]
+    pub current: Option<String>,
+    pub password: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct CreateToken {
+    /// What the token is for.
+    pub label: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Token {
+    pub id: String,
+    pub label: String,
+    pub created_at: Timestamp,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct CreatedToken {
+    #[serde(flatten)]
+    pub token: Token,
+    /// Shown this once; the server keeps only its digest.
+    pub secret: String,
+}
+
+/// A link that signs one browser in.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Link {
+    pub url: String,
+    pub expires_at: Timestamp,
+}

@@ -1,0 +1,247 @@
+//! The filter language: free text plus qualifiers, as in `prices status:failed,held -folder:test since:2h`.
+//!
+//! A row must match every term, and one of a term's values. A leading `-` negates a term, quotes keep spaces and
+//! commas in a value, and `=` before a name asks for the whole name instead of a part.
+
+use std::ops::Range;
+
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+
+use crate::{
+    list::Column,
+    name,
+    status::{Priority, Status},
+    time::{Period, Timestamp},
+};
+
+pub const MAX_FILTER_BYTES: usize = 4096;
+pub const MAX_TERMS: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+pub enum Qualifier {
+    Status,
+    Is,
+    Job,
+    Folder,
+    Host,
+    Source,
+    Priority,
+    User,
+    Since,
+    Reason,
+    Id,
+}
+
+impl Qualifier {
+    /// The qualifiers that a list with these columns understands.
+    pub fn of(columns: &[Column]) -> impl Iterator<Item = Self> {
+        Self::VARIANTS.iter().copied().filter(|&known| columns.iter().any(|column| column.qualifier == Some(known)))
+    }
+
+    pub fn help(self) -> &'static str {
+        match self {
+            Self::Status => "One or more statuses, with commas between",
+            Self::Is => "In error, done or unfinished",
+            Self::Job => "Part of a job's name; =name for the whole",
+            Self::Folder => "Part of a folder's name",
+            Self::Host => "Part of a host's name",
+            Self::Source => "The host where the rows are read",
+            Self::Priority => "High, medium or low",
+            Self::User => "Who asked for the run",
+            Self::Since => "Queued, started or ended within a period",
+            Self::Reason => "Words in the reason",
+            Self::Id => "A run's number",
+        }
+    }
+
+    /// The words that may follow the qualifier; for `since`, examples. Empty where any name will do.
+    pub fn words(self) -> Vec<&'static str> {
+        match self {
+            Self::Status => Status::ALL.iter().map(Into::into).collect(),
+            Self::Priority => Priority::ALL.iter().map(Into::into).collect(),
+            Self::Is => vec!["error", "done", "unfinished"],
+            Self::Since => vec!["15m", "2h", "1d", "7d"],
+            _ => Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Filter {
+    pub terms: Vec<Term>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Term {
+    /// None for free text.
+    pub qualifier: Option<Qualifier>,
+    pub negated: bool,
+    pub values: Vec<Value>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    /// Text in its folded form.
+    Containing(String),
+    Exactly(String),
+    Status(Status),
+    Priority(Priority),
+    InError,
+    Id(u64),
+    Within(Period),
+    From(Timestamp),
+}
+
+/// A term as typed, right or wrong, so that a search box can complete and edit it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Token<'a> {
+    /// Bytes of the filter's text.
+    pub span: Range<usize>,
+    pub negated: bool,
+    pub qualifier: Option<&'a str>,
+    /// Without quotes. The last is empty after a colon or a comma.
+    pub values: Vec<String>,
+}
+
+impl Filter {
+    pub fn parse(text: &str, columns: &[Column]) -> Result<Self, String> {
+        if text.len() > MAX_FILTER_BYTES {
+            return Err(format!("A filter has at most {MAX_FILTER_BYTES} bytes."));
+        }
+        let mut terms = tokens(text).iter().map(|token| term(token, columns)).collect::<Result<Vec<_>, _>>()?;
+        // A qualifier whose value is yet to be typed excludes nothing.
+        terms.retain(|term| !term.values.is_empty());
+        if terms.len() > MAX_TERMS {
+            return Err(format!("A filter has at most {MAX_TERMS} terms."));
+        }
+        Ok(Self { terms })
+    }
+}
+
+pub fn tokens(text: &str) -> Vec<Token<'_>> {
+    let words = split_outside_quotes(text, char::is_whitespace).into_iter().filter(|span| !span.is_empty());
+    let token = |span: Range<usize>| {
+        let word = &text[span.clone()];
+        let body = word.strip_prefix('-').unwrap_or(word);
+        let is_key = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphabetic());
+        let (qualifier, values) = match body.split_once(':').filter(|(key, _)| is_key(key)) {
+            Some((key, list)) => {
+                (Some(key), split_outside_quotes(list, |c| c == ',').into_iter().map(|at| &list[at]).collect())
+            }
+            None => (None, vec![body]),
+        };
+        let values = values.into_iter().map(|value| value.replace('"', "")).collect();
+        Token { span, negated: body.len() < word.len(), qualifier, values }
+    };
+    words.map(token).collect()
+}
+
+/// A value as it must be typed to stay one value.
+pub fn quoted(value: &str) -> String {
+    if value.contains(|c: char| c.is_whitespace() || c == ',') { format!("\"{value}\"") } else { value.into() }
+}
+
+fn split_outside_quotes(text: &str, is_separator: impl Fn(char) -> bool) -> Vec<Range<usize>> {
+    let (mut spans, mut start, mut in_quotes) = (Vec::new(), 0, false);
+    for (at, character) in text.char_indices() {
+        in_quotes ^= character == '"';
+        if !in_quotes && is_separator(character) {
+            spans.push(start..at);
+            start = at + character.len_utf8();
+        }
+    }
+    spans.push(start..text.len());
+    spans
+}
+
+fn term(token: &Token<'_>, columns: &[Column]) -> Result<Term, String> {
+    let known = |key: &str| {
+        Qualifier::of(columns).find(|qualifier| key.parse() == Ok(*qualifier)).ok_or_else(|| {
+            let names: Vec<&str> = Qualifier::of(columns).map(Into::into).collect();
+            one_of(&format!("`{key}:` is not a qualifier."), key, &names)
+        })
+    };
+    let qualifier = token.qualifier.map(known).transpose()?;
+    let mut values = Vec::new();
+    for text in token.values.iter().filter(|text| !matches!(text.as_str(), "" | "=")) {
+        values.extend(meanings(qualifier, text)?);
+    }
+    Ok(Term { qualifier, negated: token.negated, values })
+}
+
+fn meanings(qualifier: Option<Qualifier>, text: &str) -> Result<Vec<Value>, String> {
+    let folded = name::folded(text);
+    let unknown = |of: Qualifier| one_of(&format!("`{text}` cannot follow `{of}:`."), text, &of.words());
+    let statuses =
+        |test: fn(Status) -> bool| Status::ALL.iter().copied().filter(|&s| test(s)).map(Value::Status).collect();
+    let value = match qualifier {
+        Some(of @ Qualifier::Status) => {
+            Value::Status(folded.replace(['-', ' '], "_").parse().map_err(|_| unknown(of))?)
+        }
+        Some(of @ Qualifier::Priority) => Value::Priority(text.parse().map_err(|_| unknown(of))?),
+        Some(of @ Qualifier::Is) => match folded.as_str() {
+            "error" => Value::InError,
+            "done" => return Ok(statuses(Status::is_done)),
+            "unfinished" => return Ok(statuses(|status| !status.has_ended())),
+            _ => return Err(unknown(of)),
+        },
+        Some(Qualifier::Since) => text.parse().map(Value::Within).or(text.parse().map(Value::From)).map_err(|_| {
+            format!("`{text}` cannot follow `since:`. Use a period such as 2h, or a time such as 2027-03-28T00:00Z.")
+        })?,
+        Some(Qualifier::Id) => Value::Id(run_number(text).ok_or_else(|| format!("`{text}` is not a run's number."))?),
+        _ => match folded.strip_prefix('=') {
+            Some(whole) => Value::Exactly(whole.into()),
+            None => Value::Containing(folded),
+        },
+    };
+    Ok(vec![value])
+}
+
+/// Reads `12` or `#12`.
+pub fn run_number(text: &str) -> Option<u64> {
+    text.strip_prefix('#').unwrap_or(text).parse().ok().filter(|&number| i64::try_from(number).is_ok())
+}
+
+fn one_of(fault: &str, typed: &str, words: &[&str]) -> String {
+    match name::did_you_mean(typed, words.iter().copied()) {
+        hint if hint.is_empty() => format!("{fault} Use one of: {}.", words.join(", ")),
+        hint => format!("{fault}{hint}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::list::{JobRow, Row, RunRow};
+
+    fn parse(text: &str) -> Result<Vec<(bool, Vec<Value>)>, String> {
+        Ok(Filter::parse(text, RunRow::COLUMNS)?.terms.into_iter().map(|term| (term.negated, term.values)).collect())
+    }
+
+    #[test]
+    fn terms_read_in_any_letter_case() {
+        let expected = vec![
+            (false, vec![Value::Containing("prices".into())]),
+            (false, vec![Value::Status(Status::Failed), Value::Status(Status::TimedOut)]),
+            (true, vec![Value::Exactly("month end".into()), Value::Containing("a,b".into())]),
+            (false, vec![Value::Within(Period::seconds(7200))]),
+        ];
+        assert_eq!(parse(r#" Prices  STATUS:failed,Timed-Out -job:="Month end","a,b" since:2h"#), Ok(expected));
+    }
+
+    #[test]
+    fn an_unfinished_term_excludes_nothing() {
+        assert_eq!(parse(r#"status: - job:= """#), Ok(vec![]));
+    }
+
+    #[test]
+    fn a_mistake_names_its_cure() {
+        assert!(parse("stauts:failed").unwrap_err().contains("Did you mean `status`?"));
+        assert!(parse("status:cancelled").unwrap_err().contains("Did you mean `canceled`?"));
+        assert!(parse("priority:7").unwrap_err().contains("high, medium, low"));
+        assert!(parse("since:yesterday").unwrap_err().contains("such as 2h"));
+        assert!(parse(&"a ".repeat(33)).unwrap_err().contains("at most 32 terms"));
+        assert!(Filter::parse("host:a", JobRow::COLUMNS).unwrap_err().contains("not a qualifier"));
+    }
+}

@@ -1,0 +1,254 @@
+//! Jobs: what users define, and the versions that are kept of it.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use crate::{
+    actor::Actor,
+    status::Priority,
+    time::{Period, Timestamp},
+};
+
+pub type JobId = u64;
+pub type Variables = BTreeMap<String, String>;
+
+pub const DEFAULT_FOLDER: &str = "main";
+pub const DEFAULT_LOG_CAP_MIB: u32 = 64;
+
+/// One immutable version of a job.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Job {
+    pub id: u64,
+    pub version: u32,
+    pub saved_by: Actor,
+    pub saved_at: Timestamp,
+    pub spec: JobSpec,
+}
+
+/// A job's definition, the same in a job file and in the API.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct JobSpec {
+    /// Unique across folders, in any letter case.
+    pub name: String,
+    #[serde(default = "default_folder")]
+    pub folder: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    #[serde(default)]
+    pub priority: Priority,
+    /// How long one attempt may take, all its tasks together.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<Period>,
+    /// Deliveries of this job at once on each host.
+    #[serde(default = "default_concurrency")]
+    pub concurrency: u32,
+    /// The program and options, split at spaces, that get `-c` and a task's text. Default: `bash -e -o pipefail`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shell: Option<String>,
+    /// An absolute path. Default: the home directory of the user that Jobdeck runs as.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub working_dir: Option<String>,
+    /// Exit codes that make a task a warning instead of a failure.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<u32>))]
+    pub warning_exit_codes: Vec<u8>,
+    /// Go on to the next task after one fails. The run still ends as failed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub continue_on_error: bool,
+    /// Spare the processes that a task leaves behind when it ends.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub leave_running: bool,
+    /// How much of an attempt's output is kept, half from its head and half from its tail. Default: 64.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log_cap_mib: Option<u32>,
+    /// Parameters and their defaults. A task reads `region` as `$JOBDECK_PARAM_REGION`.
+    #[serde(default, deserialize_with = "variables", skip_serializing_if = "BTreeMap::is_empty")]
+    pub params: BTreeMap<String, String>,
+    #[serde(default, deserialize_with = "variables", skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
+    #[serde(default)]
+    pub tasks: Vec<Task>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Task {
+    /// Default: `task-1`, `task-2` and so on, by position.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    /// Shell text.
+    pub run: String,
+}
+
+/// What `apply` takes and `export` gives.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct JobFile {
+    #[serde(default)]
+    pub jobs: Vec<JobSpec>,
+}
+
+/// A clone's name, and the parts that it takes besides its folder, description, parameters, environment,
+/// shell and working directory.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct CloneJob {
+    pub name: String,
+    #[serde(default = "yes")]
+    pub tasks: bool,
+    /// A script job has no events yet, so there are none to copy.
+    #[serde(default = "yes")]
+    pub events: bool,
+    /// Priority, time-out, concurrency, warning exit codes, continue-on-error, leave-running and the log cap.
+    #[serde(default = "yes")]
+    pub settings: bool,
+}
+
+impl JobSpec {
+    /// A job with no tasks and every setting at its default.
+    pub fn named(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            folder: default_folder(),
+            description: String::new(),
+            priority: Priority::default(),
+            timeout: None,
+            concurrency: default_concurrency(),
+            shell: None,
+            working_dir: None,
+            warning_exit_codes: Vec::new(),
+            continue_on_error: false,
+            leave_running: false,
+            log_cap_mib: None,
+            params: Variables::new(),
+            env: Variables::new(),
+            tasks: Vec::new(),
+        }
+    }
+
+    pub fn task_name(&self, position: usize) -> String {
+        match self.tasks.get(position) {
+            Some(task) if !task.name.is_empty() => task.name.clone(),
+            _ => format!("task-{}", position + 1),
+        }
+    }
+
+    pub fn cloned_as(&self, clone: &CloneJob) -> Self {
+        let settings = if clone.settings { self.clone() } else { Self::named("") };
+        Self {
+            name: clone.name.clone(),
+            folder: self.folder.clone(),
+            description: self.description.clone(),
+            shell: self.shell.clone(),
+            working_dir: self.working_dir.clone(),
+            params: self.params.clone(),
+            env: self.env.clone(),
+            tasks: if clone.tasks { self.tasks.clone() } else { Vec::new() },
+            ..settings
+        }
+    }
+}
+
+/// The environment variable in which a task finds a parameter.
+pub fn param_variable(param: &str) -> String {
+    format!("JOBDECK_PARAM_{}", param.to_ascii_uppercase())
+}
+
+fn default_folder() -> String {
+    DEFAULT_FOLDER.into()
+}
+
+fn default_concurrency() -> u32 {
+    1
+}
+
+fn yes() -> bool {
+    true
+}
+
+/// Reads `retries = 3` and `verbose = true` as the text that was typed. A fraction must be quoted, since `1.10`
+/// would come back as `1.1`.
+pub(crate) fn variables<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Variables, D::Error> {
+    struct Value(String);
+
+    impl<'de> Deserialize<'de> for Value {
+        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+            deserializer.deserialize_any(Scalar).map(Self)
+        }
+    }
+
+    struct Scalar;
+
+    impl de::Visitor<'_> for Scalar {
+        type Value = String;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("text; put the value in quotes")
+        }
+
+        fn visit_str<E>(self, value: &str) -> Result<String, E> {
+            Ok(value.into())
+        }
+
+        fn visit_i64<E>(self, value: i64) -> Result<String, E> {
+            Ok(value.to_string())
+        }
+
+        fn visit_u64<E>(self, value: u64) -> Result<String, E> {
+            Ok(value.to_string())
+        }
+
+        fn visit_bool<E>(self, value: bool) -> Result<String, E> {
+            Ok(value.to_string())
+        }
+    }
+
+    let values = BTreeMap::<String, Value>::deserialize(deserializer)?;
+    Ok(values.into_iter().map(|(name, value)| (name, value.0)).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn original() -> JobSpec {
+        serde_json::from_str(
+            r#"{"name": "a", "folder": "ops", "priority": "HIGH", "timeout": "5m", "concurrency": 3,
+                "params": {"count": 3, "dry": true}, "tasks": [{"run": "true"}]}"#,
+        )
+        .unwrap()
+    }
+
+    fn choices(tasks: bool, settings: bool) -> CloneJob {
+        CloneJob { name: "b".into(), tasks, events: true, settings }
+    }
+
+    #[test]
+    fn whole_numbers_and_switches_become_text() {
+        assert_eq!(original().params, Variables::from([("count".into(), "3".into()), ("dry".into(), "true".into())]));
+    }
+
+    #[test]
+    fn a_full_clone_differs_only_in_name() {
+        assert_eq!(original().cloned_as(&choices(true, true)), JobSpec { name: "b".into(), ..original() });
+    }
+
+    #[test]
+    fn tasks_and_settings_are_separate_choices() {
+        let without_tasks = original().cloned_as(&choices(false, true));
+        assert_eq!((without_tasks.tasks.len(), without_tasks.priority), (0, Priority::High));
+
+        let JobSpec { folder, params, tasks, .. } = original();
+        assert_eq!(
+            original().cloned_as(&choices(true, false)),
+            JobSpec { folder, params, tasks, ..JobSpec::named("b") }
+        );
+    }
+}

@@ -1,0 +1,15 @@
+//! Types and pure rules that the server, the command line and the console all compile.
+
+pub mod actor;
+pub mod api;
+pub mod feed;
+pub mod filter;
+pub mod job;
+pub mod lifecycle;
+pub mod list;
+pub mod name;
+pub mod run;
+pub mod status;
+pub mod time;
+pub mod validation;
+pub mod work;

@@ -1,0 +1,73 @@
+//! The columns of each list, in the grid's order.
+
+use uuid::Uuid;
+
+use super::{Cell, Column, Field, Kind, List, Row, column::row};
+use crate::{
+    filter::Qualifier,
+    status::{Priority, Status},
+    time::Timestamp,
+};
+
+row! {
+    /// A run as lists show it.
+    RunRow in List::Runs, sorted by "-id" {
+        /// The run's number.
+        id: u64 = Column::new("Run", Kind::Id).shown(84).qualifier(Qualifier::Id).searched(),
+        status: Status = Column::new("Status", Kind::Status).shown(120).qualifier(Qualifier::Status).counted(),
+        /// The job's name when the run was made.
+        job: String = Column::new("Job", Kind::Text).shown(200).qualifier(Qualifier::Job).searched(),
+        folder: String = Column::new("Folder", Kind::Text).shown(88).qualifier(Qualifier::Folder).counted(),
+        host: String = Column::new("Host", Kind::Text).shown(76).qualifier(Qualifier::Host).counted(),
+        priority: Priority = Column::new("Priority", Kind::Priority).shown(88).qualifier(Qualifier::Priority),
+        user: String = Column::new("User", Kind::Text).shown(76).qualifier(Qualifier::User),
+        queued_at: Timestamp = Column::new("Queued", Kind::Time).shown(112).qualifier(Qualifier::Since),
+        started_at: Option<Timestamp> = Column::new("Started", Kind::Time).shown(112).qualifier(Qualifier::Since),
+        /// From start to end, once the run has ended.
+        duration_ms: Option<u64> = Column::new("Duration", Kind::Duration).shown(96),
+        exit_code: Option<i32> = Column::new("Exit", Kind::Integer).shown(60),
+        /// Why the run waits, is stopping, or ended as it did.
+        reason: Option<String> = Column::new("Reason", Kind::Text).shown(220).qualifier(Qualifier::Reason),
+        uuid: Uuid = Column::new("UUID", Kind::Uuid).searched(),
+        job_id: u32 = Column::new("Job id", Kind::Integer),
+        /// The task now running.
+        task: Option<String> = Column::new("Task", Kind::Text),
+        planned_at: Option<Timestamp> = Column::new("Planned", Kind::Time),
+        finished_at: Option<Timestamp> = Column::new("Ended", Kind::Time).qualifier(Qualifier::Since),
+        pid: Option<u32> = Column::new("PID", Kind::Integer),
+        cpu_ms: Option<u64> = Column::new("CPU time", Kind::Duration),
+        peak_memory_bytes: Option<u64> = Column::new("Peak memory", Kind::Bytes),
+        /// Rows replicated; null for a script job.
+        rows: Option<u64> = Column::new("Rows", Kind::Count),
+        /// The host where the rows are read; null for a script job.
+        source: Option<String> = Column::new("Source", Kind::Text).qualifier(Qualifier::Source),
+        delivery_count: u32 = Column::new("Deliveries", Kind::Integer),
+        done_count: u32 = Column::new("Done", Kind::Integer),
+        /// Deliveries in error. One turns the row red.
+        error_count: u32 = Column::new("In error", Kind::Integer).qualifier(Qualifier::Is),
+    }
+}
+
+row! {
+    /// A job as lists show it.
+    JobRow in List::Jobs, sorted by "name" {
+        id: u64 = Column::new("Id", Kind::Id),
+        name: String = Column::new("Job", Kind::Text).shown(240).qualifier(Qualifier::Job).searched(),
+        folder: String = Column::new("Folder", Kind::Text).shown(100).qualifier(Qualifier::Folder).counted(),
+        /// How the run that ended last ended.
+        last_status: Option<Status> =
+            Column::new("Last result", Kind::Status).shown(130).qualifier(Qualifier::Status).counted(),
+        last_finished_at: Option<Timestamp> = Column::new("Ended", Kind::Time).shown(120).qualifier(Qualifier::Since),
+        last_duration_ms: Option<u64> = Column::new("Duration", Kind::Duration).shown(96),
+        running: u32 = Column::new("Running", Kind::Integer).shown(88),
+        waiting: u32 = Column::new("Waiting", Kind::Integer).shown(88),
+        task_count: u32 = Column::new("Tasks", Kind::Integer).shown(72),
+        /// The description's first line.
+        summary: String = Column::new("Description", Kind::Text).shown(220).searched(),
+        priority: Priority = Column::new("Priority", Kind::Priority).qualifier(Qualifier::Priority),
+        param_count: u32 = Column::new("Parameters", Kind::Integer),
+        last_run: Option<u64> = Column::new("Last run", Kind::Id),
+        last_error_count: u32 = Column::new("In error", Kind::Integer).qualifier(Qualifier::Is),
+        version: u32 = Column::new("Version", Kind::Integer),
+    }
+}

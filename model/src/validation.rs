@@ -1,0 +1,159 @@
+//! What makes a job's definition or a run's parameters unacceptable. The editor and the server apply the same rules.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    job::{JobSpec, Variables},
+    name,
+};
+
+pub const MAX_TASKS: usize = 1000;
+pub const MAX_VARIABLES: usize = 500;
+pub const MAX_CONCURRENCY: u32 = 10_000;
+pub const MAX_LOG_CAP_MIB: u32 = 16 * 1024;
+/// Linux passes at most 128 KiB in one argument or variable.
+pub const MAX_VALUE_BYTES: usize = 120 * 1024;
+pub const MAX_LINE_CHARS: usize = 1000;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct FieldError {
+    /// A path into the request, such as `name`, `params.region` or `tasks.0.run`.
+    pub field: String,
+    pub message: String,
+}
+
+#[derive(Default)]
+struct Findings(Vec<FieldError>);
+
+impl Findings {
+    fn add(&mut self, field: impl Into<String>, outcome: Result<(), String>) {
+        self.0.extend(outcome.err().map(|message| FieldError { field: field.into(), message }));
+    }
+
+    fn require(&mut self, field: impl Into<String>, holds: bool, message: impl Into<String>) {
+        self.add(field, if holds { Ok(()) } else { Err(message.into()) });
+    }
+
+    fn variables(&mut self, field: &str, variables: &Variables) {
+        self.require(field, variables.len() <= MAX_VARIABLES, format!("Use at most {MAX_VARIABLES}."));
+        for (key, value) in variables.iter().take(MAX_VARIABLES) {
+            self.add(format!("{field}.{key}"), name::check_variable(key).and(check_value(value)));
+        }
+    }
+}
+
+/// Every fault of a definition; none if it can be saved. A job may have no tasks, but cannot run until it has.
+pub fn check_job(job: &JobSpec) -> Vec<FieldError> {
+    let mut found = Findings::default();
+    found.add("name", name::check(&job.name));
+    found.add("folder", name::check(&job.folder));
+    found.add("description", check_value(&job.description));
+    let concurrency = (1..=MAX_CONCURRENCY).contains(&job.concurrency);
+    found.require("concurrency", concurrency, format!("Use a number from 1 to {MAX_CONCURRENCY}."));
+    let cap = job.log_cap_mib.is_none_or(|cap| (1..=MAX_LOG_CAP_MIB).contains(&cap));
+    found.require("log_cap_mib", cap, format!("Use a number from 1 to {MAX_LOG_CAP_MIB}."));
+    found.require("warning_exit_codes", !job.warning_exit_codes.contains(&0), "0 is success; use codes from 1 to 255.");
+    if let Some(shell) = &job.shell {
+        found.require("shell", !shell.trim().is_empty(), "Name a program, or leave the setting out.");
+        found.add("shell", check_line(shell));
+    }
+    if let Some(directory) = &job.working_dir {
+        found.require("working_dir", directory.starts_with('/'), "Use an absolute path, such as /srv/reports.");
+        found.add("working_dir", check_line(directory));
+    }
+
+    found.variables("params", &job.params);
+    let mut params = HashSet::new();
+    for key in job.params.keys() {
+        let distinct = params.insert(name::folded(key));
+        found.require(format!("params.{key}"), distinct, "Another parameter differs from this only in letter case.");
+    }
+    found.variables("env", &job.env);
+    for key in job.env.keys().filter(|key| key.starts_with("JOBDECK_PARAM_")) {
+        found.add(format!("env.{key}"), Err("This name is set from the parameters; declare it there.".into()));
+    }
+
+    found.require("tasks", job.tasks.len() <= MAX_TASKS, format!("A job has at most {MAX_TASKS} tasks."));
+    let mut tasks = HashSet::new();
+    for (position, task) in job.tasks.iter().enumerate().take(MAX_TASKS) {
+        let (name, run) = (format!("tasks.{position}.name"), format!("tasks.{position}.run"));
+        found.add(&name, check_line(&task.name));
+        found.require(name, tasks.insert(job.task_name(position)), "Another task has this name.");
+        found.require(&run, !task.run.trim().is_empty(), "Enter the command to run.");
+        found.add(run, check_value(&task.run));
+    }
+    found.0
+}
+
+/// A job's defaults with a request's values in their place. A name that the job does not declare is refused, since
+/// a typing error would otherwise run the default unnoticed.
+pub fn resolve_params(job: &JobSpec, given: Variables) -> Result<Variables, Vec<FieldError>> {
+    let mut found = Findings::default();
+    let mut params = job.params.clone();
+    for (key, value) in given.into_iter().take(MAX_VARIABLES + 1) {
+        let field = format!("params.{key}");
+        match params.iter_mut().find(|(declared, _)| declared.eq_ignore_ascii_case(&key)) {
+            Some((_, slot)) => {
+                found.add(field, check_value(&value));
+                *slot = value;
+            }
+            None => {
+                let hint = name::did_you_mean(&key, job.params.keys().map(String::as_str));
+                found.add(field, Err(format!("The job declares no such parameter in its `params`.{hint}")));
+            }
+        }
+    }
+    if found.0.is_empty() { Ok(params) } else { Err(found.0) }
+}
+
+/// Checks a short text that is shown on one line, such as a reason or a label.
+pub fn check_line(text: &str) -> Result<(), String> {
+    if text.chars().count() > MAX_LINE_CHARS {
+        Err(format!("Use at most {MAX_LINE_CHARS} characters."))
+    } else if text.contains(char::is_control) {
+        Err("Use one line, without control characters.".into())
+    } else {
+        Ok(())
+    }
+}
+
+fn check_value(text: &str) -> Result<(), String> {
+    if text.len() > MAX_VALUE_BYTES {
+        Err(format!("Use at most {} KiB; keep anything longer in a file.", MAX_VALUE_BYTES / 1024))
+    } else if text.contains('\0') {
+        Err("Remove the NUL character; a process cannot be given one.".into())
+    } else {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_fault_is_reported_at_its_field() {
+        let job = serde_json::from_str(
+            r#"{"name": "a/b", "concurrency": 0, "working_dir": "reports", "warning_exit_codes": [0],
+                "params": {"A": "", "a": "", "1x": ""}, "env": {"JOBDECK_PARAM_A": "", "B": "\u0000"},
+                "tasks": [{"run": " "}, {"name": "task-1", "run": "true"}]}"#,
+        );
+        let fields: Vec<_> = check_job(&job.unwrap()).into_iter().map(|error| error.field).collect();
+        let expected = "name concurrency warning_exit_codes working_dir params.1x params.a env.B env.JOBDECK_PARAM_A \
+                        tasks.0.run tasks.1.name";
+        assert_eq!(fields.join(" "), expected);
+    }
+
+    #[test]
+    fn a_parameter_matches_in_any_case_and_a_mistyped_one_is_refused() {
+        let one = |key: &str, value: &str| Variables::from([(key.into(), value.into())]);
+        let job = JobSpec { params: one("region", "north"), ..JobSpec::named("a") };
+        assert_eq!(resolve_params(&job, one("REGION", "south")), Ok(one("region", "south")));
+        assert!(
+            resolve_params(&job, one("regoin", "south")).unwrap_err()[0].message.contains("Did you mean `region`?")
+        );
+    }
+}

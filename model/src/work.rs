@@ -1,0 +1,63 @@
+//! The messages between the server and a host, be it `local` or remote.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::{
+    job::{Job, Variables},
+    run::{RunId, TaskResult},
+    status::Status,
+    time::Timestamp,
+};
+
+/// Names an attempt on its host. The UUID tells runs apart if a restored store hands out a number again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct AttemptId {
+    pub run: RunId,
+    pub uuid: Uuid,
+    pub number: u32,
+}
+
+/// All that a host needs to carry out an attempt.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Assignment {
+    pub attempt: AttemptId,
+    pub host: String,
+    /// The host's boot in which the attempt was first offered. In any other boot it may have run in part.
+    pub boot: String,
+    pub job: Arc<Job>,
+    pub params: Variables,
+    /// Who asked for the run.
+    pub user: String,
+}
+
+/// Every order can be repeated without harm.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Order {
+    /// Starts the attempt unless it has been started before, in which case its latest report is sent again.
+    Start(Assignment),
+    /// Ends the attempt's processes. An attempt that never started is reported as killed.
+    Stop(AttemptId),
+    /// The attempt's ending is committed, so the host need keep only its log.
+    Forget(AttemptId),
+}
+
+/// The whole state of an attempt; a later report replaces an earlier one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub attempt: AttemptId,
+    /// Empty if the host knows nothing of the tasks; what the server has recorded of them then stands.
+    pub tasks: Vec<TaskResult>,
+    /// Set once none of the attempt's processes is left.
+    pub ending: Option<Ending>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub status: Status,
+    pub reason: Option<String>,
+    pub exit_code: Option<i32>,
+    pub at: Timestamp,
+}
