@@ -2,8 +2,10 @@
 
 pub mod actor;
 pub mod api;
+pub mod change;
 pub mod feed;
 pub mod filter;
+pub mod format;
 pub mod job;
 pub mod lifecycle;
 pub mod list;

@@ -12,6 +12,7 @@ use crate::{
     list::RunRow,
     status::{Priority, Status},
     time::Timestamp,
+    work::AttemptId,
 };
 
 pub type RunId = u64;
@@ -120,6 +121,12 @@ pub struct RunDetail {
     pub actions: Vec<ActionTaken>,
 }
 
+impl Delivery {
+    pub fn is_to(&self, host: &str) -> bool {
+        self.host.eq_ignore_ascii_case(host)
+    }
+}
+
 impl Run {
     /// The delivery whose status the run shows.
     pub fn leading_delivery(&self) -> &Delivery {
@@ -130,6 +137,14 @@ impl Run {
         self.leading_delivery().status
     }
 
+    pub fn attempt_id(&self, attempt: &Attempt) -> AttemptId {
+        AttemptId { run: self.id, uuid: self.uuid, number: attempt.number }
+    }
+
+    pub fn latest_attempt(&self, delivery: &Delivery) -> Option<AttemptId> {
+        delivery.attempts.last().map(|attempt| self.attempt_id(attempt))
+    }
+
     pub fn row(&self) -> RunRow {
         let leading = self.leading_delivery();
         let latest = leading.attempts.last();
@@ -138,6 +153,7 @@ impl Run {
         let started_at = attempts().map(|attempt| attempt.started_at).min();
         let last_finish = self.deliveries.iter().filter_map(|delivery| delivery.finished_at).max();
         let finished_at = last_finish.filter(|_| leading.status.has_ended());
+        let events = attempts().map(|attempt| attempt.started_at).chain(last_finish);
         RunRow {
             id: self.id,
             status: leading.status,
@@ -156,6 +172,7 @@ impl Run {
             task: latest.and_then(|attempt| attempt.task.clone()),
             planned_at: self.planned_at,
             finished_at,
+            updated_at: events.fold(self.queued_at, Timestamp::max),
             pid: latest.and_then(|attempt| attempt.pid),
             cpu_ms: attempts().filter_map(|attempt| attempt.cpu_ms).reduce(|sum, cpu| sum + cpu),
             peak_memory_bytes: attempts().filter_map(|attempt| attempt.peak_memory_bytes).max(),

@@ -61,3 +61,12 @@ pub struct Ending {
     pub exit_code: Option<i32>,
     pub at: Timestamp,
 }
+
+impl Order {
+    pub fn attempt(&self) -> AttemptId {
+        match self {
+            Self::Start(assignment) => assignment.attempt,
+            Self::Stop(attempt) | Self::Forget(attempt) => *attempt,
+        }
+    }
+}

@@ -21,8 +21,8 @@ row! {
         host: String = Column::new("Host", Kind::Text).shown(76).qualifier(Qualifier::Host).counted(),
         priority: Priority = Column::new("Priority", Kind::Priority).shown(88).qualifier(Qualifier::Priority),
         user: String = Column::new("User", Kind::Text).shown(76).qualifier(Qualifier::User),
-        queued_at: Timestamp = Column::new("Queued", Kind::Time).shown(112).qualifier(Qualifier::Since),
-        started_at: Option<Timestamp> = Column::new("Started", Kind::Time).shown(112).qualifier(Qualifier::Since),
+        queued_at: Timestamp = Column::new("Queued", Kind::Time).shown(112),
+        started_at: Option<Timestamp> = Column::new("Started", Kind::Time).shown(112),
         /// From start to end, once the run has ended.
         duration_ms: Option<u64> = Column::new("Duration", Kind::Duration).shown(96),
         exit_code: Option<i32> = Column::new("Exit", Kind::Integer).shown(60),
@@ -33,7 +33,9 @@ row! {
         /// The task now running.
         task: Option<String> = Column::new("Task", Kind::Text),
         planned_at: Option<Timestamp> = Column::new("Planned", Kind::Time),
-        finished_at: Option<Timestamp> = Column::new("Ended", Kind::Time).qualifier(Qualifier::Since),
+        finished_at: Option<Timestamp> = Column::new("Ended", Kind::Time),
+        /// When the run was last queued, started or ended.
+        updated_at: Timestamp = Column::new("Updated", Kind::Time).qualifier(Qualifier::Since),
         pid: Option<u32> = Column::new("PID", Kind::Integer),
         cpu_ms: Option<u64> = Column::new("CPU time", Kind::Duration),
         peak_memory_bytes: Option<u64> = Column::new("Peak memory", Kind::Bytes),
@@ -65,6 +67,8 @@ row! {
         /// The description's first line.
         summary: String = Column::new("Description", Kind::Text).shown(220).searched(),
         priority: Priority = Column::new("Priority", Kind::Priority).qualifier(Qualifier::Priority),
+        /// `running` or `queued` while the job has such runs.
+        activity: Option<Status> = Column::new("Now", Kind::Status).qualifier(Qualifier::Status),
         param_count: u32 = Column::new("Parameters", Kind::Integer),
         last_run: Option<u64> = Column::new("Last run", Kind::Id),
         last_error_count: u32 = Column::new("In error", Kind::Integer).qualifier(Qualifier::Is),

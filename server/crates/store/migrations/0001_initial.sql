@@ -1,0 +1,136 @@
+-- One text serves SQLite and PostgreSQL. Times are milliseconds since 1970.
+-- SQLite reads the comment "clustered" as WITHOUT ROWID, which keeps a table in one tree instead of two.
+
+-- Its one row is the lock that orders all batches.
+CREATE TABLE counter (
+    id BIGINT PRIMARY KEY CHECK (id = 1),
+    seq BIGINT NOT NULL,
+    last_run BIGINT NOT NULL
+) /* clustered */;
+INSERT INTO counter VALUES (1, 0, 0);
+
+-- The change log: the numbers of the runs that each batch changed, as a JSON array.
+CREATE TABLE changes (
+    seq BIGINT PRIMARY KEY,
+    runs TEXT NOT NULL
+) /* clustered */;
+
+CREATE TABLE users (
+    name TEXT PRIMARY KEY,
+    password_hash TEXT,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE credentials (
+    digest TEXT PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL CHECK (kind IN ('token', 'session', 'link')),
+    user_name TEXT NOT NULL REFERENCES users,
+    label TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    expires_at BIGINT
+);
+
+CREATE TABLE folders (
+    name TEXT PRIMARY KEY
+);
+INSERT INTO folders VALUES ('main');
+
+-- A removed job keeps its row and versions for its runs, and gives up its name.
+CREATE TABLE jobs (
+    id BIGINT PRIMARY KEY,
+    folded_name TEXT UNIQUE,
+    folder TEXT NOT NULL REFERENCES folders,
+    version BIGINT NOT NULL
+) /* clustered */;
+
+CREATE TABLE job_versions (
+    job_id BIGINT NOT NULL REFERENCES jobs,
+    version BIGINT NOT NULL,
+    user_name TEXT NOT NULL,
+    via TEXT NOT NULL,
+    saved_at BIGINT NOT NULL,
+    spec TEXT NOT NULL,
+    PRIMARY KEY (job_id, version)
+);
+
+CREATE TABLE runs (
+    id BIGINT PRIMARY KEY,
+    uuid TEXT NOT NULL,
+    job_id BIGINT NOT NULL,
+    job_version BIGINT NOT NULL,
+    priority TEXT NOT NULL CHECK (priority = 'high' OR priority = 'medium' OR priority = 'low'),
+    params TEXT NOT NULL,
+    user_name TEXT NOT NULL,
+    via TEXT NOT NULL,
+    queued_at BIGINT NOT NULL,
+    planned_at BIGINT,
+    relaunch_of BIGINT,
+    request_key TEXT,
+    FOREIGN KEY (job_id, job_version) REFERENCES job_versions
+) /* clustered */;
+CREATE UNIQUE INDEX runs_by_request_key ON runs (user_name, request_key) WHERE request_key IS NOT NULL;
+
+CREATE TABLE deliveries (
+    run_id BIGINT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    host TEXT NOT NULL,
+    status TEXT NOT NULL,
+    reason TEXT,
+    attempts BIGINT NOT NULL,
+    finished_at BIGINT,
+    PRIMARY KEY (run_id, host),
+    -- Spelled with OR because SQLite builds a table for an IN list each time a statement runs.
+    CHECK (CASE WHEN finished_at IS NULL
+        THEN status = 'queued' OR status = 'running' OR status = 'scheduled' OR status = 'stopping'
+            OR status = 'held' OR status = 'unknown'
+        ELSE status = 'succeeded' OR status = 'warning' OR status = 'failed' OR status = 'timed_out'
+            OR status = 'killed' OR status = 'skipped' OR status = 'canceled'
+    END)
+) /* clustered */;
+
+CREATE TABLE attempts (
+    run_id BIGINT NOT NULL,
+    host TEXT NOT NULL,
+    number BIGINT NOT NULL,
+    boot TEXT NOT NULL,
+    waited_for TEXT,
+    started_at BIGINT NOT NULL,
+    finished_at BIGINT,
+    task TEXT,
+    pid BIGINT,
+    exit_code BIGINT,
+    cpu_ms BIGINT,
+    peak_memory_bytes BIGINT,
+    PRIMARY KEY (run_id, host, number),
+    FOREIGN KEY (run_id, host) REFERENCES deliveries ON DELETE CASCADE
+) /* clustered */;
+
+CREATE TABLE task_results (
+    run_id BIGINT NOT NULL,
+    host TEXT NOT NULL,
+    attempt BIGINT NOT NULL,
+    position BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    status TEXT NOT NULL,
+    reason TEXT,
+    started_at BIGINT,
+    finished_at BIGINT,
+    pid BIGINT,
+    exit_code BIGINT,
+    cpu_ms BIGINT,
+    peak_memory_bytes BIGINT,
+    log_offset BIGINT NOT NULL,
+    PRIMARY KEY (run_id, host, attempt, position),
+    FOREIGN KEY (run_id, host, attempt) REFERENCES attempts ON DELETE CASCADE
+) /* clustered */;
+
+CREATE TABLE actions (
+    run_id BIGINT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    position BIGINT NOT NULL,
+    action TEXT NOT NULL,
+    user_name TEXT NOT NULL,
+    via TEXT NOT NULL,
+    taken_at BIGINT NOT NULL,
+    reason TEXT,
+    PRIMARY KEY (run_id, position)
+) /* clustered */;

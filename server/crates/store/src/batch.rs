@@ -1,0 +1,72 @@
+//! One turn at the store's lock: read what the commands need, then commit what they changed.
+
+use std::ops::{Deref, DerefMut};
+
+use jobdeck_model::change::Changes;
+
+use crate::{
+    Error, Reading, Result,
+    database::{Json, Transaction, params},
+    jobs, runs,
+};
+
+/// The change log keeps at least this many batches, and is trimmed each time it has grown by as many.
+const LOG_LENGTH: u64 = 1000;
+
+pub struct Batch<'a> {
+    reading: Reading<'a>,
+    /// The sequence number that this batch commits under.
+    seq: u64,
+}
+
+impl<'a> Batch<'a> {
+    pub(crate) fn begin(mut transaction: Transaction<'a>) -> Result<Self> {
+        // Writing the counter's row is what takes the lock.
+        transaction.execute("UPDATE counter SET seq = seq + 1", &[])?;
+        let seq = transaction.value("SELECT seq FROM counter", &[])?.ok_or_else(|| Error::damaged("no counter"))?;
+        Ok(Self { reading: Reading::new(transaction), seq })
+    }
+
+    /// The sequence number of the batch before this one.
+    pub fn previous_seq(&self) -> u64 {
+        self.seq - 1
+    }
+
+    /// Gives the store's sequence number afterwards. After an error, the changes may or may not have been committed.
+    pub fn commit(self, changes: &Changes) -> Result<u64> {
+        if changes.is_empty() {
+            return Ok(self.previous_seq());
+        }
+        let mut transaction = self.reading.transaction;
+        for change in &changes.jobs {
+            jobs::write(&mut transaction, change)?;
+        }
+        for change in &changes.runs {
+            runs::write(&mut transaction, change)?;
+        }
+        if let Some(newest) = changes.runs.iter().rfind(|change| change.before.is_none()) {
+            transaction.execute("UPDATE counter SET last_run = ?1", params![newest.after.id])?;
+        }
+        let runs: Vec<_> = changes.runs.iter().map(|change| change.after.id).collect();
+        transaction.execute("INSERT INTO changes VALUES (?1, ?2)", params![self.seq, Json(runs)])?;
+        if self.seq.is_multiple_of(LOG_LENGTH) {
+            transaction.execute("DELETE FROM changes WHERE seq <= ?1", params![self.seq - LOG_LENGTH])?;
+        }
+        transaction.commit()?;
+        Ok(self.seq)
+    }
+}
+
+impl<'a> Deref for Batch<'a> {
+    type Target = Reading<'a>;
+
+    fn deref(&self) -> &Reading<'a> {
+        &self.reading
+    }
+}
+
+impl DerefMut for Batch<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.reading
+    }
+}

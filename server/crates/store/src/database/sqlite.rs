@@ -1,0 +1,90 @@
+use std::{
+    fs::{File, TryLockError},
+    os::unix::fs::OpenOptionsExt,
+    path::Path,
+};
+
+use rusqlite::{
+    Connection, ToSql, params_from_iter,
+    types::{Assign, ValueRef},
+};
+
+use super::{Access, Database, Record, Value};
+use crate::{Error, Result};
+
+pub struct Sqlite {
+    connection: Connection,
+    access: Access,
+    /// Declared last, so that it is released after the connection has closed.
+    _lock: Option<File>,
+}
+
+impl Sqlite {
+    pub fn open(path: &Path, access: Access) -> Result<Self> {
+        let lock = (access == Access::Write).then(|| lock(path)).transpose()?;
+        let connection = Connection::open(path)?;
+        connection.set_prepared_statement_cache_capacity(64);
+        // In WAL mode only FULL syncs at every commit.
+        connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
+        Ok(Self { connection, access, _lock: lock })
+    }
+}
+
+/// Also creates the database for its owner alone; SQLite gives its other files the same mode.
+fn lock(database: &Path) -> Result<File> {
+    let create = |path: &Path| File::options().append(true).create(true).mode(0o600).open(path);
+    let lock = create(&database.with_added_extension("lock"))?;
+    match lock.try_lock() {
+        Ok(()) => create(database).map(|_| lock).map_err(Error::Io),
+        Err(TryLockError::WouldBlock) => Err(Error::InUse),
+        Err(TryLockError::Error(error)) => Err(error.into()),
+    }
+}
+
+impl Database for Sqlite {
+    fn begin(&mut self) -> Result<()> {
+        self.execute(if self.access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[]).map(drop)
+    }
+
+    fn script(&mut self, sql: &str) -> Result<()> {
+        Ok(self.connection.execute_batch(&sql.replace("/* clustered */", "WITHOUT ROWID"))?)
+    }
+
+    fn execute(&mut self, sql: &'static str, params: &[Value<'_>]) -> Result<u64> {
+        Ok(self.connection.prepare_cached(sql)?.execute(params_from_iter(params))? as u64)
+    }
+
+    fn query(
+        &mut self,
+        sql: &'static str,
+        params: &[Value<'_>],
+        each: &mut dyn FnMut(&dyn Record) -> Result<()>,
+    ) -> Result<()> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let mut rows = statement.query(params_from_iter(params))?;
+        while let Some(row) = rows.next()? {
+            each(row)?;
+        }
+        Ok(())
+    }
+}
+
+impl ToSql for Value<'_> {
+    fn to_sql(&self, parameter: Assign<'_>) -> rusqlite::Result<()> {
+        match self {
+            Self::Null => parameter.assign_null(),
+            Self::Integer(number) => parameter.assign_int(*number),
+            Self::Text(text) => text.to_sql(parameter),
+        }
+    }
+}
+
+impl Record for rusqlite::Row<'_> {
+    fn value(&self, column: usize) -> Result<Value<'_>> {
+        Ok(match self.get_ref(column)? {
+            ValueRef::Null => Value::Null,
+            ValueRef::Integer(number) => Value::Integer(number),
+            other => Value::Text(other.as_str().map_err(Error::damaged)?.into()),
+        })
+    }
+}

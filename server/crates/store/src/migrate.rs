@@ -1,0 +1,23 @@
+//! Brings a store's tables to this version's format, in one transaction.
+
+use crate::{
+    Error, Result,
+    database::{Transaction, params},
+};
+
+/// A store's format is the number of these that it has had.
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_initial.sql")];
+
+pub fn run(mut transaction: Transaction<'_>) -> Result<()> {
+    transaction.script("CREATE TABLE IF NOT EXISTS migrations (format BIGINT PRIMARY KEY)")?;
+    let found = transaction.value("SELECT COALESCE(MAX(format), 0) FROM migrations", &[])?.unwrap_or(0);
+    let known = MIGRATIONS.len() as u64;
+    if found > known {
+        return Err(Error::Newer { found, known });
+    }
+    for format in found + 1..=known {
+        transaction.script(MIGRATIONS[format as usize - 1])?;
+        transaction.execute("INSERT INTO migrations VALUES (?1)", params![format])?;
+    }
+    transaction.commit()
+}

@@ -1,0 +1,96 @@
+//! What can be read of jobs and runs.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use jobdeck_model::{
+    change::{Lookup, Present},
+    job::Job,
+    run::{Run, RunId},
+};
+
+use crate::{
+    Result,
+    database::{Json, Transaction, params},
+    jobs::{self, Versions},
+    runs::{self, Depth},
+};
+
+/// Runs in memory at once while the history is read.
+const PAGE: u64 = 2000;
+
+pub struct Reading<'a> {
+    pub(crate) transaction: Transaction<'a>,
+    versions: Versions,
+}
+
+impl<'a> Reading<'a> {
+    pub(crate) fn new(transaction: Transaction<'a>) -> Self {
+        Self { transaction, versions: Versions::default() }
+    }
+
+    /// The current version of every job, by id.
+    pub fn jobs(&mut self) -> Result<Vec<Arc<Job>>> {
+        jobs::current(&mut self.transaction, &mut self.versions, None)
+    }
+
+    pub fn job(&mut self, name: &str) -> Result<Option<Arc<Job>>> {
+        Ok(jobs::current(&mut self.transaction, &mut self.versions, Some(name))?.pop())
+    }
+
+    pub fn run(&mut self, lookup: Lookup<'_>) -> Result<Option<Run>> {
+        let id = match lookup {
+            Lookup::Run(id) => Some(id),
+            Lookup::RequestKey { user, key } => {
+                let sql = "SELECT id FROM runs WHERE user_name = ?1 AND request_key = ?2";
+                self.transaction.value(sql, params![user, key])?
+            }
+        };
+        Ok(self.runs(id.as_slice())?.pop())
+    }
+
+    pub fn present(&mut self) -> Result<Present> {
+        let sql = "SELECT DISTINCT run_id FROM deliveries WHERE finished_at IS NULL ORDER BY run_id";
+        let unfinished = self.transaction.all(sql, &[], |columns| columns.next())?;
+        Ok(Present {
+            jobs: self.jobs()?,
+            unfinished: self.runs(&unfinished)?,
+            last_job: self.transaction.value("SELECT COALESCE(MAX(id), 0) FROM jobs", &[])?.unwrap_or(0),
+            last_run: self.transaction.value("SELECT last_run FROM counter", &[])?.unwrap_or(0),
+        })
+    }
+
+    /// Visits every run by ascending number, without the task results and actions, which no list shows.
+    pub fn each_run(&mut self, mut visit: impl FnMut(Run)) -> Result<()> {
+        let mut after: RunId = 0;
+        let next = "SELECT MIN(id) FROM runs WHERE id > ?1";
+        while let Some(first) = self.transaction.value::<Option<RunId>>(next, params![after])?.flatten() {
+            after = first + PAGE - 1;
+            let page = runs::read(&mut self.transaction, &mut self.versions, first..=after, Depth::Listed)?;
+            page.into_iter().for_each(&mut visit);
+        }
+        Ok(())
+    }
+
+    /// The runs changed by the batches after `seq`, as they are now. None if the log no longer reaches back so far.
+    pub fn runs_changed_since(&mut self, seq: u64) -> Result<Option<Vec<Run>>> {
+        let oldest = self.transaction.value::<Option<u64>>("SELECT MIN(seq) FROM changes", &[])?.flatten();
+        if oldest.is_some_and(|oldest| oldest > seq + 1) {
+            return Ok(None);
+        }
+        let mut ids = BTreeSet::new();
+        self.transaction.each("SELECT runs FROM changes WHERE seq > ?1", params![seq], |columns| {
+            columns.next().map(|Json::<Vec<RunId>>(runs)| ids.extend(runs))
+        })?;
+        self.runs(&Vec::from_iter(ids)).map(Some)
+    }
+
+    /// `ids` ascend. Neighbours are read together.
+    fn runs(&mut self, ids: &[RunId]) -> Result<Vec<Run>> {
+        let mut found = Vec::new();
+        for stretch in ids.chunk_by(|id, next| id + 1 == *next) {
+            let range = stretch[0]..=stretch[stretch.len() - 1];
+            found.extend(runs::read(&mut self.transaction, &mut self.versions, range, Depth::Whole)?);
+        }
+        Ok(found)
+    }
+}

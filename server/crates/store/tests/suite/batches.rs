@@ -1,0 +1,176 @@
+use jobdeck_model::{
+    change::{Changes, JobChange, Lookup},
+    lifecycle::Action,
+    run::{ActionTaken, Attempt, Run, TaskResult},
+    status::Status,
+    time::Timestamp,
+};
+use jobdeck_store::{Error, Location, Store};
+
+use crate::samples::{AWKWARD, actor, changes, commit, job, run};
+
+/// A store with one job and its run 1.
+fn seeded(location: &Location) -> (Store, Run) {
+    let (store, first) = (Store::open(location).unwrap(), run(1, &job(1, 1, "a")));
+    commit(&store, std::slice::from_ref(&first.job), [(None, first.clone())]);
+    (store, first)
+}
+
+fn stored(store: &Store, id: u64) -> Option<Run> {
+    store.read().unwrap().run(Lookup::Run(id)).unwrap()
+}
+
+fn started(mut run: Run) -> Run {
+    let task = TaskResult {
+        name: AWKWARD.into(),
+        status: Status::Running,
+        reason: None,
+        started_at: Some(Timestamp(11)),
+        finished_at: None,
+        pid: Some(4_000_000),
+        exit_code: None,
+        cpu_ms: None,
+        peak_memory_bytes: None,
+        log_offset: 1 << 40,
+    };
+    let (boot, waited_for) = ("boot".into(), Some("a slot".into()));
+    run.deliveries[0].status = Status::Running;
+    run.deliveries[0].attempts.push(Attempt { number: 1, boot, waited_for, tasks: vec![task], ..Attempt::default() });
+    run
+}
+
+fn ended(mut run: Run) -> Run {
+    for delivery in &mut run.deliveries {
+        (delivery.status, delivery.reason, delivery.finished_at) =
+            (Status::Killed, Some(AWKWARD.into()), Some(Timestamp(20)));
+    }
+    let attempt = &mut run.deliveries[0].attempts[0];
+    (attempt.finished_at, attempt.exit_code, attempt.cpu_ms, attempt.pid) =
+        (Some(Timestamp(20)), Some(143), Some(7), Some(8));
+    (attempt.task, attempt.peak_memory_bytes) = (Some("x".into()), Some(5 << 32));
+    let task = &mut attempt.tasks[0];
+    (task.status, task.reason, task.finished_at) = (Status::Killed, Some("why".into()), Some(Timestamp(19)));
+    (task.exit_code, task.cpu_ms, task.peak_memory_bytes) = (Some(143), Some(6), Some(9));
+    attempt.tasks.push(TaskResult { status: Status::Skipped, ..attempt.tasks[0].clone() });
+    run.actions.push(ActionTaken {
+        action: Action::Kill,
+        actor: actor(),
+        at: Timestamp(15),
+        reason: Some(AWKWARD.into()),
+    });
+    run
+}
+
+pub fn a_run_reads_back_whole_at_each_step(location: &Location) {
+    let (store, first) = seeded(location);
+    let queued = Run {
+        planned_at: Some(Timestamp(9)),
+        relaunch_of: Some(1),
+        request_key: Some("key".into()),
+        ..run(2, &first.job)
+    };
+    let (mut before, running) = (None, started(queued.clone()));
+    for step in [queued, running.clone(), ended(running)] {
+        commit(&store, &[], [(before.replace(step.clone()), step.clone())]);
+        assert_eq!(stored(&store, 2), Some(step));
+    }
+
+    drop(store);
+    let store = Store::open(location).unwrap();
+    let mut reading = store.read().unwrap();
+    assert_eq!(reading.run(Lookup::RequestKey { user: "admin", key: "key" }).unwrap(), before);
+    assert_eq!(reading.run(Lookup::RequestKey { user: "other", key: "key" }).unwrap(), None);
+    assert_eq!(reading.run(Lookup::Run(u64::MAX)).unwrap(), None);
+    let present = reading.present().unwrap();
+    assert_eq!((present.unfinished, present.last_run, present.last_job), (vec![first], 2, 1));
+}
+
+pub fn jobs_keep_their_versions(location: &Location) {
+    let (store, first) = seeded(location);
+    commit(&store, &[job(1, 2, "Renamed")], []);
+    assert_eq!(store.read().unwrap().job("rENAMED").unwrap(), Some(job(1, 2, "Renamed")));
+    assert_eq!(store.read().unwrap().job("a").unwrap(), None);
+
+    let replaced = Changes { jobs: vec![JobChange::Removed(1), JobChange::Saved(job(2, 1, "renamed"))], runs: vec![] };
+    store.batch().unwrap().commit(&replaced).unwrap();
+    assert_eq!(store.read().unwrap().jobs().unwrap(), [job(2, 1, "renamed")]);
+    assert_eq!(stored(&store, 1), Some(first));
+}
+
+pub fn a_stale_decision_is_refused_whole(location: &Location) {
+    let (store, first) = seeded(location);
+    let start = (Some(first.clone()), started(first));
+    let seq = commit(&store, &[], [start.clone()]);
+
+    let again = store.batch().unwrap().commit(&changes(&[job(2, 1, "b")], [start]));
+    assert!(matches!(again, Err(Error::Conflict(1))), "{again:?}");
+    assert_eq!(store.read().unwrap().job("b").unwrap(), None);
+    assert_eq!(store.batch().unwrap().previous_seq(), seq);
+}
+
+pub fn the_database_enforces_its_constraints(location: &Location) {
+    let (store, first) = seeded(location);
+    let keyed = |id| (None, Run { request_key: Some("key".into()), ..run(id, &first.job) });
+    let mut timeless = run(2, &first.job);
+    timeless.deliveries[0].status = Status::Succeeded;
+    let faults = [
+        changes(&[job(2, 1, "A")], []),
+        changes(&[], [(None, run(2, &job(1, 9, "a")))]),
+        changes(&[], [(None, timeless)]),
+        changes(&[], [keyed(2), keyed(3)]),
+    ];
+    for fault in faults {
+        assert!(store.batch().unwrap().commit(&fault).is_err(), "{fault:?}");
+    }
+    assert_eq!(commit(&store, &[], [keyed(2)]), 2);
+}
+
+pub fn the_log_names_what_changed_until_it_is_trimmed(location: &Location) {
+    let (store, first) = seeded(location);
+    assert_eq!(commit(&store, &[], []), 1, "an empty batch takes no number");
+    for id in 2..=2000 {
+        assert_eq!(commit(&store, &[], [(None, run(id, &first.job))]), id);
+    }
+    commit(&store, &[], [(Some(first.clone()), started(first.clone()))]);
+
+    let since = |seq| store.read().unwrap().runs_changed_since(seq).unwrap();
+    assert_eq!(since(1999), Some(vec![started(first.clone()), run(2000, &first.job)]));
+    assert_eq!(since(2001), Some(vec![]));
+    assert_eq!(since(1000).map(|runs| runs.len()), Some(1001));
+    assert_eq!(since(999), None);
+}
+
+pub fn the_history_is_read_in_order_across_pages_and_gaps(location: &Location) {
+    let (store, first) = seeded(location);
+    let runs = [2000, 2001, 2002, 9_000_000_000].map(|id| ended(started(run(id, &first.job))));
+    commit(&store, &[], runs.clone().map(|run| (None, run)));
+
+    let mut rows = Vec::new();
+    store.read().unwrap().each_run(|run| rows.push(run.row())).unwrap();
+    assert_eq!(rows, [first].iter().chain(&runs).map(Run::row).collect::<Vec<_>>());
+}
+
+pub fn a_reading_does_not_see_later_commits(location: &Location) {
+    let (store, first) = seeded(location);
+    let mut reading = store.read().unwrap();
+    reading.jobs().unwrap();
+    commit(&store, &[], [(Some(first.clone()), started(first.clone()))]);
+    assert_eq!(reading.run(Lookup::Run(1)).unwrap(), Some(first));
+}
+
+pub fn a_second_server_is_refused(location: &Location) {
+    let first = Store::open(location).unwrap();
+    assert!(matches!(Store::open(location), Err(Error::InUse)));
+    drop(first);
+    Store::open(location).unwrap();
+}
+
+pub fn a_newer_format_is_refused(location: &Location) {
+    drop(Store::open(location).unwrap());
+    let sql = "INSERT INTO migrations VALUES (99)";
+    match location {
+        Location::Sqlite(path) => rusqlite::Connection::open(path).unwrap().execute_batch(sql).unwrap(),
+        Location::Postgres(config) => config.connect(postgres::NoTls).unwrap().batch_execute(sql).unwrap(),
+    }
+    assert!(matches!(Store::open(location), Err(Error::Newer { found: 99, .. })));
+}

@@ -1,0 +1,51 @@
+//! One suite, run on SQLite and on a real PostgreSQL.
+
+mod accounts;
+mod batches;
+mod samples;
+
+use jobdeck_store::{Location, Store};
+use jobdeck_testbed::Postgres;
+
+macro_rules! on_each_database {
+    ($($module:ident::$test:ident,)*) => {
+        mod sqlite {
+            $(#[test]
+            fn $test() {
+                let folder = tempfile::tempdir().unwrap();
+                crate::$module::$test(&jobdeck_store::Location::Sqlite(folder.path().join("store.db")));
+            })*
+        }
+
+        mod postgresql {
+            $(#[test]
+            fn $test() {
+                let server = jobdeck_testbed::Postgres::start();
+                crate::$module::$test(&server.url().parse().unwrap());
+            })*
+        }
+    };
+}
+
+on_each_database! {
+    batches::a_run_reads_back_whole_at_each_step,
+    batches::jobs_keep_their_versions,
+    batches::a_stale_decision_is_refused_whole,
+    batches::the_database_enforces_its_constraints,
+    batches::the_log_names_what_changed_until_it_is_trimmed,
+    batches::the_history_is_read_in_order_across_pages_and_gaps,
+    batches::a_reading_does_not_see_later_commits,
+    batches::a_second_server_is_refused,
+    batches::a_newer_format_is_refused,
+    accounts::credentials_are_found_listed_and_removed_once,
+    accounts::a_new_password_ends_other_sessions,
+}
+
+#[test]
+fn postgresql_connections_are_made_again_after_a_restart() {
+    let server = Postgres::start();
+    let store = Store::open(&server.url().parse::<Location>().unwrap()).unwrap();
+    server.restart();
+    samples::commit(&store, &[samples::job(1, 1, "a")], []);
+    assert_eq!(store.read().unwrap().jobs().unwrap().len(), 1);
+}
