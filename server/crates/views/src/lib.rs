@@ -1,1 +1,115 @@
+//! The in-memory index behind every list, and the views that watch it.
+//!
+//! A change costs each view a constant amount of work. Only opening a view, or jumping far within it, reads a whole
+//! list, and that is a scan over packed rows.
 
+mod band;
+mod board;
+mod dictionary;
+mod frozen;
+mod matcher;
+mod order;
+mod record;
+mod scan;
+mod table;
+mod tally;
+mod view;
+
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use jobdeck_model::{
+    actor::Rights,
+    api::Page,
+    change::JobChange,
+    feed::Window,
+    job::Job,
+    list::{JobRow, List, Row, RunRow},
+    time::Timestamp,
+};
+
+pub use self::view::{Query, View};
+use crate::{board::Board, table::Table};
+
+pub struct Lists(RwLock<State>);
+
+struct State {
+    runs: Table,
+    jobs: Table,
+    board: Board,
+}
+
+/// Takes in one batch, or all that the lists have missed. Views see none of it until it is dropped.
+pub struct Update<'a>(RwLockWriteGuard<'a, State>);
+
+impl Default for Lists {
+    fn default() -> Self {
+        let (runs, jobs) = (Table::new(RunRow::COLUMNS), Table::new(JobRow::COLUMNS));
+        Self(RwLock::new(State { runs, jobs, board: Board::default() }))
+    }
+}
+
+impl Lists {
+    /// The position in the change log that the lists stand for.
+    pub fn seq(&self) -> u64 {
+        self.read().runs.seq()
+    }
+
+    pub fn update(&self, seq: u64) -> Update<'_> {
+        let mut state = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        state.runs.begin(seq);
+        state.jobs.begin(seq);
+        Update(state)
+    }
+
+    /// One look through a view.
+    pub fn page<R: Row>(
+        &self,
+        filter: &str,
+        sort: &str,
+        window: Window,
+        rights: Rights,
+        now: Timestamp,
+    ) -> Result<Page<R>, String> {
+        let frame = View::new(0, Query::parse::<R>(filter, sort, rights)?, window).frame(self, now);
+        let frame = frame.expect("a view's first frame is a snapshot");
+        Ok(Page { items: frame.rows, total: frame.total, counts: frame.counts.unwrap_or_default(), seq: frame.seq })
+    }
+
+    fn read(&self) -> RwLockReadGuard<'_, State> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn table(&self, list: List) -> &Table {
+        match list {
+            List::Runs => &self.runs,
+            List::Jobs => &self.jobs,
+        }
+    }
+}
+
+impl Update<'_> {
+    pub fn job(&mut self, change: &JobChange) {
+        self.0.board.change(change);
+    }
+
+    /// Makes these the only jobs.
+    pub fn all_jobs(&mut self, jobs: Vec<Arc<Job>>) {
+        self.0.board.replace(jobs);
+    }
+
+    /// The run's job must have been given first.
+    pub fn run(&mut self, row: &RunRow) {
+        let State { runs, board, .. } = &mut *self.0;
+        board.count(runs.find(row.id).map(|record| runs.row::<RunRow>(record).status), row);
+        runs.put(row);
+    }
+}
+
+impl Drop for Update<'_> {
+    fn drop(&mut self) {
+        let State { jobs, board, .. } = &mut *self.0;
+        board.publish(jobs);
+    }
+}

@@ -1,0 +1,114 @@
+//! The one door: everything that changes jobs or runs is one of these commands.
+
+use std::sync::Arc;
+
+use jobdeck_model::{
+    actor::Actor,
+    api::{Act, Applied, Stopped, Submit},
+    change::Lookup,
+    job::{CloneJob, Job, JobFile, JobSpec},
+    lifecycle::Action,
+    run::RunId,
+    validation::FieldError,
+    work::Report,
+};
+
+/// A `name` is a job's.
+#[derive(Clone, Debug)]
+pub enum Command {
+    Apply {
+        actor: Actor,
+        file: JobFile,
+        dry_run: bool,
+    },
+    AddJob {
+        actor: Actor,
+        spec: Box<JobSpec>,
+    },
+    /// With a `version`, it is refused if the job has been saved since.
+    EditJob {
+        actor: Actor,
+        name: String,
+        version: Option<u32>,
+        spec: Box<JobSpec>,
+    },
+    CloneJob {
+        actor: Actor,
+        name: String,
+        clone: CloneJob,
+    },
+    RemoveJob {
+        actor: Actor,
+        name: String,
+    },
+    StopJob {
+        actor: Actor,
+        name: String,
+    },
+    /// Repeated with the same `key`, it gives the first run again.
+    Submit {
+        actor: Actor,
+        name: String,
+        submit: Submit,
+        key: Option<String>,
+    },
+    Act {
+        actor: Actor,
+        run: RunId,
+        action: Action,
+        act: Act,
+    },
+    Report {
+        host: String,
+        report: Report,
+    },
+}
+
+/// In JSON it is the value that it carries.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[serde(untagged)]
+pub enum Outcome {
+    Done,
+    Applied(Applied),
+    Job(Arc<Job>),
+    Run(RunId),
+    Stopped(Stopped),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Refusal {
+    NotFound(String),
+    /// The request is sound, but the present state does not allow it.
+    Conflict(String),
+    NameTaken(String),
+    Invalid(Vec<FieldError>),
+}
+
+impl Command {
+    /// The run that the engine needs from the store, since it remembers only unfinished ones.
+    pub fn lookup(&self) -> Option<Lookup<'_>> {
+        match self {
+            Self::Act { run, .. } => Some(Lookup::Run(*run)),
+            Self::Submit { actor, key: Some(key), .. } => Some(Lookup::RequestKey { user: &actor.user, key }),
+            _ => None,
+        }
+    }
+}
+
+impl Refusal {
+    pub fn no_run(id: RunId) -> Self {
+        Self::NotFound(format!("There is no run {id}."))
+    }
+
+    pub fn no_host(id: RunId, host: &str) -> Self {
+        Self::NotFound(format!("Run {id} has no delivery to the host `{host}`."))
+    }
+
+    pub fn no_job<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::NotFound(format!("There is no job `{name}`.{}", jobdeck_model::name::did_you_mean(name, known)))
+    }
+
+    pub fn invalid(field: &str, message: String) -> Self {
+        Self::Invalid(vec![FieldError { field: field.into(), message }])
+    }
+}

@@ -1,0 +1,160 @@
+//! The one evaluator of filters and rights.
+
+use std::ops::RangeInclusive;
+
+use jobdeck_model::{
+    actor::Rights,
+    filter::{self, Filter, Qualifier, Term, Value},
+    list::{Column, Kind},
+    name,
+    time::Timestamp,
+};
+use uuid::Uuid;
+
+use crate::{
+    record::{Place, Record},
+    table::Table,
+};
+
+pub struct Matcher {
+    clauses: Vec<Clause>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fit {
+    Match,
+    /// Excluded only by the qualifier of this counted column, so it still counts there.
+    AllBut(usize),
+    Miss,
+}
+
+/// Holds if one of its tests does, or, when negated, if none does.
+struct Clause {
+    tests: Vec<(Place, Test)>,
+    negated: bool,
+    /// What a row that fails this clause alone comes to.
+    on_failure: Fit,
+}
+
+enum Test {
+    Between(RangeInclusive<i64>),
+    /// A bit for each status or priority.
+    OneOf(u64),
+    Uuid(Uuid),
+    /// `known` has the answer for each text in the column's dictionary.
+    Text {
+        column: usize,
+        values: Vec<Value>,
+        known: Vec<bool>,
+    },
+}
+
+impl Matcher {
+    pub fn new(filter: &Filter, rights: &Rights, table: &Table, now: Timestamp) -> Self {
+        let mut clauses: Vec<Clause> = filter.terms.iter().map(|term| Clause::new(term, table, now)).collect();
+        if let Rights::Folders(folders) = rights {
+            let values = folders.iter().map(|folder| Value::Exactly(name::folded(folder))).collect();
+            let term = Term { qualifier: Some(Qualifier::Folder), negated: false, values };
+            clauses.push(Clause { on_failure: Fit::Miss, ..Clause::new(&term, table, now) });
+        }
+        // Those that settle a row come first.
+        clauses.sort_by_key(|clause| clause.on_failure != Fit::Miss);
+        let mut matcher = Self { clauses };
+        matcher.learn(table);
+        matcher
+    }
+
+    /// Tests the texts that the table has gained. Call it before `fit` whenever the table may have changed.
+    pub fn learn(&mut self, table: &Table) {
+        for (_, test) in self.clauses.iter_mut().flat_map(|clause| &mut clause.tests) {
+            if let Test::Text { column, values, known } = test {
+                let new = &table.dictionaries[*column].folded()[known.len()..];
+                known.extend(new.iter().map(|text| values.iter().any(|value| text_matches(value, text))));
+            }
+        }
+    }
+
+    #[inline]
+    pub fn fit(&self, record: Record<'_>) -> Fit {
+        let mut fit = Fit::Match;
+        for clause in &self.clauses {
+            if clause.tests.iter().any(|(place, test)| test.holds(record, *place)) == clause.negated {
+                if clause.on_failure == Fit::Miss || (fit != Fit::Match && fit != clause.on_failure) {
+                    return Fit::Miss;
+                }
+                fit = clause.on_failure;
+            }
+        }
+        fit
+    }
+
+    pub fn matches(&self, record: Option<Record<'_>>) -> bool {
+        record.is_some_and(|record| self.fit(record) == Fit::Match)
+    }
+}
+
+impl Clause {
+    fn new(term: &Term, table: &Table, now: Timestamp) -> Self {
+        let columns = || table.columns.iter().enumerate();
+        let tests = columns().flat_map(|(position, column)| {
+            let values: Vec<&Value> = term.values.iter().filter(|value| applies(term, value, column)).collect();
+            tests(position, column.kind, &values, now).into_iter().map(move |test| (table.places[position], test))
+        });
+        let counted = columns().find(|(_, column)| column.counted && column.qualifier == term.qualifier);
+        let on_failure = counted.map_or(Fit::Miss, |(position, _)| Fit::AllBut(position));
+        Self { tests: tests.collect(), negated: term.negated, on_failure }
+    }
+}
+
+fn applies(term: &Term, value: &Value, column: &Column) -> bool {
+    match (term.qualifier, value) {
+        (None, _) => column.searched,
+        // `is:done` stands for several statuses.
+        (_, Value::Status(_)) => column.qualifier == Some(Qualifier::Status),
+        (qualifier, _) => column.qualifier == qualifier,
+    }
+}
+
+fn tests(column: usize, kind: Kind, values: &[&Value], now: Timestamp) -> Vec<Test> {
+    let bit = |value: &&Value| match value {
+        Value::Status(status) => 1 << *status as u64,
+        Value::Priority(priority) => 1 << *priority as u64,
+        _ => 0,
+    };
+    let exactly = |number: u64| Test::Between(number as i64..=number as i64);
+    let single = |value: &&Value| match (value, kind) {
+        (Value::Id(id), _) => Some(exactly(*id)),
+        (Value::InError, _) => Some(Test::Between(1..=i64::MAX)),
+        (Value::Within(period), _) => Some(Test::Between(now.minus(*period).0..=i64::MAX)),
+        (Value::From(time), _) => Some(Test::Between(time.0..=i64::MAX)),
+        (Value::Containing(text), Kind::Id) => filter::run_number(text).map(exactly),
+        (Value::Containing(text), Kind::Uuid) => text.parse().ok().map(Test::Uuid),
+        _ => None,
+    };
+    match kind {
+        _ if values.is_empty() => Vec::new(),
+        Kind::Text => vec![Test::Text { column, values: values.iter().copied().cloned().collect(), known: Vec::new() }],
+        Kind::Status | Kind::Priority => vec![Test::OneOf(values.iter().map(bit).fold(0, |all, bit| all | bit))],
+        _ => values.iter().filter_map(single).collect(),
+    }
+}
+
+impl Test {
+    #[inline]
+    fn holds(&self, record: Record<'_>, place: Place) -> bool {
+        record.number(place).is_some_and(|number| match self {
+            Self::Between(range) => range.contains(&number),
+            Self::OneOf(bits) => bits >> number & 1 == 1,
+            Self::Uuid(uuid) => record.uuid(place) == *uuid,
+            Self::Text { known, .. } => known[number as usize],
+        })
+    }
+}
+
+fn text_matches(value: &Value, folded: &str) -> bool {
+    match value {
+        Value::Containing(part) => folded.contains(part),
+        Value::Exactly(whole) => folded == whole,
+        _ => false,
+    }
+}

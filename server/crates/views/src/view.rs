@@ -1,0 +1,179 @@
+//! One client's filter, order and window, and what it has been sent of them.
+
+use std::{collections::HashSet, ops::Range};
+
+use jobdeck_model::{
+    actor::Rights,
+    feed::{Backlog, Counts, Frame, ViewId, Window},
+    filter::{Filter, Value},
+    list::{List, Row, Sort},
+    time::{Period, Timestamp},
+};
+
+use crate::{Lists, band::Band, frozen::Frozen, matcher::Matcher, order::Order, scan::scan, table::Table};
+
+pub struct Query {
+    filter: Filter,
+    order: Order,
+    rights: Rights,
+    list: List,
+}
+
+impl Query {
+    pub fn parse<R: Row>(filter: &str, sort: &str, rights: Rights) -> Result<Self, String> {
+        Ok(Self {
+            filter: Filter::parse(filter, R::COLUMNS)?,
+            order: Order(Sort::parse::<R>(sort)?),
+            rights,
+            list: R::LIST,
+        })
+    }
+
+    fn matcher(&self, table: &Table, now: Timestamp) -> Matcher {
+        Matcher::new(&self.filter, &self.rights, table, now)
+    }
+
+    /// Rows age out of `since:2h` without changing, so such a view is scanned again after a hundredth of its period.
+    fn shelf_life(&self) -> Option<Period> {
+        let periods = self.filter.terms.iter().flat_map(|term| &term.values).filter_map(|value| match value {
+            Value::Within(period) => Some(Period(period.0 / 100).clamp(Period::seconds(1), Period::seconds(60))),
+            _ => None,
+        });
+        periods.min()
+    }
+}
+
+pub struct View {
+    id: ViewId,
+    query: Query,
+    window: Range<usize>,
+    /// None before the first frame.
+    state: Option<(Matcher, Mode)>,
+    /// The position in the change log that `state` has followed.
+    seen: u64,
+    expires_at: Option<Timestamp>,
+    sent: Option<Sent>,
+}
+
+enum Mode {
+    Live(Band),
+    Paused(Frozen),
+}
+
+struct Sent {
+    seq: u64,
+    ids: Vec<u64>,
+    counts: Counts,
+    /// Total, offset and the number of rows changed while paused.
+    figures: (usize, usize, usize),
+}
+
+impl View {
+    pub fn new(id: ViewId, query: Query, window: Window) -> Self {
+        let mut view = Self { id, query, window: 0..0, state: None, seen: 0, expires_at: None, sent: None };
+        view.scroll(window);
+        view
+    }
+
+    pub fn list(&self) -> List {
+        self.query.list
+    }
+
+    pub fn scroll(&mut self, window: Window) {
+        self.window = window.offset as usize..window.offset.saturating_add(window.limit) as usize;
+    }
+
+    /// When `frame` should be called even if nothing changes.
+    pub fn expires_at(&self) -> Option<Timestamp> {
+        self.expires_at
+    }
+
+    /// Freezes the order as the client's frame `seq` showed it; with None, or if that is too long ago, as it is now.
+    pub fn pause(&mut self, lists: &Lists, seq: Option<u64>, now: Timestamp) {
+        if matches!(self.state, Some((_, Mode::Paused(_)))) {
+            return;
+        }
+        let state = lists.read();
+        let table = state.table(self.query.list);
+        // No frame has followed the client's, so nothing that it shows has changed up to `seen`.
+        let is_latest = self.sent.as_ref().map(|sent| sent.seq) == seq;
+        let wanted = seq.map(|seq| (if is_latest { self.seen } else { seq }, seq));
+        let (at, stamp) = wanted.filter(|&(at, _)| table.reaches(at)).unwrap_or((table.seq(), table.seq()));
+        let mut matcher = self.state.take().map_or_else(|| self.query.matcher(table, now), |(matcher, _)| matcher);
+        matcher.learn(table);
+        let found = scan(table, at, &matcher, self.query.order, usize::MAX);
+        let counts = found.tally.counts(table);
+        // Commits need not wait for the sort.
+        drop(state);
+        self.state = Some((matcher, Mode::Paused(Frozen::new(at, stamp, found.ranks, self.query.order, counts))));
+        (self.seen, self.expires_at, self.sent) = (at, None, None);
+    }
+
+    /// What the client has yet to be told; None if nothing. `R` is the row of the view's list.
+    pub fn frame<R: Row>(&mut self, lists: &Lists, now: Timestamp) -> Option<Frame<R>> {
+        let state = lists.read();
+        let table = state.table(self.query.list);
+        let seen = std::mem::replace(&mut self.seen, table.seq());
+        let (ids, mode) = self.advance(table, seen, now);
+        let (seq, total, counts, frozen) = match mode {
+            Mode::Live(band) => (table.seq(), band.total, band.tally.counts(table), None),
+            Mode::Paused(frozen) => {
+                (frozen.stamp, frozen.ids.len(), frozen.counts.clone(), Some((frozen.at, frozen.changed.len())))
+            }
+        };
+
+        let sent = self.sent.as_ref();
+        let held: HashSet<u64> = sent.iter().flat_map(|sent| sent.ids.iter().copied()).collect();
+        let records = ids.iter().filter_map(|&id| table.find(id));
+        let news: Vec<_> = records
+            .filter(|record| !held.contains(&record.id()) || (frozen.is_none() && record.seq() > seen))
+            .collect();
+        let figures = (total, self.window.start, frozen.map_or(0, |(_, changed)| changed));
+        let frame = Frame {
+            view: self.id,
+            seq,
+            total: total as u64,
+            offset: self.window.start as u64,
+            ids: sent.is_none_or(|sent| sent.ids != ids).then(|| ids.clone()),
+            rows: news.iter().map(|&record| table.row(record)).collect(),
+            counts: sent.is_none_or(|sent| sent.counts != counts).then(|| counts.clone()),
+            paused: frozen.map(|(at, changed)| Backlog {
+                changed: changed as u64,
+                marked: news.iter().filter(|record| record.seq() > at).map(|record| record.id()).collect(),
+            }),
+        };
+        let is_empty = frame.ids.is_none() && frame.counts.is_none() && frame.rows.is_empty();
+        if is_empty && sent.is_some_and(|sent| sent.figures == figures) {
+            return None;
+        }
+        self.sent = Some(Sent { seq, ids, counts, figures });
+        Some(frame)
+    }
+
+    /// Follows the table's changes after `seen`, and gives the window's rows.
+    fn advance(&mut self, table: &Table, seen: u64, now: Timestamp) -> (Vec<u64>, &Mode) {
+        let (order, is_fresh) = (self.query.order, self.expires_at.is_none_or(|expiry| now < expiry));
+        let followed = self.state.take().and_then(|(mut matcher, mut mode)| {
+            matcher.learn(table);
+            let ids = match &mut mode {
+                Mode::Paused(frozen) => {
+                    frozen.follow(table, seen, &matcher);
+                    frozen.ids.iter().skip(self.window.start).take(self.window.len()).copied().collect()
+                }
+                Mode::Live(band) if is_fresh && table.reaches(seen) => {
+                    table.changes_since(seen).for_each(|change| band.apply(&change, table, &matcher, order));
+                    band.ids(&self.window)?
+                }
+                Mode::Live(_) => return None,
+            };
+            Some((ids, matcher, mode))
+        });
+        let (ids, matcher, mode) = followed.unwrap_or_else(|| {
+            let matcher = self.query.matcher(table, now);
+            let mut band = Band::around(&self.window, table, &matcher, order);
+            self.expires_at = self.query.shelf_life().map(|period| now.plus(period));
+            (band.ids(&self.window).unwrap_or_default(), matcher, Mode::Live(band))
+        });
+        (ids, &self.state.insert((matcher, mode)).1)
+    }
+}
