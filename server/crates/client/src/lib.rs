@@ -1,1 +1,101 @@
+//! The client of Jobdeck's API, for the command line and for agents.
 
+mod feed;
+mod jobs;
+mod logs;
+mod runs;
+
+use std::time::Duration;
+
+use jobdeck_model::api::{Link, Problem};
+use reqwest::{Method, RequestBuilder, Response, Url};
+use serde::de::DeserializeOwned;
+
+pub use self::{feed::Watch, logs::LogPiece};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const READ_TIMEOUT: Duration = Duration::from_secs(120);
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("`{0}` is not a server's URL; write it as http://127.0.0.1:7420")]
+    BadUrl(String),
+    #[error("{0}")]
+    Refused(Problem),
+    /// Trying again later may work.
+    #[error("cannot reach Jobdeck at {url}: {cause}")]
+    Unreachable { url: String, cause: String },
+    #[error("the answer from {url} is not Jobdeck's: {cause}")]
+    Foreign { url: String, cause: String },
+}
+
+pub struct Client {
+    http: reqwest::Client,
+    server: Url,
+    token: String,
+}
+
+impl Client {
+    /// `url` is the server's address, with any sub-path.
+    pub fn new(url: &str, token: String) -> Result<Self> {
+        let server = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let server = server.ok_or_else(|| Error::BadUrl(url.into()))?;
+        let mut builder = reqwest::Client::builder()
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(READ_TIMEOUT)
+            .redirect(reqwest::redirect::Policy::none());
+        if server.scheme() == "http" {
+            // Loading the system's certificates takes longer than a request, and a proxy would see the token.
+            builder = builder.tls_certs_only([]).no_proxy();
+        }
+        let http =
+            builder.build().map_err(|error| Error::Unreachable { url: url.into(), cause: root_cause(&error) })?;
+        Ok(Self { http, server, token })
+    }
+
+    pub async fn link(&self) -> Result<Link> {
+        self.json(self.request(Method::POST, &["links"])).await
+    }
+
+    fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
+        let mut url = self.server.clone();
+        url.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(["api", "v1"]).extend(path);
+        self.http.request(method, url).bearer_auth(&self.token)
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<Response> {
+        let response = request.send().await.map_err(|error| self.unreachable(&error))?;
+        let status = response.status();
+        if status.is_success() || status.is_informational() {
+            return Ok(response);
+        }
+        Err(match response.json::<Problem>().await {
+            Ok(problem) if !status.is_server_error() => Error::Refused(problem),
+            Ok(problem) => Error::Unreachable { url: self.server.to_string(), cause: problem.detail },
+            // A proxy answers so while the server behind it restarts.
+            Err(_) if status.is_server_error() => {
+                Error::Unreachable { url: self.server.to_string(), cause: status.to_string() }
+            }
+            Err(_) => self.foreign(status),
+        })
+    }
+
+    async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
+        let bytes = self.send(request).await?.bytes().await.map_err(|error| self.unreachable(&error))?;
+        serde_json::from_slice(&bytes).map_err(|error| self.foreign(error))
+    }
+
+    fn unreachable(&self, error: &dyn std::error::Error) -> Error {
+        Error::Unreachable { url: self.server.to_string(), cause: root_cause(error) }
+    }
+
+    fn foreign(&self, cause: impl ToString) -> Error {
+        Error::Foreign { url: self.server.to_string(), cause: cause.to_string() }
+    }
+}
+
+fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

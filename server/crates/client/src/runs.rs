@@ -1,0 +1,27 @@
+use jobdeck_model::{
+    api::{Act, ListQuery, Page, Submit},
+    lifecycle::Action,
+    list::RunRow,
+    run::{RunDetail, RunId},
+};
+use reqwest::Method;
+
+use crate::{Client, Result};
+
+impl Client {
+    pub async fn submit(&self, job: &str, submit: &Submit) -> Result<RunDetail> {
+        self.json(self.request(Method::POST, &["jobs", job, "runs"]).json(submit)).await
+    }
+
+    pub async fn runs(&self, query: &ListQuery) -> Result<Page<RunRow>> {
+        self.json(self.request(Method::GET, &["runs"]).query(query)).await
+    }
+
+    pub async fn run(&self, id: RunId) -> Result<RunDetail> {
+        self.json(self.request(Method::GET, &["runs", &id.to_string()])).await
+    }
+
+    pub async fn act(&self, id: RunId, action: Action, act: &Act) -> Result<RunDetail> {
+        self.json(self.request(Method::POST, &["runs", &id.to_string(), action.into()]).json(act)).await
+    }
+}

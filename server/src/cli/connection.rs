@@ -1,0 +1,61 @@
+//! Finds the server, and rides out its restarts.
+
+use std::{env, path::PathBuf, time::Duration};
+
+use anyhow::Context;
+use jobdeck_client::{Client, Error};
+
+use super::Failure;
+use crate::{
+    data_dir::{self, DataDir},
+    serve::DEFAULT_LISTEN,
+};
+
+const RETRY_EVERY: Duration = Duration::from_millis(250);
+
+pub fn client(data: Option<PathBuf>) -> Result<Client, Failure> {
+    let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+    let (url, token) = match (variable("JOBDECK_URL"), variable("JOBDECK_TOKEN")) {
+        (Some(url), Some(token)) => (url, token),
+        // This machine's token is never sent to an address from elsewhere.
+        (Some(_), None) => return Err(Failure::Usage("JOBDECK_URL is set, so set JOBDECK_TOKEN too".into())),
+        (None, token) => {
+            let data = DataDir::chosen_or_default(data)?;
+            let cure = "start `jobdeck serve` first, name its folder with --data, or set JOBDECK_URL and JOBDECK_TOKEN";
+            let token = token.map_or_else(|| data.read_line(data_dir::ADMIN_TOKEN).context(cure), Ok)?;
+            (data.read_line(data_dir::LOCAL_URL).unwrap_or_else(|_| format!("http://{DEFAULT_LISTEN}")), token)
+        }
+    };
+    Ok(Client::new(&url, token.trim().into())?)
+}
+
+/// For commands that follow work: runs outlive the server, so these wait for it to come back.
+#[derive(Default)]
+pub struct Patience {
+    has_connected: bool,
+    is_waiting: bool,
+}
+
+impl Patience {
+    pub fn connected() -> Self {
+        Self { has_connected: true, is_waiting: false }
+    }
+
+    /// None means that the request should be made again.
+    pub async fn bear<T>(&mut self, outcome: Result<T, Error>) -> Result<Option<T>, Failure> {
+        match outcome {
+            Ok(value) => {
+                *self = Self::connected();
+                Ok(Some(value))
+            }
+            Err(error @ Error::Unreachable { .. }) if self.has_connected => {
+                if !std::mem::replace(&mut self.is_waiting, true) {
+                    eprintln!("jobdeck: {error}; trying again until it is back");
+                }
+                tokio::time::sleep(RETRY_EVERY).await;
+                Ok(None)
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! How a command can end badly, and the exit status of each.
+
+use std::{io, process::ExitCode};
+
+use jobdeck_client::Error;
+
+pub enum Failure {
+    /// Bad usage or a bad file.
+    Usage(String),
+    /// The work failed or was refused.
+    Failed(String),
+    /// As `Failed`, and the output has said so.
+    Shown,
+    /// Whoever reads the output has had enough, as `head` does.
+    OutputClosed,
+}
+
+impl Failure {
+    pub fn report(self) -> ExitCode {
+        let (message, status) = match self {
+            Self::Usage(message) => (message, 2),
+            Self::Failed(message) => (message, 1),
+            Self::Shown => return ExitCode::FAILURE,
+            Self::OutputClosed => return ExitCode::SUCCESS,
+        };
+        message.lines().for_each(|line| eprintln!("jobdeck: {line}"));
+        ExitCode::from(status)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match &error {
+            Error::BadUrl(_) => Self::Usage(error.to_string()),
+            Error::Refused(problem) if matches!(problem.status, 400 | 413 | 422) => Self::Usage(error.to_string()),
+            Error::Refused(problem) if problem.status == 401 => {
+                Self::Failed("the server does not accept the token; set JOBDECK_TOKEN to a valid one".into())
+            }
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Failed(format!("{error:#}"))
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::BrokenPipe { Self::OutputClosed } else { Self::Failed(error.to_string()) }
+    }
+}

@@ -1,0 +1,66 @@
+use std::path::PathBuf;
+
+use jobdeck_client::{Client, Error};
+use jobdeck_model::{
+    api::Applied,
+    job::{CloneJob, JobFile},
+};
+
+use super::{Failure, Output};
+use crate::toml_file::TomlFile;
+
+#[derive(clap::Args)]
+pub struct Apply {
+    /// A TOML job file, or - for standard input
+    file: PathBuf,
+    /// Tell what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Clone {
+    /// The job to copy
+    job: String,
+    /// The copy's name
+    new_name: String,
+    /// Leave the tasks out
+    #[arg(long)]
+    no_tasks: bool,
+    /// Leave the additional settings at their defaults: priority, time-out, concurrency and the like
+    #[arg(long)]
+    no_settings: bool,
+}
+
+pub async fn apply(client: &Client, apply: Apply, output: Output) -> Result<(), Failure> {
+    let file = TomlFile::read(&apply.file).map_err(Failure::Usage)?;
+    let jobs: JobFile = file.parse().map_err(Failure::Usage)?;
+    let applied = client.apply(&jobs, apply.dry_run).await.map_err(|error| match error {
+        Error::Refused(problem) if !problem.errors.is_empty() => {
+            let faults: Vec<_> =
+                problem.errors.iter().map(|fault| file.about_field(&fault.field, &fault.message)).collect();
+            Failure::Usage(faults.join("\n"))
+        }
+        other => other.into(),
+    })?;
+    output.print(&applied, |Applied { created, updated, unchanged }| {
+        let verbs = if apply.dry_run {
+            ["would create", "would update", "unchanged"]
+        } else {
+            ["created", "updated", "unchanged"]
+        };
+        let groups = verbs.into_iter().zip([created, updated, unchanged]);
+        let lines: Vec<_> =
+            groups.flat_map(|(verb, names)| names.iter().map(move |name| format!("{verb} {name}"))).collect();
+        if lines.is_empty() { "The file has no jobs.".into() } else { lines.join("\n") }
+    })
+}
+
+pub async fn export(client: &Client, output: Output) -> Result<(), Failure> {
+    output.print(&client.export().await?, |file| toml::to_string(file).expect("a job file is TOML").trim_end().into())
+}
+
+pub async fn clone(client: &Client, clone: Clone, output: Output) -> Result<(), Failure> {
+    let choices = CloneJob { name: clone.new_name, tasks: !clone.no_tasks, events: true, settings: !clone.no_settings };
+    output.print(&client.clone_job(&clone.job, &choices).await?, |job| format!("created {}", job.spec.name))
+}

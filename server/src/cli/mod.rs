@@ -1,0 +1,117 @@
+//! The command line.
+
+mod connection;
+mod failure;
+mod jobs;
+mod logs;
+mod output;
+mod runs;
+mod watch;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+use jobdeck_model::{lifecycle::Action, run::RunId};
+
+use self::{failure::Failure, output::Output};
+use crate::{
+    data_dir::DataDir,
+    serve::{self, Settings},
+};
+
+const AFTER_HELP: &str = "Commands other than serve reach the server at JOBDECK_URL with the token in JOBDECK_TOKEN, \
+or else the one that uses the data folder on this machine.
+
+Exit status: 0 done (warnings too), 1 the work failed or was refused, 2 bad usage or a bad file.";
+
+/// Runs your batch work and shows it live
+#[derive(Parser)]
+#[command(name = "jobdeck", version, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// The server's data folder [default: ~/.local/share/jobdeck]
+    #[arg(long, global = true, env = "JOBDECK_DATA", value_name = "DIR", display_order = 100)]
+    data: Option<PathBuf>,
+    /// Print the API's own JSON
+    #[arg(long, global = true, display_order = 101)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the server
+    Serve(serve::Options),
+    #[command(flatten)]
+    Client(ClientCommand),
+}
+
+#[derive(Subcommand)]
+enum ClientCommand {
+    /// Print a link that signs a browser in, once
+    Link,
+    /// Create or update the jobs of a job file, all or none
+    Apply(jobs::Apply),
+    /// Print every job, in the form that apply takes
+    Export,
+    /// Copy a job under a new name, without its history
+    Clone(jobs::Clone),
+    /// Run a job
+    Run(runs::Run),
+    /// List runs, newest first
+    Runs(runs::List),
+    /// Show one run
+    Show {
+        /// The run's number
+        #[arg(value_parser = runs::number)]
+        run: RunId,
+    },
+    /// Print each change of a run as it happens
+    Watch(watch::Watch),
+    /// Print a run's output
+    Logs(logs::Logs),
+    /// End running runs and all their processes
+    Kill(runs::Targets),
+    /// Cancel runs that have not started
+    Cancel(runs::Targets),
+    /// Run ended runs again, with the same parameters
+    Relaunch(runs::Targets),
+}
+
+pub fn main() -> ExitCode {
+    match carry_out(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => failure.report(),
+    }
+}
+
+fn carry_out(cli: Cli) -> Result<(), Failure> {
+    match cli.command {
+        Command::Serve(options) => {
+            let data = DataDir::chosen_or_default(cli.data)?;
+            Ok(serve::serve(&data, Settings::resolve(options, &data).map_err(Failure::Usage)?)?)
+        }
+        Command::Client(command) => {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            runtime.block_on(ask_server(command, cli.data, Output { json: cli.json }))
+        }
+    }
+}
+
+async fn ask_server(command: ClientCommand, data: Option<PathBuf>, output: Output) -> Result<(), Failure> {
+    let client = &connection::client(data)?;
+    match command {
+        ClientCommand::Link => output.print(&client.link().await?, |link| link.url.clone()),
+        ClientCommand::Apply(apply) => jobs::apply(client, apply, output).await,
+        ClientCommand::Export => jobs::export(client, output).await,
+        ClientCommand::Clone(clone) => jobs::clone(client, clone, output).await,
+        ClientCommand::Run(run) => runs::run(client, run, output).await,
+        ClientCommand::Runs(list) => runs::list(client, list, output).await,
+        ClientCommand::Show { run } => output.print(&client.run(run).await?, output::story),
+        ClientCommand::Watch(watch) => watch::watch(client, watch, output).await,
+        ClientCommand::Logs(logs) => logs::logs(client, logs).await,
+        ClientCommand::Kill(targets) => runs::act(client, Action::Kill, targets, output).await,
+        ClientCommand::Cancel(targets) => runs::act(client, Action::Cancel, targets, output).await,
+        ClientCommand::Relaunch(targets) => runs::act(client, Action::Relaunch, targets, output).await,
+    }
+}

@@ -1,0 +1,122 @@
+//! Runs as text for a terminal, or as the API's JSON.
+
+use std::io::{self, Write};
+
+use jobdeck_model::{
+    format,
+    list::RunRow,
+    run::{RunDetail, TaskResult},
+    time::Timestamp,
+};
+use serde::Serialize;
+
+use super::Failure;
+
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub json: bool,
+}
+
+impl Output {
+    /// JSON takes one line for each value.
+    pub fn print<T: Serialize>(self, value: &T, text: impl FnOnce(&T) -> String) -> Result<(), Failure> {
+        let line = if self.json { serde_json::to_string(value).map_err(io::Error::from)? } else { text(value) };
+        Ok(writeln!(io::stdout().lock(), "{line}")?)
+    }
+}
+
+pub fn sentence(run: &RunRow) -> String {
+    let took = run.duration_ms.map(|ms| format!(" after {}", format::duration(ms)));
+    let due = run.planned_at.filter(|_| run.status.is_waiting()).map(|at| format!(" for {}", local(at)));
+    let why = run.reason.as_ref().or(run.task.as_ref()).map(|why| format!(": {why}"));
+    format!("Run {} of {} {}{}{}", run.id, run.job, run.status.words(), or_empty(took.or(due)), or_empty(why))
+}
+
+pub fn change(run: &RunRow) -> String {
+    format!("{}  {}", local(run.updated_at), sentence(run))
+}
+
+pub fn table(runs: &[RunRow], total: u64) -> String {
+    if total == 0 {
+        return "No runs match.".into();
+    }
+    let rows = runs.iter().map(|run| {
+        let duration = or_empty(run.duration_ms.map(format::duration));
+        let (status, exit, reason) = (run.status.to_string(), or_empty(run.exit_code), or_empty(run.reason.as_ref()));
+        [
+            run.id.to_string(),
+            status,
+            run.job.clone(),
+            run.priority.to_string(),
+            local(run.queued_at),
+            duration,
+            exit,
+            reason,
+        ]
+    });
+    let header = ["RUN", "STATUS", "JOB", "PRIORITY", "QUEUED", "DURATION", "EXIT", "REASON"].map(String::from);
+    let more = (total > runs.len() as u64).then(|| format!("\n{} of {total} runs; --limit shows more.", runs.len()));
+    aligned([header].into_iter().chain(rows).collect()) + &or_empty(more)
+}
+
+pub fn story(run: &RunDetail) -> String {
+    let row = &run.row;
+    let mut facts = vec![
+        ["Job".into(), format!("{} (version {}) in {}", row.job, run.job_version, row.folder)],
+        ["UUID".into(), row.uuid.to_string()],
+        ["Priority".into(), row.priority.to_string()],
+        ["Queued".into(), format!("{} by {} ({})", local(row.queued_at), run.actor.user, run.actor.via)],
+    ];
+    let times = [("Planned", row.planned_at), ("Started", row.started_at), ("Ended", row.finished_at)];
+    facts.extend(times.into_iter().filter_map(|(title, time)| Some([title.into(), local(time?)])));
+    facts.extend(run.relaunch_of.map(|earlier| ["Relaunch of".into(), format!("run {earlier}")]));
+    // Quoting keeps a value's line breaks and escape sequences from acting on the terminal.
+    facts.extend(run.params.iter().map(|(name, value)| ["Parameter".into(), format!("{name} = {value:?}")]));
+    facts.extend(run.actions.iter().map(|taken| {
+        let why = or_empty(taken.reason.as_ref().map(|reason| format!(": {reason}")));
+        ["Action".into(), format!("{} {} by {}{why}", local(taken.at), taken.action, taken.actor.user)]
+    }));
+
+    let mut parts = vec![sentence(row), aligned(facts)];
+    for (delivery, attempt) in
+        run.deliveries.iter().flat_map(|delivery| delivery.attempts.iter().map(move |each| (delivery, each)))
+    {
+        let header = ["TASK", "STATUS", "DURATION", "EXIT", "PID", "CPU", "MEMORY", "REASON"].map(String::from);
+        let tasks = aligned([header].into_iter().chain(attempt.tasks.iter().map(task)).collect());
+        parts.push(format!("Attempt {} on {}\n{tasks}", attempt.number, delivery.host));
+    }
+    parts.join("\n\n")
+}
+
+fn task(task: &TaskResult) -> [String; 8] {
+    let duration = task.started_at.zip(task.finished_at).map(|(start, end)| end.since(start).0.unsigned_abs());
+    [
+        task.name.clone(),
+        task.status.to_string(),
+        or_empty(duration.map(format::duration)),
+        or_empty(task.exit_code),
+        or_empty(task.pid),
+        or_empty(task.cpu_ms.map(format::duration)),
+        or_empty(task.peak_memory_bytes.map(format::bytes)),
+        or_empty(task.reason.as_ref()),
+    ]
+}
+
+fn aligned<const COLUMNS: usize>(rows: Vec<[String; COLUMNS]>) -> String {
+    let widths: [usize; COLUMNS] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; COLUMNS]| {
+        let padded = row.iter().zip(widths).take(COLUMNS - 1).map(|(cell, width)| format!("{cell:width$}  "));
+        (padded.collect::<String>() + &row[COLUMNS - 1]).trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+fn local(time: Timestamp) -> String {
+    let instant = jiff::Timestamp::from_millisecond(time.0).unwrap_or(jiff::Timestamp::MAX);
+    instant.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T").to_string()
+}
+
+fn or_empty(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}

@@ -1,0 +1,130 @@
+use jobdeck_client::Client;
+use jobdeck_model::{
+    api::{Act, ListQuery, MAX_PAGE_ROWS, Submit},
+    filter,
+    lifecycle::Action,
+    list::RunRow,
+    run::{RunDetail, RunId},
+    status::{Priority, Status},
+    time::Timestamp,
+};
+
+use super::{Failure, Output, connection::Patience, output};
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// The job's name
+    job: String,
+    /// A value for one of the job's parameters; repeat for more
+    #[arg(long = "param", value_name = "K=V", value_parser = param)]
+    params: Vec<(String, String)>,
+    /// high, medium or low [default: the job's]
+    #[arg(long, value_name = "P")]
+    priority: Option<Priority>,
+    /// Start no earlier than this, as in 2027-03-28T02:30Z; without an offset, in this machine's zone
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    at: Option<Timestamp>,
+    /// Wait for the run to end, and exit with 1 unless it succeeded or warned
+    #[arg(long)]
+    wait: bool,
+}
+
+#[derive(clap::Args)]
+pub struct List {
+    /// Free text and qualifiers, as in: prices status:failed since:2h. Put -- before a negated term
+    filter: Vec<String>,
+    /// The most runs to list
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    limit: u64,
+}
+
+#[derive(clap::Args)]
+pub struct Targets {
+    /// The runs' numbers
+    #[arg(required = true, value_name = "RUN", value_parser = number)]
+    runs: Vec<RunId>,
+    /// Why; it is kept with the run
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    /// Act on this host's delivery only
+    #[arg(long)]
+    host: Option<String>,
+}
+
+pub async fn run(client: &Client, run: Run, output: Output) -> Result<(), Failure> {
+    let submit = Submit { params: run.params.into_iter().collect(), priority: run.priority, at: run.at };
+    let mut detail = client.submit(&run.job, &submit).await?;
+    if run.wait {
+        detail = ended(client, detail.row.id).await?;
+    }
+    output.print(&detail, |detail| output::sentence(&detail.row))?;
+    if run.wait && !matches!(detail.row.status, Status::Succeeded | Status::Warning) {
+        Err(Failure::Shown)
+    } else {
+        Ok(())
+    }
+}
+
+async fn ended(client: &Client, id: RunId) -> Result<RunDetail, Failure> {
+    let wait = async || {
+        let mut watch = client.watch(&format!("id:{id}"), "", 1).await?;
+        // A run that the list lacks is asked for too, which says what became of it.
+        while watch.next().await?.rows.iter().any(|row| !row.status.has_ended()) {}
+        client.run(id).await
+    };
+    let mut patience = Patience::connected();
+    loop {
+        if let Some(detail) = patience.bear(wait().await).await?.filter(|detail| detail.row.status.has_ended()) {
+            return Ok(detail);
+        }
+    }
+}
+
+pub async fn list(client: &Client, list: List, output: Output) -> Result<(), Failure> {
+    let mut query = ListQuery { q: list.filter.join(" "), ..ListQuery::default() };
+    let mut rows: Vec<RunRow> = Vec::new();
+    let total = loop {
+        query.limit = Some((list.limit - rows.len() as u64).min(MAX_PAGE_ROWS));
+        let page = client.runs(&query).await?;
+        query.offset += page.items.len() as u64;
+        // Runs that arrive meanwhile push rows of the last page onto this one.
+        let oldest = rows.last().map_or(RunId::MAX, |row| row.id);
+        rows.extend(page.items.into_iter().filter(|row| row.id < oldest));
+        if rows.len() as u64 == list.limit || query.offset >= page.total {
+            break page.total;
+        }
+    };
+    output.print(&rows, |rows| output::table(rows, total))
+}
+
+/// Goes on after a refusal, and then exits with 1.
+pub async fn act(client: &Client, action: Action, targets: Targets, output: Output) -> Result<(), Failure> {
+    let (act, mut outcome) = (Act { reason: targets.reason, host: targets.host }, Ok(()));
+    for id in targets.runs {
+        match client.act(id, action, &act).await {
+            Ok(detail) => output.print(&detail, |detail| output::sentence(&detail.row))?,
+            Err(jobdeck_client::Error::Refused(problem)) if matches!(problem.status, 404 | 409) => {
+                eprintln!("jobdeck: {problem}");
+                outcome = Err(Failure::Shown);
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+    outcome
+}
+
+pub fn number(text: &str) -> Result<RunId, String> {
+    filter::run_number(text).ok_or_else(|| "a run is named by its number".into())
+}
+
+fn param(text: &str) -> Result<(String, String), String> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or_else(|| "write it as NAME=VALUE".into())
+}
+
+fn time(text: &str) -> Result<Timestamp, String> {
+    text.parse().or_else(|fault: String| {
+        let local = text.parse::<jiff::civil::DateTime>().map_err(|_| fault)?;
+        let instant = jiff::tz::TimeZone::system().to_ambiguous_timestamp(local).unambiguous();
+        instant.map_err(|_| "the clocks change at that time; write it with its offset".to_owned())?.to_string().parse()
+    })
+}

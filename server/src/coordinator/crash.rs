@@ -1,0 +1,18 @@
+//! Lets tests end a debug build at each step of a batch, as a crash would.
+
+use std::{env, process, sync::LazyLock};
+
+use jobdeck_model::work::Order;
+
+/// `JOBDECK_CRASH_AT=committed:start` ends the server once a batch that starts an attempt has committed, and
+/// `committed:end` once one that ends an attempt has.
+pub fn at(step: &str, orders: &[Order]) {
+    static CHOSEN: LazyLock<Option<String>> = LazyLock::new(|| env::var("JOBDECK_CRASH_AT").ok());
+    if cfg!(debug_assertions)
+        && let Some((chosen_step, event)) = CHOSEN.as_deref().and_then(|chosen| chosen.split_once(':'))
+        && chosen_step == step
+        && orders.iter().any(|order| matches!((order, event), (Order::Start(_), "start") | (Order::Forget(_), "end")))
+    {
+        process::abort();
+    }
+}

@@ -1,0 +1,95 @@
+//! Carries commands through the engine and the store, a batch at a time.
+
+mod crash;
+mod thread;
+
+use std::sync::Arc;
+
+use jobdeck_engine::{Command, Engine, Host, Outcome, Refusal};
+use jobdeck_model::{run::Run, time::Timestamp, work::Order};
+use jobdeck_store::{Batch, Store};
+use jobdeck_views::Lists;
+use uuid::Uuid;
+
+pub use self::thread::{Door, Failure, Inbox, door};
+
+pub struct Coordinator {
+    store: Arc<Store>,
+    lists: Arc<Lists>,
+    hosts: Vec<Host>,
+    /// None at first and after a failed batch, when memory may differ from the store.
+    engine: Option<Engine>,
+    /// The position in the change log up to which the lists are complete.
+    seen: u64,
+}
+
+/// What a committed batch comes to.
+pub struct Turn {
+    /// One for each command.
+    pub answers: Vec<Result<Answer, Refusal>>,
+    pub orders: Vec<Order>,
+}
+
+#[derive(Debug)]
+pub struct Answer {
+    pub outcome: Outcome,
+    /// The run that the outcome names, as it was committed.
+    pub run: Option<Run>,
+}
+
+impl Coordinator {
+    pub fn new(store: Arc<Store>, lists: Arc<Lists>, hosts: Vec<Host>) -> Self {
+        Self { store, lists, hosts, engine: None, seen: 0 }
+    }
+
+    /// Locks, catches up, decides, commits, and only then lets anyone see.
+    pub fn turn(&mut self, commands: Vec<Command>, now: Timestamp) -> jobdeck_store::Result<Turn> {
+        let remembered = self.engine.take();
+        let mut batch = self.store.batch()?;
+        let mut engine = match remembered.filter(|_| batch.previous_seq() == self.seen) {
+            Some(engine) => engine,
+            None => self.catch_up(&mut batch)?,
+        };
+
+        let mut outcomes = Vec::with_capacity(commands.len());
+        for command in commands {
+            let stored = command.lookup().map(|lookup| batch.run(lookup)).transpose()?.flatten();
+            outcomes.push(engine.decide(command, stored, now));
+        }
+        engine.advance(now);
+        let answer = |outcome| Answer {
+            run: if let Outcome::Run(id) = outcome { engine.run(id).cloned() } else { None },
+            outcome,
+        };
+        let answers = outcomes.into_iter().map(|outcome| outcome.map(answer)).collect();
+        let decision = engine.take_decision();
+
+        crash::at("decided", &decision.orders);
+        let seq = batch.commit(&decision.changes)?;
+        crash::at("committed", &decision.orders);
+        (self.engine, self.seen) = (Some(engine), seq);
+
+        if !decision.changes.is_empty() {
+            let mut update = self.lists.update(seq);
+            decision.changes.jobs.iter().for_each(|change| update.job(change));
+            decision.changes.runs.iter().for_each(|change| update.run(&change.after.row()));
+        }
+        Ok(Turn { answers, orders: decision.orders })
+    }
+
+    /// Brings the lists up to the store, through the change log if that reaches back far enough, and gives an engine
+    /// that knows the present.
+    fn catch_up(&self, batch: &mut Batch<'_>) -> jobdeck_store::Result<Engine> {
+        let (present, seen) = (batch.present()?, self.seen);
+        if seen != batch.previous_seq() {
+            let changed = if seen == 0 { None } else { batch.runs_changed_since(seen)? };
+            let mut update = self.lists.update(batch.previous_seq());
+            update.all_jobs(present.jobs.clone());
+            match changed {
+                Some(runs) => runs.iter().for_each(|run| update.run(&run.row())),
+                None => batch.each_run(|run| update.run(&run.row()))?,
+            }
+        }
+        Ok(Engine::new(present, &self.hosts, Uuid::new_v4))
+    }
+}

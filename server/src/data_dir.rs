@@ -1,0 +1,76 @@
+//! The data folder, and the files in it that the server and the command line share.
+
+use std::{
+    env,
+    fs::{self, DirBuilder, File, TryLockError},
+    io::Write,
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail};
+
+pub const ADMIN_TOKEN: &str = "admin.token";
+/// Where the server can be reached from its own machine.
+pub const LOCAL_URL: &str = "server.url";
+pub const SETTINGS: &str = "jobdeck.toml";
+pub const STORE: &str = "jobdeck.db";
+const LOCK: &str = "server.lock";
+
+pub struct DataDir(PathBuf);
+
+impl DataDir {
+    pub fn chosen_or_default(chosen: Option<PathBuf>) -> Result<Self> {
+        let shared = env::var_os("XDG_DATA_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let default = || Some(shared.or_else(|| Some(env::home_dir()?.join(".local/share")))?.join("jobdeck"));
+        let path = chosen.or_else(default).context("there is no home directory; name a data folder with --data")?;
+        Ok(Self(std::path::absolute(path)?))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
+    /// Creates the folder, and keeps other servers out of it until the returned file is closed.
+    pub fn claim(&self) -> Result<File> {
+        let created = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
+        let lock = created.and_then(|()| private().open(self.file(LOCK)));
+        let lock = lock.with_context(|| format!("cannot use {} as the data folder", self.0.display()))?;
+        match lock.try_lock() {
+            Ok(()) => Ok(lock),
+            Err(TryLockError::Error(error)) => Err(error.into()),
+            Err(TryLockError::WouldBlock) => {
+                bail!(
+                    "another Jobdeck server is using {}; stop it, or name another folder with --data",
+                    self.0.display()
+                )
+            }
+        }
+    }
+
+    pub fn read_line(&self, name: &str) -> Result<String> {
+        let text = fs::read_to_string(self.file(name));
+        Ok(text.with_context(|| format!("cannot read {}", self.file(name).display()))?.trim().into())
+    }
+
+    /// Replaces a file durably, with one that only its owner can read.
+    pub fn write_line(&self, name: &str, line: &str) -> Result<()> {
+        let draft = self.file(name).with_added_extension("new");
+        let write = || {
+            let mut file = private().open(&draft)?;
+            writeln!(file, "{line}")?;
+            file.sync_all()?;
+            fs::rename(&draft, self.file(name))?;
+            File::open(&self.0)?.sync_all()
+        };
+        write().with_context(|| format!("cannot write {}", self.file(name).display()))
+    }
+}
+
+fn private() -> fs::OpenOptions {
+    File::options().write(true).create(true).truncate(true).mode(0o600).clone()
+}

@@ -1,0 +1,122 @@
+//! The WebSocket that keeps a client's views current.
+//!
+//! Nothing is queued for a client. Its task asks its views what is new whenever the socket has taken the last frame,
+//! so a slow client gets fewer, larger frames and costs no memory.
+
+mod views;
+
+use std::time::Duration;
+
+use axum::{
+    extract::{
+        State,
+        ws::{self, WebSocket, WebSocketUpgrade, rejection::WebSocketUpgradeRejection},
+    },
+    response::Response,
+};
+use futures_util::{FutureExt, SinkExt};
+use jobdeck_model::{
+    feed::{HEARTBEAT_SECONDS, Message, Request},
+    time::Timestamp,
+};
+use tokio::time::{Instant, sleep_until, timeout};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use self::views::Views;
+use crate::http::{App, Caller, Error, Result};
+
+/// Changes that follow a frame sooner than this share the next one.
+const FRAME: Duration = Duration::from_millis(16);
+const HEARTBEAT: Duration = Duration::from_secs(HEARTBEAT_SECONDS);
+/// A client that takes nothing for this long is dropped. It gets snapshots when it comes back.
+const PATIENCE: Duration = Duration::from_secs(60);
+const MAX_REQUEST_BYTES: usize = 64 * 1024;
+/// Requests taken in before the client is answered again.
+const MAX_REQUESTS_AT_ONCE: usize = 64;
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(open_feed))
+}
+
+/// Open the WebSocket feed
+///
+/// Send `{"type": "open", "view": 1, "list": "runs", "filter": "", "window": {"offset": 0, "limit": 50}}` for a
+/// snapshot, followed by deltas.
+#[utoipa::path(get, path = "/feed", responses((status = SWITCHING_PROTOCOLS)))]
+async fn open_feed(
+    State(app): State<App>,
+    caller: Caller,
+    upgrade: std::result::Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+) -> Result<Response> {
+    let upgrade =
+        upgrade.map_err(|fault| Error::new(fault.status(), format!("This is a WebSocket. {}.", fault.body_text())))?;
+    let upgrade = upgrade.read_buffer_size(4096).max_frame_size(MAX_REQUEST_BYTES).max_message_size(MAX_REQUEST_BYTES);
+    Ok(upgrade.on_upgrade(async move |mut socket| {
+        if let Ending::Refused(mut reason) = converse(&mut socket, &app, &caller).await {
+            // A close frame holds 123 bytes of text.
+            reason.truncate(reason.floor_char_boundary(123));
+            let frame = ws::CloseFrame { code: ws::close_code::POLICY, reason: reason.into() };
+            timeout(PATIENCE, socket.send(ws::Message::Close(Some(frame)))).await.ok();
+        }
+    }))
+}
+
+enum Ending {
+    Gone,
+    Refused(String),
+}
+
+async fn converse(socket: &mut WebSocket, app: &App, caller: &Caller) -> Ending {
+    let mut views = Views::new(caller.rights());
+    let mut commits = app.door.commits();
+    let (mut next_frame, mut next_heartbeat) = (Instant::now(), Instant::now());
+    loop {
+        let expiry = views.expires_at().map(|at| Instant::now() + at.since(Timestamp::now()).duration());
+        let mut incoming = tokio::select! {
+            biased;
+            incoming = socket.recv() => Some(incoming),
+            _ = async { sleep_until(next_frame).await; commits.changed().await } => None,
+            () = sleep_until(expiry.map_or(next_heartbeat, |expiry| expiry.min(next_heartbeat))) => None,
+        };
+        let mut requests: Vec<Request> = Vec::new();
+        while let Some(message) = incoming {
+            match message {
+                Some(Ok(ws::Message::Text(text))) => match serde_json::from_str(&text) {
+                    Ok(request) => requests.push(request),
+                    Err(fault) => return Ending::Refused(format!("Not a request: {fault}")),
+                },
+                Some(Ok(_)) => {}
+                Some(Err(_)) | None => return Ending::Gone,
+            }
+            incoming = (requests.len() < MAX_REQUESTS_AT_ONCE).then(|| socket.recv().now_or_never()).flatten();
+        }
+        // While the store is away, a credential that was good stays good.
+        if !caller.is_still_valid(app).await.unwrap_or(true) {
+            return Ending::Refused("Signed out".into());
+        }
+
+        let mut messages = Vec::new();
+        if Instant::now() >= next_heartbeat {
+            messages.push(Message::Heartbeat { now: Timestamp::now() });
+            next_heartbeat = Instant::now() + HEARTBEAT;
+        }
+        commits.mark_unchanged();
+        next_frame = Instant::now() + FRAME;
+        if requests.is_empty() {
+            messages.extend(views.answer(requests, &app.lists));
+        } else {
+            // A request may scan a whole list.
+            messages.extend(tokio::task::block_in_place(|| views.answer(requests, &app.lists)));
+        }
+        if !matches!(timeout(PATIENCE, send(socket, messages)).await, Ok(Ok(()))) {
+            return Ending::Gone;
+        }
+    }
+}
+
+async fn send(socket: &mut WebSocket, messages: Vec<Message>) -> std::result::Result<(), axum::Error> {
+    for message in messages {
+        socket.feed(ws::Message::text(serde_json::to_string(&message).map_err(axum::Error::new)?)).await?;
+    }
+    socket.flush().await
+}

@@ -1,0 +1,76 @@
+//! The views that one socket has open.
+
+use std::collections::BTreeMap;
+
+use jobdeck_model::{
+    actor::Rights,
+    feed::{MAX_VIEWS_PER_SOCKET, MAX_WINDOW_ROWS, Message, Request, ViewId, Window},
+    list::{JobRow, List, RunRow},
+    time::Timestamp,
+};
+use jobdeck_views::{Lists, Query, View};
+
+pub struct Views {
+    rights: Rights,
+    open: BTreeMap<ViewId, View>,
+}
+
+impl Views {
+    pub fn new(rights: Rights) -> Self {
+        Self { rights, open: BTreeMap::new() }
+    }
+
+    pub fn expires_at(&self) -> Option<Timestamp> {
+        self.open.values().filter_map(View::expires_at).min()
+    }
+
+    /// Carries out the requests, and gives all that the client has yet to be told.
+    pub fn answer(&mut self, requests: Vec<Request>, lists: &Lists) -> Vec<Message> {
+        let now = Timestamp::now();
+        let mut messages: Vec<Message> =
+            requests.into_iter().filter_map(|request| self.carry_out(request, lists, now).err()).collect();
+        messages.extend(self.open.values_mut().filter_map(|view| match view.list() {
+            List::Runs => view.frame::<RunRow>(lists, now).map(Message::Runs),
+            List::Jobs => view.frame::<JobRow>(lists, now).map(Message::Jobs),
+        }));
+        messages
+    }
+
+    fn carry_out(&mut self, request: Request, lists: &Lists, now: Timestamp) -> Result<(), Message> {
+        match request {
+            Request::Open { view: id, list, filter, sort, window, paused } => {
+                let refused = |detail| Message::Refused { view: id, detail };
+                self.open.remove(&id);
+                if self.open.len() >= MAX_VIEWS_PER_SOCKET {
+                    return Err(refused(format!(
+                        "A socket has at most {MAX_VIEWS_PER_SOCKET} views. Close one first."
+                    )));
+                }
+                let parse = match list {
+                    List::Runs => Query::parse::<RunRow>,
+                    List::Jobs => Query::parse::<JobRow>,
+                };
+                let mut view =
+                    View::new(id, parse(&filter, &sort, self.rights.clone()).map_err(refused)?, checked(id, window)?);
+                if paused {
+                    view.pause(lists, None, now);
+                }
+                self.open.insert(id, view);
+            }
+            Request::Scroll { view, window } => {
+                let window = checked(view, window)?;
+                self.open.entry(view).and_modify(|view| view.scroll(window));
+            }
+            Request::Pause { view, seq } => {
+                drop(self.open.entry(view).and_modify(|view| view.pause(lists, Some(seq), now)))
+            }
+            Request::Close { view } => drop(self.open.remove(&view)),
+        }
+        Ok(())
+    }
+}
+
+fn checked(view: ViewId, window: Window) -> Result<Window, Message> {
+    let refusal = || Message::Refused { view, detail: format!("A window has at most {MAX_WINDOW_ROWS} rows.") };
+    (window.limit <= MAX_WINDOW_ROWS).then_some(window).ok_or_else(refusal)
+}

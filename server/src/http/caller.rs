@@ -1,0 +1,94 @@
+//! Finds out who is asking, from a bearer token or the session cookie.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::{FromRequestParts, Request, State},
+    http::{HeaderMap, StatusCode, header, request::Parts},
+    middleware::Next,
+    response::Response,
+};
+use cookie::Cookie;
+use jobdeck_model::actor::{Actor, Rights, Via};
+use jobdeck_store::{Credential, CredentialKind};
+
+use super::{App, Error, Result, blocking};
+use crate::accounts;
+
+#[derive(Clone)]
+pub struct Caller(pub Arc<Credential>);
+
+impl Caller {
+    pub async fn identify(app: &App, headers: &HeaderMap) -> Result<Option<Self>> {
+        let (secret, kind) = match headers.get(header::AUTHORIZATION).and_then(|value| bearer(value.to_str().ok()?)) {
+            Some(token) => (Some(token.into()), CredentialKind::Token),
+            None => (cookie(headers, &app.site.session_cookie()), CredentialKind::Session),
+        };
+        let Some(secret) = secret else { return Ok(None) };
+        Ok(Self::with_digest(app, accounts::digest(&secret)).await?.filter(|caller| caller.0.kind == kind))
+    }
+
+    /// False once the credential has expired or been revoked.
+    pub async fn is_still_valid(&self, app: &App) -> Result<bool> {
+        Ok(Self::with_digest(app, self.0.digest.clone()).await?.is_some())
+    }
+
+    async fn with_digest(app: &App, digest: String) -> Result<Option<Self>> {
+        let credential = match app.accounts.recall(&digest) {
+            None => blocking(app, move |app| Ok(app.accounts.look_up(&digest)?)).await?,
+            known => known,
+        };
+        Ok(credential.map(Self))
+    }
+
+    pub fn is_browser(&self) -> bool {
+        self.0.kind == CredentialKind::Session
+    }
+
+    pub fn actor(&self) -> Actor {
+        Actor { user: self.0.user.clone(), via: if self.is_browser() { Via::Console } else { Via::Api } }
+    }
+
+    /// Every user is an administrator.
+    pub fn rights(&self) -> Rights {
+        Rights::Everything
+    }
+}
+
+/// Stands before the whole API, so that no route can forget to ask.
+pub async fn require(State(app): State<App>, mut request: Request, next: Next) -> Result<Response> {
+    let caller = Caller::identify(&app, request.headers()).await?.ok_or_else(Error::unauthorized)?;
+    // A browser adds its cookie whichever site is asking, and names that site on every request that can do harm.
+    let acts = !request.method().is_safe() || request.headers().contains_key(header::UPGRADE);
+    if caller.is_browser() && acts && !request.headers().contains_key(header::ORIGIN) {
+        let detail = "A request with the console's cookie needs an Origin header. Scripts should use an API token.";
+        return Err(Error::new(StatusCode::FORBIDDEN, detail));
+    }
+    request.extensions_mut().insert(caller);
+    Ok(next.run(request).await)
+}
+
+impl<S: Sync> FromRequestParts<S> for Caller {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        parts.extensions.remove().ok_or_else(Error::unauthorized)
+    }
+}
+
+pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
+    let lines = headers.get_all(header::COOKIE).into_iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
+    lines
+        .flat_map(Cookie::split_parse)
+        .flatten()
+        .find(|cookie| cookie.name() == name)
+        .map(|cookie| cookie.value().into())
+}
+
+/// Other schemes may belong to a proxy in front.
+fn bearer(authorization: &str) -> Option<&str> {
+    authorization
+        .split_once(' ')
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map(|(_, token)| token.trim())
+}

@@ -1,0 +1,46 @@
+//! Reads a request's path, query and body, and words a fault in them as a problem.
+
+use axum::{
+    body::Bytes,
+    extract::{FromRequest, FromRequestParts, Request},
+    http::{StatusCode, request::Parts},
+};
+use serde::de::DeserializeOwned;
+
+use super::{Error, Result};
+
+pub const MAX_BODY_BYTES: usize = 32 * 1024 * 1024;
+
+macro_rules! with_problems {
+    ($($name:ident),*) => {$(
+        pub struct $name<T>(pub T);
+
+        impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for $name<T> {
+            type Rejection = Error;
+
+            async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+                let extracted = axum::extract::$name::from_request_parts(parts, state).await;
+                extracted.map(|value| Self(value.0)).map_err(|fault| Error::new(fault.status(), fault.body_text()))
+            }
+        }
+    )*};
+}
+with_problems!(Path, Query);
+
+/// JSON, whatever the content type says. No body at all is `{}`.
+pub struct Body<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self> {
+        let bytes = Bytes::from_request(request, state).await.map_err(|fault| match fault.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => {
+                Error::new(fault.status(), format!("A body has at most {} MiB.", MAX_BODY_BYTES >> 20))
+            }
+            status => Error::new(status, fault.body_text()),
+        })?;
+        let json = axum::Json::from_bytes(if bytes.is_empty() { b"{}" } else { &bytes });
+        json.map(|json| Self(json.0)).map_err(|fault| Error::new(fault.status(), fault.body_text()))
+    }
+}

@@ -1,0 +1,148 @@
+use std::sync::Arc;
+
+use axum::{Json, extract::State, http::StatusCode};
+use jobdeck_engine::{Command, Outcome, Refusal};
+use jobdeck_model::{
+    api::{Applied, ListQuery, Page, Stopped},
+    job::{CloneJob, Job, JobFile, JobSpec},
+    list::JobRow,
+    name,
+};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{
+    App, Caller, Result, blocking,
+    extract::{Body, Path, Query},
+    lists,
+};
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(list_jobs, add_job))
+        .routes(routes!(show_job, edit_job, remove_job))
+        .routes(routes!(clone_job))
+        .routes(routes!(stop_job))
+        .routes(routes!(apply))
+        .routes(routes!(export))
+}
+
+/// List jobs
+#[utoipa::path(get, path = "/jobs", params(ListQuery), responses((status = OK, body = Page<JobRow>)))]
+async fn list_jobs(
+    State(app): State<App>,
+    caller: Caller,
+    Query(query): Query<ListQuery>,
+) -> Result<Json<Page<JobRow>>> {
+    lists::page(&app, caller, query).await
+}
+
+/// Add a job
+#[utoipa::path(post, path = "/jobs", request_body = JobSpec, responses((status = CREATED, body = Job)))]
+async fn add_job(
+    State(app): State<App>,
+    caller: Caller,
+    Body(spec): Body<Box<JobSpec>>,
+) -> Result<(StatusCode, Json<Outcome>)> {
+    Ok((StatusCode::CREATED, decide(&app, Command::AddJob { actor: caller.actor(), spec }).await?))
+}
+
+/// Show a job's current version
+#[utoipa::path(get, path = "/jobs/{name}", params(("name" = String, Path)), responses((status = OK, body = Job)))]
+async fn show_job(State(app): State<App>, Path(name): Path<String>) -> Result<Json<Arc<Job>>> {
+    blocking(&app, move |app| {
+        let job = if name::check(&name).is_ok() { app.store.read()?.job(&name)? } else { None };
+        Ok(Json(job.ok_or_else(|| Refusal::no_job(&name, []))?))
+    })
+    .await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct EditOptions {
+    /// The version that was edited. The edit is refused if the job has been saved since.
+    version: Option<u32>,
+}
+
+/// Save a new version of a job
+///
+/// The body may give the job another name. Runs already made keep the version that they were made from.
+#[utoipa::path(put, path = "/jobs/{name}", params(("name" = String, Path), EditOptions), request_body = JobSpec,
+    responses((status = OK, body = Job)))]
+async fn edit_job(
+    State(app): State<App>,
+    caller: Caller,
+    Path(name): Path<String>,
+    Query(EditOptions { version }): Query<EditOptions>,
+    Body(spec): Body<Box<JobSpec>>,
+) -> Result<Json<Outcome>> {
+    decide(&app, Command::EditJob { actor: caller.actor(), name, version, spec }).await
+}
+
+/// Remove a job
+///
+/// Refused while it has unfinished runs. Its ended runs stay in the history.
+#[utoipa::path(delete, path = "/jobs/{name}", params(("name" = String, Path)), responses((status = NO_CONTENT)))]
+async fn remove_job(State(app): State<App>, caller: Caller, Path(name): Path<String>) -> Result<StatusCode> {
+    app.door.ask(Command::RemoveJob { actor: caller.actor(), name }).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Clone a job
+///
+/// The clone has no history.
+#[utoipa::path(post, path = "/jobs/{name}/clone", params(("name" = String, Path)), request_body = CloneJob,
+    responses((status = CREATED, body = Job)))]
+async fn clone_job(
+    State(app): State<App>,
+    caller: Caller,
+    Path(name): Path<String>,
+    Body(clone): Body<CloneJob>,
+) -> Result<(StatusCode, Json<Outcome>)> {
+    Ok((StatusCode::CREATED, decide(&app, Command::CloneJob { actor: caller.actor(), name, clone }).await?))
+}
+
+/// Kill a job's running runs and cancel its waiting ones
+#[utoipa::path(post, path = "/jobs/{name}/stop", params(("name" = String, Path)), responses((status = OK, body = Stopped)))]
+async fn stop_job(State(app): State<App>, caller: Caller, Path(name): Path<String>) -> Result<Json<Outcome>> {
+    decide(&app, Command::StopJob { actor: caller.actor(), name }).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct ApplyOptions {
+    /// Tell what would change, and change nothing.
+    #[serde(default)]
+    dry_run: bool,
+}
+
+/// Create or update jobs, all or none
+///
+/// Jobs that the body does not name are left alone.
+#[utoipa::path(post, path = "/apply", params(ApplyOptions), request_body = JobFile, responses((status = OK, body = Applied)))]
+async fn apply(
+    State(app): State<App>,
+    caller: Caller,
+    Query(ApplyOptions { dry_run }): Query<ApplyOptions>,
+    Body(file): Body<JobFile>,
+) -> Result<Json<Outcome>> {
+    decide(&app, Command::Apply { actor: caller.actor(), file, dry_run }).await
+}
+
+/// Give every job, in the form that apply takes
+#[utoipa::path(get, path = "/export", responses((status = OK, body = JobFile)))]
+async fn export(State(app): State<App>) -> Result<Json<JobFile>> {
+    blocking(&app, |app| {
+        let mut jobs: Vec<JobSpec> = app.store.read()?.jobs()?.iter().map(|job| job.spec.clone()).collect();
+        jobs.sort_by_cached_key(|job| name::folded(&job.name));
+        Ok(Json(JobFile { jobs }))
+    })
+    .await
+}
+
+async fn decide(app: &App, command: Command) -> Result<Json<Outcome>> {
+    Ok(Json(app.door.ask(command).await?.outcome))
+}

@@ -1,0 +1,138 @@
+//! An attempt's output. Readers ask by byte position, so one that reconnects misses nothing and sees nothing twice.
+
+use std::time::{Duration, Instant};
+
+use axum::{
+    body::Body,
+    extract::State,
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use futures_util::stream;
+use jobdeck_engine::Refusal;
+use jobdeck_model::{
+    api::{LOG_ENDED_HEADER, LOG_LENGTH_HEADER, LOG_START_HEADER, LogQuery, log_gap_marker},
+    run::RunId,
+    work::AttemptId,
+};
+use jobdeck_runner::Piece;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{
+    App, Error, Result, Server, blocking,
+    extract::{Path, Query},
+    runs,
+};
+
+const PIECE_BYTES: usize = 256 * 1024;
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
+/// Output bypasses the server, so a waiting reader looks at the file.
+const LOOK_EVERY: Duration = Duration::from_millis(40);
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(download_log)).routes(routes!(read_log_piece))
+}
+
+/// Download a run's log
+///
+/// The bytes as the tasks wrote them, up to now, with a marker line where the log cap dropped some.
+#[utoipa::path(get, path = "/runs/{id}/log", params(("id" = u64, Path), LogQuery),
+    responses((status = OK, body = String, content_type = "text/plain")))]
+async fn download_log(
+    State(app): State<App>,
+    Path(id): Path<RunId>,
+    Query(query): Query<LogQuery>,
+) -> Result<Response> {
+    let log = blocking(&app, move |app| Log::find(app, id, &query)).await?;
+    let pieces = stream::try_unfold(log.from, move |from| {
+        let app = app.clone();
+        async move {
+            if from >= log.length {
+                return Ok(None);
+            }
+            let piece =
+                blocking(&app, move |app| log.read(app, from, PIECE_BYTES)).await.map_err(|error| error.detail)?;
+            let next = piece.start + piece.bytes.len() as u64;
+            let marker = if piece.start > from { log_gap_marker(piece.start - from) } else { String::new() };
+            Ok::<_, String>((next > from).then(|| ([marker.into_bytes(), piece.bytes].concat(), next)))
+        }
+    });
+    let headers = [
+        (header::CONTENT_TYPE, "text/plain; charset=utf-8".into()),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"run-{id}.log\"")),
+    ];
+    Ok((headers, Body::from_stream(pieces)).into_response())
+}
+
+/// Read a piece of a run's log
+///
+/// At most 256 KiB. To follow a log, ask with `wait` from the end of the last piece, until that is the length of an
+/// ended log.
+#[utoipa::path(get, path = "/runs/{id}/log/piece", params(("id" = u64, Path), LogQuery),
+    responses((status = OK, body = String, content_type = "application/octet-stream", headers(
+        ("jobdeck-log-start" = u64, description = "The position of the first byte; later than asked if the cap dropped some"),
+        ("jobdeck-log-length" = u64, description = "The bytes written so far, dropped ones included"),
+        ("jobdeck-log-ended" = bool, description = "Whether the length is final"),
+    ))))]
+async fn read_log_piece(
+    State(app): State<App>,
+    Path(id): Path<RunId>,
+    Query(query): Query<LogQuery>,
+) -> Result<Response> {
+    let started = Instant::now();
+    loop {
+        let asked = query.clone();
+        let (log, piece) = blocking(&app, move |app| {
+            let log = Log::find(app, id, &asked)?;
+            Ok((log, log.read(app, log.from, PIECE_BYTES)?))
+        })
+        .await?;
+        if !query.wait || log.has_ended || !piece.bytes.is_empty() || started.elapsed() >= LONGEST_WAIT {
+            let headers = [
+                (LOG_START_HEADER, piece.start.to_string()),
+                (LOG_LENGTH_HEADER, piece.length.to_string()),
+                (LOG_ENDED_HEADER, log.has_ended.to_string()),
+            ];
+            return Ok((headers, piece.bytes).into_response());
+        }
+        tokio::time::sleep(LOOK_EVERY).await;
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Log {
+    /// None while the delivery has not started.
+    attempt: Option<AttemptId>,
+    /// Known before any byte is read, so that an ended log is a whole one.
+    has_ended: bool,
+    from: u64,
+    length: u64,
+}
+
+impl Log {
+    fn find(app: &Server, id: RunId, query: &LogQuery) -> Result<Self> {
+        let run = runs::stored(app, id)?;
+        let delivery = match &query.host {
+            None => run.leading_delivery(),
+            Some(host) => {
+                run.deliveries.iter().find(|delivery| delivery.is_to(host)).ok_or_else(|| Refusal::no_host(id, host))?
+            }
+        };
+        let attempt =
+            delivery.attempts.iter().rfind(|attempt| query.attempt.is_none_or(|number| number == attempt.number));
+        if let (None, Some(number)) = (attempt, query.attempt) {
+            return Err(Error::new(StatusCode::NOT_FOUND, format!("Run {id} has no attempt {number}.")));
+        }
+        let has_ended = attempt.map_or(delivery.finished_at, |attempt| attempt.finished_at).is_some();
+        let log = Self { attempt: attempt.map(|attempt| run.attempt_id(attempt)), has_ended, from: 0, length: 0 };
+        let length = log.read(app, 0, 0)?.length;
+        Ok(Self { from: query.from.max(query.tail.map_or(0, |tail| length.saturating_sub(tail))), length, ..log })
+    }
+
+    fn read(self, app: &Server, from: u64, limit: usize) -> Result<Piece> {
+        match self.attempt {
+            Some(attempt) => app.logs.read(attempt, from, limit).map_err(Error::internal),
+            None => Ok(Piece { start: from, bytes: Vec::new(), length: 0 }),
+        }
+    }
+}

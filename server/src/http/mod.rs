@@ -1,0 +1,83 @@
+//! The REST API, the pages and the assets. One file per feature.
+
+mod account;
+mod assets;
+mod caller;
+mod extract;
+mod guard;
+mod jobs;
+mod lists;
+mod logs;
+mod openapi;
+mod pages;
+mod problem;
+mod runs;
+mod sign_in;
+mod site;
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::DefaultBodyLimit,
+    http::StatusCode,
+    middleware::from_fn_with_state,
+    routing::{get, post},
+};
+use jobdeck_runner::Logs;
+use jobdeck_store::Store;
+use jobdeck_views::Lists;
+
+pub use self::{
+    caller::Caller,
+    problem::{Error, Result},
+    site::Site,
+};
+use crate::{accounts::Accounts, coordinator::Door, feed};
+
+const API: &str = "/api/v1";
+const MAX_FORM_BYTES: usize = 16 * 1024;
+
+pub struct Server {
+    pub site: Site,
+    pub accounts: Accounts,
+    pub store: Arc<Store>,
+    pub lists: Arc<Lists>,
+    pub door: Door,
+    pub logs: Logs,
+}
+
+pub type App = Arc<Server>;
+
+pub fn router(app: App) -> Router {
+    let api = openapi::documented(
+        [jobs::routes(), runs::routes(), logs::routes(), account::routes(), feed::routes()],
+        &app.site,
+    )
+    .fallback(async || Error::new(StatusCode::NOT_FOUND, "There is no such route; /api/v1/openapi.json lists them."))
+    .method_not_allowed_fallback(async || {
+        Error::new(StatusCode::METHOD_NOT_ALLOWED, "This route takes another method.")
+    })
+    .layer(DefaultBodyLimit::max(extract::MAX_BODY_BYTES))
+    .layer(from_fn_with_state(app.clone(), caller::require));
+    let routes = Router::new()
+        .nest(API, api)
+        .route("/healthz", get(async || "ok\n"))
+        .route("/assets/{version}/{file}", get(assets::file))
+        .route("/sign-in", get(sign_in::page).post(sign_in::with_password).layer(DefaultBodyLimit::max(MAX_FORM_BYTES)))
+        .route("/sign-in/link", get(sign_in::with_link))
+        .route("/sign-out", post(sign_in::sign_out))
+        .fallback(pages::console)
+        .with_state(app.clone());
+    // The guard takes the sub-path off, so it must come before routing.
+    Router::new().fallback_service(routes).layer(from_fn_with_state(app, guard::guard))
+}
+
+/// Runs work that waits for the store or the disk, or that scans a list, off the threads that serve sockets.
+pub async fn blocking<T: Send + 'static>(
+    app: &App,
+    work: impl FnOnce(&Server) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let app = app.clone();
+    tokio::task::spawn_blocking(move || work(&app)).await.unwrap_or_else(|panic| Err(Error::internal(panic)))
+}

@@ -1,0 +1,103 @@
+//! Every error becomes `application/problem+json` here.
+
+use std::fmt::Display;
+
+use axum::{
+    Json,
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use jobdeck_engine::Refusal;
+use jobdeck_model::{api::Problem, validation::FieldError};
+
+use crate::{accounts::Busy, coordinator::Failure};
+
+pub const CONTENT_TYPE: &str = "application/problem+json";
+/// The faults spelled out in `detail`; `errors` has them all.
+const FAULTS_IN_DETAIL: usize = 5;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug)]
+pub struct Error {
+    pub status: StatusCode,
+    pub detail: String,
+    errors: Vec<FieldError>,
+}
+
+impl Error {
+    pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
+        Self { status, detail: detail.into(), errors: Vec::new() }
+    }
+
+    pub fn bad_request(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, detail)
+    }
+
+    pub fn invalid(field: &str, message: impl Into<String>) -> Self {
+        Refusal::invalid(field, message.into()).into()
+    }
+
+    pub fn unauthorized() -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "Sign in, or send a valid API token as `Authorization: Bearer TOKEN`.")
+    }
+
+    pub fn internal(cause: impl Display) -> Self {
+        tracing::error!("a request failed: {cause}");
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "The server failed; its log has the cause.")
+    }
+
+    fn store(cause: String) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, format!("The store is not working ({cause}). Try again."))
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::NotFound(detail) => Self::new(StatusCode::NOT_FOUND, detail),
+            Refusal::Conflict(detail) => Self::new(StatusCode::CONFLICT, detail),
+            Refusal::NameTaken(detail) => {
+                let errors = vec![FieldError { field: "name".into(), message: detail.clone() }];
+                Self { status: StatusCode::CONFLICT, detail, errors }
+            }
+            Refusal::Invalid(errors) => {
+                let faults =
+                    errors.iter().take(FAULTS_IN_DETAIL).map(|error| format!("{}: {}", error.field, error.message));
+                Self { status: StatusCode::UNPROCESSABLE_ENTITY, detail: faults.collect::<Vec<_>>().join(" "), errors }
+            }
+        }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Refused(refusal) => refusal.into(),
+            Failure::Store(cause) => Self::store(cause),
+        }
+    }
+}
+
+impl From<jobdeck_store::Error> for Error {
+    fn from(error: jobdeck_store::Error) -> Self {
+        let cause = format!("{:#}", anyhow::Error::from(error));
+        tracing::error!("the store failed: {cause}");
+        Self::store(cause)
+    }
+}
+
+impl From<Busy> for Error {
+    fn from(_: Busy) -> Self {
+        Self::new(StatusCode::TOO_MANY_REQUESTS, "Too many passwords are being checked. Try again in a moment.")
+    }
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let title = self.status.canonical_reason().unwrap_or_default().into();
+        let problem = Problem { status: self.status.as_u16(), title, detail: self.detail, errors: self.errors };
+        let challenge = (self.status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        (self.status, challenge, [(header::CONTENT_TYPE, CONTENT_TYPE)], Json(problem)).into_response()
+    }
+}

@@ -1,0 +1,103 @@
+use axum::{
+    Json,
+    extract::State,
+    http::{HeaderMap, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use jobdeck_engine::{Command, Refusal};
+use jobdeck_model::{
+    api::{Act, ListQuery, Page, Submit},
+    change::Lookup,
+    lifecycle::Action,
+    list::RunRow,
+    run::{Run, RunDetail, RunId},
+};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{
+    API, App, Caller, Error, Result, Server, blocking,
+    extract::{Body, Path, Query},
+    lists,
+};
+
+const MAX_KEY_BYTES: usize = 255;
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(submit_run))
+        .routes(routes!(list_runs))
+        .routes(routes!(show_run))
+        .routes(routes!(act_on_run))
+}
+
+/// Run a job
+///
+/// The run is durable when the answer comes.
+#[utoipa::path(post, path = "/jobs/{name}/runs", request_body = Submit, responses((status = CREATED, body = RunDetail)),
+    params(
+        ("name" = String, Path),
+        ("Idempotency-Key" = Option<String>, Header, description = "Repeating a request with its key gives the same run"),
+    ))]
+async fn submit_run(
+    State(app): State<App>,
+    caller: Caller,
+    Path(name): Path<String>,
+    headers: HeaderMap,
+    Body(submit): Body<Submit>,
+) -> Result<Response> {
+    let key = headers.get("idempotency-key").map(|key| {
+        let key = key.to_str().ok().filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len())).map(String::from);
+        key.ok_or_else(|| Error::invalid("Idempotency-Key", format!("Use 1 to {MAX_KEY_BYTES} ASCII characters.")))
+    });
+    let run = decide(&app, Command::Submit { actor: caller.actor(), name, submit, key: key.transpose()? }).await?;
+    Ok(created(&app, run))
+}
+
+/// List runs, newest first unless sorted otherwise
+#[utoipa::path(get, path = "/runs", params(ListQuery), responses((status = OK, body = Page<RunRow>)))]
+async fn list_runs(
+    State(app): State<App>,
+    caller: Caller,
+    Query(query): Query<ListQuery>,
+) -> Result<Json<Page<RunRow>>> {
+    lists::page(&app, caller, query).await
+}
+
+/// Show a run, with its deliveries, attempts and task results
+#[utoipa::path(get, path = "/runs/{id}", params(("id" = u64, Path)), responses((status = OK, body = RunDetail)))]
+async fn show_run(State(app): State<App>, Path(id): Path<RunId>) -> Result<Json<RunDetail>> {
+    blocking(&app, move |app| Ok(Json(stored(app, id)?.detail()))).await
+}
+
+/// Kill, cancel or relaunch a run
+///
+/// A kill is for a running run, which is `stopping` until none of its processes is left. A cancel is for a waiting
+/// run. A relaunch is for an ended one, and makes a new run of the job as it is now, with the same parameters.
+#[utoipa::path(post, path = "/runs/{id}/{action}", request_body = Act,
+    params(("id" = u64, Path), ("action" = inline(Action), Path)),
+    responses(
+        (status = OK, body = RunDetail, description = "The run that was killed or canceled"),
+        (status = CREATED, body = RunDetail, description = "The new run"),
+    ))]
+async fn act_on_run(
+    State(app): State<App>,
+    caller: Caller,
+    Path((id, action)): Path<(RunId, Action)>,
+    Body(act): Body<Act>,
+) -> Result<Response> {
+    let run = decide(&app, Command::Act { actor: caller.actor(), run: id, action, act }).await?;
+    Ok(if run.id == id { Json(run.detail()).into_response() } else { created(&app, run) })
+}
+
+pub fn stored(app: &Server, id: RunId) -> Result<Run> {
+    Ok(app.store.read()?.run(Lookup::Run(id))?.ok_or_else(|| Refusal::no_run(id))?)
+}
+
+async fn decide(app: &App, command: Command) -> Result<Run> {
+    app.door.ask(command).await?.run.ok_or_else(|| Error::internal("a command about a run was answered without one"))
+}
+
+fn created(app: &App, run: Run) -> Response {
+    let location = app.site.path(&format!("{API}/runs/{}", run.id));
+    (StatusCode::CREATED, [(header::LOCATION, location)], Json(run.detail())).into_response()
+}

@@ -1,0 +1,14 @@
+//! The `jobdeck` binary. A request flows from `http` to the `coordinator`, which has the engine decide and the store
+//! commit, then updates the lists that the `feed` sends to browsers.
+
+mod accounts;
+pub mod cli;
+pub mod coordinator;
+mod data_dir;
+mod feed;
+mod http;
+mod serve;
+mod toml_file;
+
+/// The hidden command with which the binary becomes a supervisor.
+pub const SUPERVISE: &str = "supervise";

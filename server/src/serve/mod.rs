@@ -1,0 +1,126 @@
+//! Wires the server's parts together and starts them.
+
+mod settings;
+
+use std::{
+    io::{self, IsTerminal},
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
+    sync::Arc,
+    thread,
+};
+
+use anyhow::{Context, Result, bail};
+use axum::serve::ListenerExt;
+use jobdeck_engine::{Command, Host};
+use jobdeck_model::{run::LOCAL_HOST, time::Timestamp, work::Order};
+use jobdeck_runner::{Logs, Runner};
+use jobdeck_store::{CredentialKind, Store};
+use jobdeck_views::Lists;
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::oneshot,
+};
+
+pub use self::settings::{DEFAULT_LISTEN, Options, Settings};
+use crate::{
+    SUPERVISE,
+    accounts::{ADMIN, Accounts},
+    coordinator::{self, Coordinator, Door},
+    data_dir::{self, DataDir},
+    http::{self, App, Server},
+};
+
+pub fn serve(data: &DataDir, settings: Settings) -> Result<()> {
+    tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).init();
+    let _claim = data.claim()?;
+    let listener = TcpListener::bind(settings.listen)
+        .with_context(|| format!("cannot listen on {}; choose another address with --listen", settings.listen))?;
+    let local_url = format!("http://{}", reachable(listener.local_addr()?));
+    let site = settings.site.map_or_else(|| local_url.parse().map_err(anyhow::Error::msg), Ok)?;
+
+    let store = Arc::new(Store::open(&settings.store).context("cannot open the store")?);
+    let accounts = Accounts::new(store.clone());
+    accounts.ensure_admin(|token| data.write_line(data_dir::ADMIN_TOKEN, token))?;
+    let lists = Arc::new(Lists::default());
+    let (door, stopped) = start_work(data, settings.slots, store.clone(), lists.clone())?;
+    data.write_line(data_dir::LOCAL_URL, &local_url)?;
+
+    let app = Arc::new(Server { site, accounts, store, lists, door, logs: Logs::new(data.path()) });
+    let sign_in = sign_in_line(&app)?;
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(listen(listener, app.clone(), stopped, || {
+        println!("Jobdeck is listening on {local_url}\nData folder: {}\n{sign_in}", data.path().display());
+    }));
+    // All that was answered is durable, and supervisors outlive the server, so there is nothing to wait for.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Loads the store, takes over unfinished work and starts the coordinator. The receiver ends when that thread does.
+fn start_work(
+    data: &DataDir,
+    slots: u32,
+    store: Arc<Store>,
+    lists: Arc<Lists>,
+) -> Result<(Door, oneshot::Receiver<()>)> {
+    let local = Host { name: LOCAL_HOST.into(), slots, boot: jobdeck_runner::boot_id()? };
+    let mut coordinator = Coordinator::new(store, lists, vec![local]);
+    let first = coordinator.turn(Vec::new(), Timestamp::now()).context("cannot load the store")?;
+
+    let (door, inbox) = coordinator::door();
+    let unfinished: Vec<_> = first.orders.iter().map(Order::attempt).collect();
+    // This path still leads to the running program after an upgrade has replaced its file.
+    let config =
+        jobdeck_runner::Config { dir: data.path().into(), supervisor: vec!["/proc/self/exe".into(), SUPERVISE.into()] };
+    let reports = door.clone();
+    let runner = Runner::open(config, &unfinished, move |report| {
+        reports.tell(Command::Report { host: LOCAL_HOST.into(), report })
+    })
+    .context("cannot start the runner")?;
+    first.orders.into_iter().for_each(|order| runner.send(order));
+
+    let (alive, stopped) = oneshot::channel();
+    thread::Builder::new().name("coordinator".into()).spawn(move || {
+        let _alive = alive;
+        coordinator.serve(inbox, |order| runner.send(order));
+    })?;
+    Ok((door, stopped))
+}
+
+async fn listen(listener: TcpListener, app: App, stopped: oneshot::Receiver<()>, ready: impl FnOnce()) -> Result<()> {
+    any_spawner::Executor::init_tokio()?;
+    listener.set_nonblocking(true)?;
+    // Frames are small, and must not wait for the acknowledgement of the last one.
+    let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|socket| drop(socket.set_nodelay(true)));
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let serving = tokio::spawn(axum::serve(listener, http::router(app)).into_future());
+    ready();
+    tokio::select! {
+        ended = serving => ended??,
+        _ = stopped => bail!("the coordinator has failed; running work goes on, and a restart takes it over"),
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+    }
+    tracing::info!("stopping; running work goes on, and the next start takes it over");
+    Ok(())
+}
+
+/// A link is a credential, so it goes to a log only while there is no other way in.
+fn sign_in_line(app: &App) -> Result<String> {
+    let has_password = app.store.user(ADMIN)?.is_some_and(|admin| admin.password_hash.is_some());
+    if has_password && !io::stdout().is_terminal() {
+        return Ok(format!("Sign in: {}", app.site.url("/")));
+    }
+    let (_, code) = app.accounts.issue(ADMIN, CredentialKind::Link, "")?;
+    Ok(format!(
+        "Sign in: {}\nThe link works once, within an hour; `jobdeck link` prints another.",
+        app.site.link(&code)
+    ))
+}
+
+fn reachable(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    address
+}

@@ -1,0 +1,61 @@
+//! The server's settings: from the command line, else the environment, else the settings file, else the defaults.
+
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    num::NonZeroU32,
+    thread,
+};
+
+use jobdeck_store::Location;
+use serde::Deserialize;
+
+use crate::{
+    data_dir::{self, DataDir},
+    http::Site,
+    toml_file::TomlFile,
+};
+
+pub const DEFAULT_LISTEN: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 7420);
+
+/// Each is also a key of jobdeck.toml in the data folder.
+#[derive(Default, clap::Args, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// The address and port to listen on [default: 127.0.0.1:7420]
+    #[arg(long, env = "JOBDECK_LISTEN", value_name = "ADDR")]
+    listen: Option<SocketAddr>,
+    /// Runs at work at once on this machine [default: twice the cores, at least 4]
+    #[arg(long, env = "JOBDECK_SLOTS", value_name = "N")]
+    slots: Option<NonZeroU32>,
+    /// sqlite:PATH or postgres://… [default: jobdeck.db in the data folder]
+    #[arg(long, env = "JOBDECK_STORE", value_name = "URL", hide_env_values = true)]
+    store: Option<String>,
+    /// The address that browsers use, with any sub-path [default: from --listen]
+    #[arg(long, env = "JOBDECK_PUBLIC_URL", value_name = "URL")]
+    #[serde(alias = "public-url")]
+    public_url: Option<String>,
+}
+
+pub struct Settings {
+    pub listen: SocketAddr,
+    pub slots: u32,
+    pub store: Location,
+    pub site: Option<Site>,
+}
+
+impl Settings {
+    pub fn resolve(given: Options, data: &DataDir) -> Result<Self, String> {
+        let path = data.file(data_dir::SETTINGS);
+        let file: Options = if path.exists() { TomlFile::read(&path)?.parse()? } else { Options::default() };
+        let cores = thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+        let store = given.store.or(file.store).map(|url| url.parse::<Location>()).transpose();
+        Ok(Self {
+            listen: given.listen.or(file.listen).unwrap_or(DEFAULT_LISTEN),
+            slots: given.slots.or(file.slots).map_or((2 * cores).max(4), NonZeroU32::get),
+            store: store
+                .map_err(|error| format!("--store: {:#}", anyhow::Error::from(error)))?
+                .unwrap_or_else(|| Location::Sqlite(data.file(data_dir::STORE))),
+            site: given.public_url.or(file.public_url).map(|url| url.parse()).transpose()?,
+        })
+    }
+}
