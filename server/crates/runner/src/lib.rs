@@ -1,1 +1,21 @@
+//! Starts, watches and kills processes.
+//!
+//! A [`Runner`] lives in the server and hands each attempt to a supervisor: a small process that runs the tasks, owns
+//! their process tree, and outlives the server. The two talk over a socket (`protocol`), and agree through files on
+//! what has been started (`claim`).
 
+mod claim;
+mod environment;
+mod folder;
+mod identity;
+mod log;
+mod os;
+mod outcome;
+mod pool;
+mod protocol;
+mod supervisor;
+
+pub use log::{Logs, Piece};
+pub use os::boot_id;
+pub use pool::{Config, Runner};
+pub use supervisor::supervise;

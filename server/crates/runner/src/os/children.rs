@@ -1,0 +1,129 @@
+//! Starting and reaping child processes.
+
+use std::{
+    ffi::{CString, OsStr, OsString},
+    fs::{self, File},
+    io::{self, PipeWriter},
+    mem::{self, MaybeUninit},
+    os::{
+        fd::{AsFd, AsRawFd, OwnedFd},
+        unix::{ffi::OsStrExt, process::CommandExt},
+    },
+    path::Path,
+    process::{Child, Command, Stdio},
+    ptr,
+    time::Duration,
+};
+
+use libc::c_char;
+
+use super::{Socket, signals::filled_set};
+use crate::environment::Environment;
+
+#[derive(Clone, Copy)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+}
+
+impl Exit {
+    /// As a shell reports it.
+    pub fn code(self) -> i32 {
+        match self {
+            Self::Code(code) => code,
+            Self::Signal(signal) => 128 + signal,
+        }
+    }
+}
+
+/// What reaped processes have used.
+#[derive(Default)]
+pub struct Usage {
+    pub cpu: Duration,
+    pub peak_memory_bytes: u64,
+}
+
+/// The supervisor finds the other end of the socket as its standard input.
+pub fn spawn_supervisor(mut command: Command) -> io::Result<(Child, Socket)> {
+    let (ours, theirs) = Socket::pair()?;
+    command.arg0("jobdeck-supervisor").stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
+    Ok((command.spawn()?, ours))
+}
+
+/// Cuts this process loose from the one that spawned it, and gives the socket to it. Must come before any file is
+/// opened.
+pub fn become_supervisor() -> io::Result<Socket> {
+    rustix::process::setsid()?;
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    // The kernel keeps 15 bytes.
+    rustix::thread::set_name(c"jobdeck-super")?;
+    let open = fs::read_dir("/proc/self/fd")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    for fd in open.filter(|&fd| fd > libc::STDERR_FILENO).collect::<Vec<_>>() {
+        // SAFETY: these were inherited, so no object owns them. The listing's own is closed already, which is harmless
+        // in a process with one thread.
+        unsafe { libc::close(fd) };
+    }
+    let socket = io::stdin().as_fd().try_clone_to_owned()?;
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    Ok(socket.into())
+}
+
+/// Starts a program with this process's standard input and working directory, and with default signal handling. It gets
+/// a process group of its own, so that its `kill 0` spares the supervisor.
+///
+/// `Command` cannot reset the signal mask without giving up `posix_spawn` for the slower `fork`.
+pub fn spawn_task(program: &Path, args: &[&str], environment: &Environment, output: &PipeWriter) -> io::Result<u32> {
+    let text = |text: &OsStr| CString::new(text.as_bytes());
+    let entry = |(name, value): (&OsString, &OsString)| text(&[name.as_os_str(), value].join(OsStr::new("=")));
+    let program = text(program.as_os_str())?;
+    let args = args.iter().map(|arg| text(arg.as_ref())).collect::<Result<Vec<_>, _>>()?;
+    let entries = environment.iter().map(entry).collect::<Result<Vec<_>, _>>()?;
+    let (argv, envp) = (pointers(&args), pointers(&entries));
+    let flags = libc::POSIX_SPAWN_SETPGROUP | libc::POSIX_SPAWN_SETSIGDEF | libc::POSIX_SPAWN_SETSIGMASK;
+    let done = |code| if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code)) };
+
+    let (mut actions, mut attributes) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    let (actions, attributes) = (actions.as_mut_ptr(), attributes.as_mut_ptr());
+    let mut pid = 0;
+    // SAFETY: both structures are initialised before use and stay in place. Only the actions own memory, and are
+    // destroyed once. The arrays end in a null pointer, and their strings outlive the call.
+    unsafe {
+        done(libc::posix_spawnattr_init(attributes))?;
+        done(libc::posix_spawnattr_setflags(attributes, flags as libc::c_short))?;
+        done(libc::posix_spawnattr_setsigdefault(attributes, &filled_set(0xff)))?;
+        done(libc::posix_spawnattr_setsigmask(attributes, &filled_set(0)))?;
+        done(libc::posix_spawn_file_actions_init(actions))?;
+        let redirect = |to| done(libc::posix_spawn_file_actions_adddup2(actions, output.as_raw_fd(), to));
+        let spawned = redirect(libc::STDOUT_FILENO).and_then(|()| redirect(libc::STDERR_FILENO)).and_then(|()| {
+            done(libc::posix_spawn(&mut pid, program.as_ptr(), actions, attributes, argv.as_ptr(), envp.as_ptr()))
+        });
+        libc::posix_spawn_file_actions_destroy(actions);
+        spawned.map(|()| pid.cast_unsigned())
+    }
+}
+
+fn pointers(strings: &[CString]) -> Vec<*mut c_char> {
+    strings.iter().map(|string| string.as_ptr().cast_mut()).chain([ptr::null_mut()]).collect()
+}
+
+/// Collects the children that have ended, and says whether any is left. A subreaper without children has no
+/// descendants.
+pub fn reap(usage: &mut Usage, mut on_exit: impl FnMut(u32, Exit)) -> bool {
+    let duration = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+    loop {
+        let mut status = 0;
+        // SAFETY: `rusage` is plain numbers, and both pointers are valid during the call.
+        let (pid, used) = unsafe {
+            let mut used: libc::rusage = mem::zeroed();
+            (libc::wait4(-1, &mut status, libc::WNOHANG | libc::__WALL, &mut used), used)
+        };
+        if pid <= 0 {
+            return pid == 0;
+        }
+        usage.cpu += duration(used.ru_utime) + duration(used.ru_stime);
+        usage.peak_memory_bytes = usage.peak_memory_bytes.max(used.ru_maxrss as u64 * 1024);
+        let exited = libc::WIFEXITED(status);
+        let exit = if exited { Exit::Code(libc::WEXITSTATUS(status)) } else { Exit::Signal(libc::WTERMSIG(status)) };
+        on_exit(pid.cast_unsigned(), exit);
+    }
+}

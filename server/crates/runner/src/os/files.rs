@@ -1,0 +1,60 @@
+//! Files, pipes and sockets.
+
+pub use std::os::unix::net::{UnixListener as Listener, UnixStream as Socket};
+use std::{
+    fs::{self, DirBuilder, File, Permissions},
+    io::{self, PipeReader, PipeWriter},
+    os::{
+        fd::AsRawFd,
+        unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt},
+    },
+    path::Path,
+};
+
+use rustix::fs::{Access, access};
+
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    fs::set_permissions(path, Permissions::from_mode(0o700))
+}
+
+/// The same after a rename, and different in a copy.
+pub fn file_id(path: &Path) -> io::Result<(u64, u64)> {
+    fs::metadata(path).map(|metadata| (metadata.dev(), metadata.ino()))
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    access(path, Access::EXEC_OK).is_ok() && path.is_file()
+}
+
+pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    file.read_exact_at(buffer, offset)
+}
+
+/// Reading never blocks; writing does, as programs expect.
+pub fn output_pipe() -> io::Result<(PipeReader, PipeWriter)> {
+    let (reader, writer) = io::pipe()?;
+    rustix::io::ioctl_fionbio(&reader, true)?;
+    Ok((reader, writer))
+}
+
+pub fn unread_bytes(pipe: &PipeReader) -> usize {
+    rustix::io::ioctl_fionread(pipe).map_or(0, |count| count as usize)
+}
+
+pub fn listen(path: &Path) -> io::Result<Listener> {
+    let listener = by_short_path(path, |path| Listener::bind(path))?;
+    listener.set_nonblocking(true)?;
+    Ok(listener)
+}
+
+pub fn connect(path: &Path) -> io::Result<Socket> {
+    by_short_path(path, |path| Socket::connect(path))
+}
+
+/// A socket's address holds only 107 bytes, so it goes through a descriptor of its folder.
+fn by_short_path<T>(path: &Path, open: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+    let (dir, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
+    let dir = File::open(dir)?;
+    open(&Path::new("/proc/self/fd").join(dir.as_raw_fd().to_string()).join(name))
+}

@@ -1,0 +1,23 @@
+//! Everything that is particular to Linux, and the only unsafe code.
+#![expect(unsafe_code, reason = "posix_spawn, wait4, signalfd and closing inherited descriptors have no safe wrapper")]
+
+mod cgroup;
+mod children;
+mod files;
+mod processes;
+mod signals;
+mod wait;
+
+pub use cgroup::Cgroup;
+pub use children::{Exit, Usage, become_supervisor, reap, spawn_supervisor, spawn_task};
+pub use files::{
+    Listener, Socket, connect, create_private_dir, file_id, is_executable, listen, output_pipe, read_at, unread_bytes,
+};
+pub use processes::{Process, Uptime, boot_id, descendants, processes, signal_all, with_descendants};
+pub use signals::{Signal, Signals, signal_name};
+pub use wait::{Bell, Interest, wait};
+
+/// For C calls that answer -1 and set `errno`.
+fn check(result: libc::c_int) -> std::io::Result<libc::c_int> {
+    if result == -1 { Err(std::io::Error::last_os_error()) } else { Ok(result) }
+}

@@ -1,0 +1,139 @@
+//! What became of a task and of an attempt: statuses, and the reasons in words.
+
+use jobdeck_model::{
+    run::TaskResult,
+    status::Status,
+    time::{Period, Timestamp},
+    work::{AttemptId, Ending, Report},
+};
+
+use crate::os::{self, Exit};
+
+pub const SUPERVISOR_KILLED: &str = "The supervisor process was killed.";
+pub const MACHINE_RESTARTED: &str = "The machine restarted before the attempt had finished.";
+
+pub struct Verdict {
+    pub status: Status,
+    pub reason: Option<String>,
+}
+
+/// What cuts an attempt short.
+#[derive(Clone, Copy)]
+pub enum Interruption {
+    Stop,
+    TimeOut(Period),
+    /// The supervisor was sent a signal that asks it to end.
+    Shutdown,
+}
+
+impl Interruption {
+    /// `moment` follows the verb, as in "during task `build`".
+    pub fn verdict(self, moment: &str) -> Verdict {
+        let (status, reason) = match self {
+            Self::Stop => (Status::Killed, format!("Killed {moment}.")),
+            Self::TimeOut(limit) => (Status::TimedOut, format!("Reached the time-out of {limit} {moment}.")),
+            Self::Shutdown => (Status::Failed, format!("The supervisor process was killed {moment}.")),
+        };
+        Verdict { status, reason: Some(reason) }
+    }
+}
+
+impl Verdict {
+    pub fn of_exit(task: &str, exit: Exit, warning_codes: &[u8]) -> Self {
+        let code = exit.code();
+        if code == 0 {
+            return Self { status: Status::Succeeded, reason: None };
+        }
+        let what = match exit {
+            Exit::Code(_) => format!("Task `{task}` exited with code {code}"),
+            Exit::Signal(signal) => format!("Task `{task}` was ended by {}", signal_words(signal)),
+        };
+        if warning_codes.iter().any(|&warning| i32::from(warning) == code) {
+            return Self { status: Status::Warning, reason: Some(format!("{what}, which counts as a warning.")) };
+        }
+        let meaning = explain(exit).map(|meaning| format!(": {meaning}")).unwrap_or_default();
+        Self::failed(format!("{what}{meaning}."))
+    }
+
+    pub fn failed(reason: String) -> Self {
+        Self { status: Status::Failed, reason: Some(reason) }
+    }
+
+    pub fn ending(self, exit_code: Option<i32>) -> Ending {
+        Ending { status: self.status, reason: self.reason, exit_code, at: Timestamp::now() }
+    }
+
+    pub fn close(self, task: &mut TaskResult) {
+        (task.status, task.reason, task.finished_at) = (self.status, self.reason, Some(Timestamp::now()));
+    }
+}
+
+fn explain(exit: Exit) -> Option<String> {
+    Some(match (exit, exit.code()) {
+        (_, 126) => "a command is not executable; check its permissions".into(),
+        (_, 127) => "a command was not found; check its name and PATH".into(),
+        (Exit::Signal(_), 137) => "the machine may have run out of memory".into(),
+        (_, 137) => "a command was ended by SIGKILL, perhaps for lack of memory".into(),
+        (Exit::Signal(_), 141) => "it wrote to a pipe that nothing reads any more".into(),
+        (_, 141) => "a command wrote to a closed pipe (SIGPIPE), as with `| head` under pipefail".into(),
+        (Exit::Code(_), code) => format!("a command was probably ended by {}", os::signal_name(code - 128)?),
+        (Exit::Signal(_), _) => return None,
+    })
+}
+
+fn signal_words(signal: i32) -> String {
+    os::signal_name(signal).map_or_else(|| format!("signal {signal}"), Into::into)
+}
+
+/// The first of the worst tasks decides.
+pub fn ending(tasks: &[TaskResult]) -> Ending {
+    let first = |status| tasks.iter().find(|task| task.status == status);
+    match first(Status::Failed).or_else(|| first(Status::Warning)) {
+        Some(task) => Verdict { status: task.status, reason: task.reason.clone() }.ending(task.exit_code),
+        None => Verdict { status: Status::Succeeded, reason: None }.ending(Some(0)),
+    }
+}
+
+pub fn started(name: String, log_offset: u64) -> TaskResult {
+    TaskResult {
+        name,
+        status: Status::Running,
+        reason: None,
+        started_at: Some(Timestamp::now()),
+        finished_at: None,
+        pid: None,
+        exit_code: None,
+        cpu_ms: None,
+        peak_memory_bytes: None,
+        log_offset,
+    }
+}
+
+/// `cause` is the reason for which the attempt ended.
+pub fn skipped(name: String, cause: &str, log_offset: u64) -> TaskResult {
+    let reason = Some(format!("Not started. {cause}"));
+    TaskResult { status: Status::Skipped, reason, started_at: None, ..started(name, log_offset) }
+}
+
+pub fn abandon(task: &mut TaskResult, reason: &str) {
+    if task.status == Status::Running {
+        Verdict::failed(reason.into()).close(task);
+    }
+}
+
+/// An ending that says nothing of the tasks.
+fn bare(attempt: AttemptId, verdict: Verdict) -> Report {
+    Report { attempt, tasks: Vec::new(), ending: Some(verdict.ending(None)) }
+}
+
+pub fn failure(attempt: AttemptId, reason: String) -> Report {
+    bare(attempt, Verdict::failed(reason))
+}
+
+pub fn not_started(attempt: AttemptId, cause: impl std::fmt::Display) -> Report {
+    failure(attempt, format!("The attempt could not start: {cause}."))
+}
+
+pub fn stopped_before_start(attempt: AttemptId) -> Report {
+    bare(attempt, Interruption::Stop.verdict("before it started"))
+}

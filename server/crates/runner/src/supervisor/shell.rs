@@ -1,0 +1,62 @@
+//! Starts a task's text in its shell.
+
+use std::{
+    env,
+    ffi::OsStr,
+    io::PipeWriter,
+    path::{Path, PathBuf},
+};
+
+use jobdeck_model::work::Assignment;
+
+use crate::{
+    environment::{self, DEFAULT_PATH},
+    os,
+};
+
+pub struct Shells {
+    /// Looked up once, and not on a job's own `PATH`.
+    default: (PathBuf, &'static [&'static str]),
+}
+
+impl Shells {
+    pub fn find() -> Self {
+        let default: (_, &[_]) = match locate("bash", None) {
+            Some(bash) => (bash, &["bash", "-e", "-o", "pipefail"]),
+            None => ("/bin/sh".into(), &["sh", "-e"]),
+        };
+        Self { default }
+    }
+
+    /// Gives the shell's PID, or why it did not start.
+    pub fn spawn(&self, assignment: &Assignment, position: usize, output: &PipeWriter) -> Result<u32, String> {
+        let job = &assignment.job.spec;
+        let dir = job.working_dir.as_ref().map(PathBuf::from).or_else(env::home_dir).unwrap_or_else(|| "/".into());
+        env::set_current_dir(&dir)
+            .map_err(|error| format!("the working directory `{}` cannot be entered: {error}", dir.display()))?;
+
+        let (program, mut args) = match &job.shell {
+            None => (self.default.0.clone(), self.default.1.to_vec()),
+            Some(shell) => {
+                let words: Vec<_> = shell.split_whitespace().collect();
+                let name = words.first().copied().unwrap_or_default();
+                let program = locate(name, job.env.get("PATH").map(OsStr::new));
+                (program.ok_or_else(|| format!("the shell `{name}` was not found; check its name and PATH"))?, words)
+            }
+        };
+        args.extend(["-c", &job.tasks[position].run]);
+        os::spawn_task(&program, &args, &environment::of_task(assignment, &job.task_name(position)), output)
+            .map_err(|error| format!("the shell `{}` cannot be run: {error}", args[0]))
+    }
+}
+
+/// Searches the job's `PATH`, then the server's, then the usual places.
+fn locate(name: &str, job_path: Option<&OsStr>) -> Option<PathBuf> {
+    if name.contains('/') {
+        return Some(name.into());
+    }
+    let own_path = env::var_os("PATH");
+    let paths = [job_path, own_path.as_deref(), Some(OsStr::new(DEFAULT_PATH))];
+    let dirs = paths.into_iter().flatten().flat_map(env::split_paths).filter(|dir| Path::is_absolute(dir));
+    dirs.map(|dir| dir.join(name)).find(|program| os::is_executable(program))
+}
