@@ -1,0 +1,38 @@
+SHELL := bash
+.SHELLFLAGS := -e -o pipefail -c
+.ONESHELL:
+.PHONY: run build test lint console bench
+
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+TOOLS := . scripts/env.sh
+# The console is built apart, since Leptos's browser and server features must not meet.
+APP := --locked --package jobdeck-app --target-dir $(TARGET)/console
+
+run: build
+	exec $(TARGET)/release/jobdeck serve
+
+build:
+	scripts/setup.sh build
+	$(TOOLS)
+	cargo build --locked --release --package jobdeck
+
+test: lint console
+	$(TOOLS)
+	cargo test --locked --tests
+	cargo test $(APP)
+	JOBDECK_BIN=$(TARGET)/debug/jobdeck npm test --prefix end2end
+
+lint:
+	scripts/setup.sh test
+	$(TOOLS)
+	cargo fmt --all --check
+	shellcheck .ci/run scripts/*.sh
+	npm run check --prefix end2end
+	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy $(APP) --target wasm32-unknown-unknown --all-targets -- -D warnings
+
+# A debug server reads the console from dist/.
+console:
+	scripts/setup.sh build
+	$(TOOLS)
+	CARGO_TARGET_DIR=$(TARGET)/console trunk build --locked --skip-version-check

@@ -1,0 +1,133 @@
+//! Views computed the slow, plain way, sharing no code with the index.
+
+use std::{cmp::Ordering, sync::Arc};
+
+use jobdeck_model::{
+    feed::Counts,
+    job::Job,
+    list::{Cell, JobRow, Row, RunRow, Sort},
+    status::{Priority, Status},
+};
+
+/// A filter's term, what it means, and the counted column that it is about, if any.
+pub struct Term<R> {
+    pub text: &'static str,
+    pub holds: fn(&R) -> bool,
+    pub counted: &'static str,
+}
+
+pub trait Naive: Row {
+    const TERMS: &[Term<Self>];
+    const COUNTED: &[&str];
+
+    fn folder(&self) -> &str;
+}
+
+const fn term<R>(text: &'static str, counted: &'static str, holds: fn(&R) -> bool) -> Term<R> {
+    Term { text, holds, counted }
+}
+
+impl Naive for RunRow {
+    const COUNTED: &[&str] = &["status", "folder", "host"];
+    const TERMS: &[Term<Self>] = &[
+        term("PRICES", "", |run| run.job.to_lowercase().contains("prices")),
+        term("2", "", |run| run.job.contains('2') || run.id == 2),
+        term("übert", "", |run| run.job == "Übertrag"),
+        term("-backup", "", |run| !run.job.starts_with("backup")),
+        term("job:=prices,\"s eu\"", "", |run| run.job == "prices" || run.job == "Prices EU"),
+        term("status:queued", "status", |run| run.status == Status::Queued),
+        term("status:running,failed", "status", |run| matches!(run.status, Status::Running | Status::Failed)),
+        term("-status:canceled", "status", |run| run.status != Status::Canceled),
+        term("is:error", "", |run| run.status.is_error()),
+        term("is:unfinished", "", |run| run.finished_at.is_none()),
+        term("folder:night", "folder", |run| run.folder != "main"),
+        term("folder:=night", "folder", |run| run.folder == "night"),
+        term("host:loc", "host", |_| true),
+        term("-source:hq", "", |_| true),
+        term("priority:high,low", "", |run| run.priority != Priority::Medium),
+        term("user:ops", "", |run| run.user == "ops"),
+        term("reason:disk", "", |run| run.reason.as_ref().is_some_and(|reason| reason.contains("Disk"))),
+    ];
+
+    fn folder(&self) -> &str {
+        &self.folder
+    }
+}
+
+impl Naive for JobRow {
+    const COUNTED: &[&str] = &["folder", "last_status"];
+    const TERMS: &[Term<Self>] = &[
+        term("backup", "", |job| job.name.contains("backup")),
+        term("folder:=main", "folder", |job| job.folder == "main"),
+        term("status:running", "last_status", |job| job.running > 0),
+        term("is:error", "", |job| job.last_status.is_some_and(Status::is_error)),
+    ];
+
+    fn folder(&self) -> &str {
+        &self.folder
+    }
+}
+
+pub fn view<R: Naive>(rows: &[R], terms: &[&Term<R>], sort: Sort, folder: Option<&str>) -> (Vec<R>, Counts) {
+    let passing = |except: &'static str| {
+        let allowed = rows.iter().filter(move |row| folder.is_none_or(|folder| row.folder() == folder));
+        allowed.filter(move |row| terms.iter().all(|term| term.counted == except || (term.holds)(row)))
+    };
+    let mut counts = Counts::new();
+    for &key in R::COUNTED {
+        let (column, tally) = (Sort::parse::<R>(key).unwrap().column, counts.entry(key.into()).or_default());
+        for row in passing(key) {
+            match row.cell(column) {
+                Cell::Text(text) => *tally.entry(text.into()).or_default() += 1,
+                Cell::Number(status) => *tally.entry(Status::ALL[status as usize].to_string()).or_default() += 1,
+                _ => {}
+            }
+        }
+    }
+    let mut shown: Vec<R> = passing("nothing").cloned().collect();
+    shown.sort_by(|a, b| {
+        let directed = |order: Ordering| {
+            let order = order.then(a.id().cmp(&b.id()));
+            if sort.descending { order.reverse() } else { order }
+        };
+        match (a.cell(sort.column), b.cell(sort.column)) {
+            (Cell::Empty, Cell::Empty) => directed(Ordering::Equal),
+            (Cell::Empty, _) => Ordering::Greater,
+            (_, Cell::Empty) => Ordering::Less,
+            (Cell::Text(a), Cell::Text(b)) => directed(a.to_lowercase().cmp(&b.to_lowercase())),
+            (a, b) => directed(a.cmp(&b)),
+        }
+    });
+    (shown, counts)
+}
+
+pub fn job_rows(jobs: &[Arc<Job>], runs: &[RunRow]) -> Vec<JobRow> {
+    let row = |job: &Arc<Job>| {
+        let own = || runs.iter().filter(|run| u64::from(run.job_id) == job.id);
+        let last = own().filter(|run| run.status.has_ended()).max_by_key(|run| (run.finished_at, run.id));
+        let running = own().filter(|run| run.status.is_working()).count() as u32;
+        let waiting = own().filter(|run| run.status.is_waiting()).count() as u32;
+        JobRow {
+            id: job.id,
+            name: job.spec.name.clone(),
+            folder: job.spec.folder.clone(),
+            last_status: last.map(|run| run.status),
+            last_finished_at: last.and_then(|run| run.finished_at),
+            last_duration_ms: last.and_then(|run| run.duration_ms),
+            running,
+            waiting,
+            task_count: 1,
+            summary: String::new(),
+            priority: Priority::Medium,
+            activity: [(running, Status::Running), (waiting, Status::Queued)]
+                .iter()
+                .find(|each| each.0 > 0)
+                .map(|each| each.1),
+            param_count: 0,
+            last_run: last.map(|run| run.id),
+            last_error_count: last.map_or(0, |run| run.error_count),
+            version: job.version,
+        }
+    };
+    jobs.iter().map(row).collect()
+}

@@ -1,0 +1,158 @@
+use std::{collections::HashSet, sync::Arc};
+
+use fastrand::Rng;
+use jobdeck::coordinator::{Coordinator, Turn};
+use jobdeck_engine::{Command, Host};
+use jobdeck_model::{
+    actor::{Actor, Via},
+    api::{Act, Submit},
+    job::{JobFile, JobSpec, Task},
+    lifecycle::Action,
+    run::{LOCAL_HOST, Run},
+    status::{Priority, Status},
+    time::{Period, Timestamp},
+    work::{AttemptId, Ending, Order, Report},
+};
+use jobdeck_store::{Location, Store};
+use jobdeck_views::Lists;
+use tempfile::TempDir;
+
+pub const SLOTS: u32 = 4;
+pub const JOBS: [&str; 6] = ["prices", "Prices EU", "report", "backup-1", "backup-2", "Übertrag"];
+pub const FOLDERS: [&str; 3] = ["main", "night", "night-2"];
+
+pub struct World {
+    pub rng: Rng,
+    pub now: Timestamp,
+    pub store: Arc<Store>,
+    pub lists: Arc<Lists>,
+    coordinator: Coordinator,
+    /// What the host has been told to start and has not yet ended.
+    pub at_work: Vec<AttemptId>,
+    pub ever_started: HashSet<AttemptId>,
+    last_run: u64,
+    _folder: TempDir,
+}
+
+impl World {
+    pub fn new(seed: u64) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Arc::new(Store::open(&Location::Sqlite(folder.path().join("store.db"))).unwrap());
+        let lists = Arc::new(Lists::default());
+        let mut world = Self {
+            rng: Rng::with_seed(seed),
+            now: Timestamp(1_800_000_000_000),
+            coordinator: coordinator(&store, &lists),
+            store,
+            lists,
+            at_work: Vec::new(),
+            ever_started: HashSet::new(),
+            last_run: 0,
+            _folder: folder,
+        };
+        let commands = JOBS.map(|name| world.save(name));
+        world.turn(commands.into());
+        world
+    }
+
+    pub fn pick<T: Copy>(&mut self, options: &[T]) -> T {
+        options[self.rng.usize(..options.len())]
+    }
+
+    /// One batch of random commands.
+    pub fn step(&mut self, commands: usize) {
+        self.now = self.now.plus(Period(self.rng.i64(0..1500)));
+        let commands = (0..commands).map(|_| self.command()).collect();
+        self.turn(commands);
+    }
+
+    pub fn submit_many(&mut self, count: usize) {
+        let commands = (0..count).map(|_| self.submit()).collect();
+        self.turn(commands);
+    }
+
+    /// As after a crash: the engine's memory is lost, and the lists are filled again from the store.
+    pub fn forget(&mut self) {
+        self.coordinator = coordinator(&self.store, &self.lists);
+    }
+
+    /// Commits a batch that the lists do not hear of, as when a commit that seemed to fail went through.
+    pub fn step_unseen(&mut self, commands: usize) {
+        let seeing = std::mem::replace(&mut self.coordinator, coordinator(&self.store, &Arc::default()));
+        self.step(commands);
+        self.coordinator = seeing;
+    }
+
+    pub fn stored_runs(&self) -> Vec<Run> {
+        let mut runs = Vec::new();
+        self.store.read().unwrap().each_run(|run| runs.push(run)).unwrap();
+        runs
+    }
+
+    pub fn turn(&mut self, commands: Vec<Command>) -> Turn {
+        let turn = self.coordinator.turn(commands, self.now).unwrap();
+        self.last_run = turn
+            .answers
+            .iter()
+            .flatten()
+            .flat_map(|answer| &answer.run)
+            .fold(self.last_run, |last, run| last.max(run.id));
+        for order in &turn.orders {
+            if let Order::Start(assignment) = order
+                && self.ever_started.insert(assignment.attempt)
+            {
+                self.at_work.push(assignment.attempt);
+            }
+        }
+        turn
+    }
+
+    fn command(&mut self) -> Command {
+        let (actor, name) = (self.actor(), self.pick(&JOBS));
+        match self.rng.u32(..100) {
+            0..2 => self.save(name),
+            2..4 => Command::RemoveJob { actor, name: name.into() },
+            4 if self.rng.u32(..4) == 0 => Command::StopJob { actor, name: name.into() },
+            5..30 => {
+                let reach = self.pick(&[10, 100, 100_000]);
+                let run = self.last_run.saturating_sub(self.rng.u64(..reach) % (self.last_run + 1));
+                let act = Act { reason: self.pick(&[None, Some("Disk full")]).map(String::from), host: None };
+                Command::Act { actor, run, action: self.pick(Action::ALL), act }
+            }
+            30..65 if !self.at_work.is_empty() => {
+                let attempt = self.at_work.swap_remove(self.rng.usize(..self.at_work.len()));
+                let status =
+                    self.pick(&[Status::Succeeded, Status::Warning, Status::Failed, Status::TimedOut, Status::Killed]);
+                let reason = status.is_error().then(|| format!("Fault {}", self.rng.u32(..30)));
+                let ending = Some(Ending { status, reason, exit_code: Some(self.rng.i32(0..4)), at: self.now });
+                Command::Report { host: LOCAL_HOST.into(), report: Report { attempt, tasks: Vec::new(), ending } }
+            }
+            _ => self.submit(),
+        }
+    }
+
+    fn submit(&mut self) -> Command {
+        let at = (self.rng.u32(..8) == 0).then(|| self.now.plus(Period(self.rng.i64(-2000..20_000))));
+        let submit = Submit { priority: Some(self.pick(Priority::ALL)), at, ..Submit::default() };
+        Command::Submit { actor: self.actor(), name: self.pick(&JOBS).into(), submit, key: None }
+    }
+
+    fn save(&mut self, name: &str) -> Command {
+        let (folder, concurrency) = (self.pick(&FOLDERS).into(), self.rng.u32(1..4));
+        let tasks = vec![Task { name: String::new(), run: "true".into() }];
+        let file = JobFile { jobs: vec![JobSpec { folder, concurrency, tasks, ..JobSpec::named(name) }] };
+        Command::Apply { actor: self.actor(), file, dry_run: false }
+    }
+
+    fn actor(&mut self) -> Actor {
+        Actor { user: self.pick(&["admin", "ops"]).into(), via: Via::Api }
+    }
+}
+
+fn coordinator(store: &Arc<Store>, lists: &Arc<Lists>) -> Coordinator {
+    Coordinator::new(
+        store.clone(),
+        lists.clone(),
+        vec![Host { name: LOCAL_HOST.into(), slots: SLOTS, boot: "boot".into() }],
+    )
+}
