@@ -1,1 +1,64 @@
-fn main() {}
+//! The Jobdeck console. Each screen has a folder; `feed`, `grid`, `search` and `ui` are what they share.
+
+mod account;
+mod address;
+mod api;
+mod clock;
+mod editor;
+mod feed;
+mod format;
+mod frame;
+mod grid;
+mod jobs;
+mod monitor;
+mod search;
+mod ui;
+
+use leptos::prelude::*;
+use leptos_router::{
+    components::{FlatRoutes, Route, Router},
+    path,
+};
+
+use crate::{
+    account::{AccountScreen, SignedIn},
+    clock::Clock,
+    editor::{AddJobScreen, EditJobScreen},
+    feed::Feed,
+    frame::{Frame, NotFound},
+    jobs::JobsScreen,
+    monitor::{MonitorScreen, RunLink},
+    ui::Toasts,
+};
+
+fn main() {
+    console_error_panic_hook::set_once();
+    if let Some(loading) = document().get_element_by_id("loading") {
+        loading.remove();
+    }
+    mount_to_body(Console);
+}
+
+#[component]
+fn Console() -> impl IntoView {
+    let clock = Clock::start();
+    provide_context(clock);
+    provide_context(Feed::connect(clock));
+    provide_context(SignedIn::load());
+    provide_context(Toasts::default());
+
+    view! {
+        <Router base=address::base()>
+            <Frame>
+                <FlatRoutes fallback=NotFound>
+                    <Route path=path!("") view=MonitorScreen />
+                    <Route path=path!("runs/:id") view=RunLink />
+                    <Route path=path!("jobs") view=JobsScreen />
+                    <Route path=path!("jobs/:name/edit") view=EditJobScreen />
+                    <Route path=path!("add-job") view=AddJobScreen />
+                    <Route path=path!("account") view=AccountScreen />
+                </FlatRoutes>
+            </Frame>
+        </Router>
+    }
+}

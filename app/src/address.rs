@@ -1,0 +1,144 @@
+//! The console's URLs. A path is relative to the base that the server names on the page's root element.
+
+use jobdeck_model::{
+    filter::{self, Qualifier},
+    run::RunId,
+};
+use leptos::prelude::*;
+use leptos_router::{
+    NavigateOptions,
+    hooks::{use_location, use_navigate},
+};
+
+pub const MONITOR: &str = "/";
+pub const JOBS: &str = "/jobs";
+/// Outside `/jobs/`, where any word can be a job's name.
+pub const ADD_JOB: &str = "/add-job";
+pub const ACCOUNT: &str = "/account";
+
+/// A `data-` attribute of the root element.
+pub fn page_data(key: &str) -> Option<String> {
+    document().document_element()?.get_attribute(&format!("data-{key}"))
+}
+
+pub fn base() -> String {
+    page_data("base").unwrap_or_default()
+}
+
+pub fn href(path: &str) -> String {
+    base() + path
+}
+
+pub fn encoded(text: &str) -> String {
+    js_sys::encode_uri_component(text).into()
+}
+
+pub fn edit_job(name: &str) -> String {
+    format!("{JOBS}/{}/edit", encoded(name))
+}
+
+pub fn run(id: RunId) -> String {
+    ListAddress { run: Some(id), ..ListAddress::default() }.at(MONITOR)
+}
+
+pub fn history(job: &str) -> String {
+    ListAddress { filter: only_job(job), ..ListAddress::default() }.at(MONITOR)
+}
+
+/// The filter that matches one job by its whole name.
+pub fn only_job(name: &str) -> String {
+    format!("{}:={}", Qualifier::Job, filter::quoted(name))
+}
+
+/// Leaves the console for the sign-in page, which leads back here.
+pub fn sign_in_again() {
+    let here = location().pathname().unwrap_or_default() + &location().search().unwrap_or_default();
+    let next = here.strip_prefix(&base()).filter(|path| path.starts_with('/')).unwrap_or(MONITOR);
+    _ = location().set_href(&href(&format!("/sign-in?next={}", encoded(next))));
+}
+
+/// Goes to a path of the console.
+pub fn use_go() -> Callback<String> {
+    let navigate = use_navigate();
+    Callback::new(move |path: String| navigate(&path, NavigateOptions::default()))
+}
+
+/// What a list screen keeps in its URL.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ListAddress {
+    pub filter: String,
+    pub sort: String,
+    /// The run whose panel is open.
+    pub run: Option<RunId>,
+}
+
+impl ListAddress {
+    /// The router's own query map decodes twice, which would turn a typed `%41` into `A`.
+    fn parse(query: &str) -> Self {
+        let mut address = Self::default();
+        for (key, value) in form_urlencoded::parse(query.as_bytes()) {
+            match &*key {
+                "q" => address.filter = value.into(),
+                "sort" => address.sort = value.into(),
+                "run" => address.run = filter::run_number(&value),
+                _ => {}
+            }
+        }
+        address
+    }
+
+    pub fn at(&self, path: &str) -> String {
+        let run = self.run.map(|id| id.to_string()).unwrap_or_default();
+        let pairs = [("q", &self.filter), ("sort", &self.sort), ("run", &run)];
+        let given = pairs.into_iter().filter(|(_, value)| !value.is_empty());
+        match form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish() {
+            query if query.is_empty() => path.into(),
+            query => format!("{path}?{query}"),
+        }
+    }
+}
+
+/// Whether a change of address is a step that Back undoes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum History {
+    Push,
+    Replace,
+}
+
+/// The address of the list on screen, to read and to change.
+#[derive(Clone, Copy)]
+pub struct ListLocation {
+    pub address: Memo<ListAddress>,
+    go: Callback<(ListAddress, History)>,
+}
+
+impl ListLocation {
+    pub fn new(path: &'static str) -> Self {
+        let (query, navigate) = (use_location().search, use_navigate());
+        let go = move |(address, history): (ListAddress, History)| {
+            navigate(&address.at(path), NavigateOptions { replace: history == History::Replace, ..Default::default() });
+        };
+        Self { address: Memo::new(move |_| ListAddress::parse(&query.read())), go: Callback::new(go) }
+    }
+
+    pub fn change(self, history: History, edit: impl FnOnce(&mut ListAddress)) {
+        let mut address = self.address.get_untracked();
+        edit(&mut address);
+        if address != *self.address.read_untracked() {
+            self.go.run((address, history));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_reads_back_as_written() {
+        let address =
+            ListAddress { filter: r#"100% %41 a+b&run=3 #7 job:="ü x""#.into(), sort: "-job".into(), run: Some(12) };
+        assert_eq!(ListAddress::parse(address.at("/").strip_prefix("/?").unwrap()), address);
+        assert_eq!(ListAddress::default().at(JOBS), "/jobs");
+    }
+}

@@ -1,0 +1,175 @@
+//! The REST API, one function per route.
+
+use gloo_net::http::{Method, RequestBuilder, Response};
+use jobdeck_model::{
+    api::{
+        Account, Act, CreateToken, CreatedToken, LOG_ENDED_HEADER, LOG_LENGTH_HEADER, LOG_START_HEADER, Page, Problem,
+        SetPassword, Stopped, Submit, Token,
+    },
+    job::{CloneJob, Job, JobSpec},
+    lifecycle::Action,
+    list::JobRow,
+    run::{RunDetail, RunId},
+};
+use serde::{Serialize, de::DeserializeOwned};
+use web_sys::AbortController;
+
+use crate::address::{self, encoded};
+
+pub type Answer<T> = Result<T, Problem>;
+
+pub const NOT_FOUND: u16 = 404;
+pub const CONFLICT: u16 = 409;
+const UNAUTHORIZED: u16 = 401;
+
+pub async fn jobs(filter: &str, limit: u64) -> Answer<Page<JobRow>> {
+    get(&format!("jobs?q={}&limit={limit}", encoded(filter))).await
+}
+
+pub async fn job(name: &str) -> Answer<Job> {
+    get(&job_path(name, "")).await
+}
+
+pub async fn create_job(spec: &JobSpec) -> Answer<Job> {
+    post("jobs", spec).await
+}
+
+pub async fn update_job(name: &str, version: u32, spec: &JobSpec) -> Answer<Job> {
+    read(send(Method::PUT, &job_path(name, &format!("?version={version}")), json(spec)).await?).await
+}
+
+pub async fn remove_job(name: &str) -> Answer<()> {
+    send(Method::DELETE, &job_path(name, ""), None).await.map(drop)
+}
+
+pub async fn clone_job(name: &str, clone: &CloneJob) -> Answer<Job> {
+    post(&job_path(name, "/clone"), clone).await
+}
+
+pub async fn submit(name: &str, submit: &Submit) -> Answer<RunDetail> {
+    post(&job_path(name, "/runs"), submit).await
+}
+
+pub async fn stop_job(name: &str) -> Answer<Stopped> {
+    post(&job_path(name, "/stop"), &Act::default()).await
+}
+
+pub async fn run(id: RunId) -> Answer<RunDetail> {
+    get(&format!("runs/{id}")).await
+}
+
+pub async fn act(id: RunId, action: Action, act: &Act) -> Answer<RunDetail> {
+    post(&format!("runs/{id}/{action}"), act).await
+}
+
+pub async fn account() -> Answer<Account> {
+    get("account").await
+}
+
+pub async fn set_password(password: &SetPassword) -> Answer<()> {
+    send(Method::PUT, "account/password", json(password)).await.map(drop)
+}
+
+pub async fn tokens() -> Answer<Vec<Token>> {
+    get("tokens").await
+}
+
+pub async fn create_token(token: &CreateToken) -> Answer<CreatedToken> {
+    post("tokens", token).await
+}
+
+pub async fn revoke_token(id: &str) -> Answer<()> {
+    send(Method::DELETE, &format!("tokens/{}", encoded(id)), None).await.map(drop)
+}
+
+/// Some bytes of a run's output, with what the log's headers say.
+pub struct LogPiece {
+    pub start: u64,
+    pub bytes: Vec<u8>,
+    pub length: u64,
+    pub ended: bool,
+}
+
+/// Dropping the future ends the request, since a browser has only a few connections to give to long polls.
+pub async fn log_piece(id: RunId, from: u64, tail: Option<u64>, wait: bool) -> Answer<LogPiece> {
+    let tail = tail.map(|bytes| format!("&tail={bytes}")).unwrap_or_default();
+    let abort = AbortOnDrop(AbortController::new().ok());
+    let request = RequestBuilder::new(&url(&format!("runs/{id}/log/piece?from={from}&wait={wait}{tail}")))
+        .abort_signal(abort.0.as_ref().map(AbortController::signal).as_ref());
+    let response = accepted(request.send().await).await?;
+    let header = |name| response.headers().get(name).unwrap_or_default();
+    Ok(LogPiece {
+        start: header(LOG_START_HEADER).parse().map_err(|_| unreadable(&response))?,
+        length: header(LOG_LENGTH_HEADER).parse().map_err(|_| unreadable(&response))?,
+        ended: header(LOG_ENDED_HEADER) == "true",
+        bytes: response.binary().await.map_err(|_| unreachable())?,
+    })
+}
+
+struct AbortOnDrop(Option<AbortController>);
+
+impl Drop for AbortOnDrop {
+    fn drop(&mut self) {
+        self.0.iter().for_each(AbortController::abort);
+    }
+}
+
+pub fn log_url(id: RunId) -> String {
+    url(&format!("runs/{id}/log"))
+}
+
+pub fn url(path: &str) -> String {
+    address::href(&format!("/api/v1/{path}"))
+}
+
+fn job_path(name: &str, rest: &str) -> String {
+    format!("jobs/{}{rest}", encoded(name))
+}
+
+async fn get<T: DeserializeOwned>(path: &str) -> Answer<T> {
+    read(send(Method::GET, path, None).await?).await
+}
+
+async fn post<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Answer<T> {
+    read(send(Method::POST, path, json(body)).await?).await
+}
+
+fn json(body: &impl Serialize) -> Option<String> {
+    Some(serde_json::to_string(body).expect("a request's body is plain data"))
+}
+
+async fn send(method: Method, path: &str, json: Option<String>) -> Answer<Response> {
+    let builder = RequestBuilder::new(&url(path)).method(method);
+    let request = match json {
+        Some(json) => builder.header("content-type", "application/json").body(json),
+        None => builder.build(),
+    };
+    accepted(request.map_err(|_| unreachable())?.send().await).await
+}
+
+async fn accepted(sent: Result<Response, gloo_net::Error>) -> Answer<Response> {
+    let response = sent.map_err(|_| unreachable())?;
+    if response.status() == UNAUTHORIZED {
+        address::sign_in_again();
+    }
+    if response.ok() { Ok(response) } else { Err(read(response).await?) }
+}
+
+async fn read<T: DeserializeOwned>(response: Response) -> Answer<T> {
+    let text = response.text().await.map_err(|_| unreachable())?;
+    serde_json::from_str(&text).map_err(|_| unreadable(&response))
+}
+
+fn unreachable() -> Problem {
+    problem(0, "The server did not answer. Check the connection, and try again.".into())
+}
+
+/// A proxy's error page, or the answer of a newer server.
+fn unreadable(response: &Response) -> Problem {
+    let status = response.status();
+    problem(status, format!("The server's answer (HTTP {status}) could not be read. Try again, or reload the page."))
+}
+
+fn problem(status: u16, detail: String) -> Problem {
+    Problem { status, title: "No answer".into(), detail, errors: Vec::new() }
+}

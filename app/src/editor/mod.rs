@@ -1,0 +1,173 @@
+//! The screen that adds or edits a job.
+
+mod draft;
+mod form;
+mod lists;
+mod settings;
+
+use jobdeck_model::{
+    api::Submit,
+    job::{Job, JobSpec, Task},
+};
+use leptos::prelude::*;
+use leptos_router::hooks::use_params_map;
+
+use self::{
+    form::Form,
+    lists::{Tasks, VariableList},
+    settings::{Identity, Settings},
+};
+use crate::{
+    address::{self, JOBS, href},
+    api::{self, Answer},
+    ui::{Empty, Icon, Toasts, focus, focus_soon, set_title},
+};
+
+#[component]
+pub fn AddJobScreen() -> impl IntoView {
+    set_title("Add Job");
+    Effect::new(|| focus(".editor input"));
+    view! { <Editor saved=None /> }
+}
+
+#[component]
+pub fn EditJobScreen() -> impl IntoView {
+    let params = use_params_map();
+    let job = LocalResource::new(move || {
+        let name = params.read().get("name").unwrap_or_default();
+        set_title(&name);
+        async move { api::job(&name).await }
+    });
+    let show = |job: Answer<Job>| match job {
+        Ok(job) => view! { <Editor saved=Some(job) /> }.into_any(),
+        Err(problem) => view! {
+            <Empty icon=Icon::UNKNOWN title="This job cannot be shown">
+                <p>{problem.detail}</p>
+                <a class="button primary" href=href(JOBS)>"Show all jobs"</a>
+            </Empty>
+        }
+        .into_any(),
+    };
+    move || job.get().map(show)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Saving {
+    Only,
+    AndRun,
+    /// In place of a version that someone else has saved meanwhile.
+    Overwrite,
+}
+
+#[component]
+fn Editor(saved: Option<Job>) -> impl IntoView {
+    let (go, toasts) = (address::use_go(), expect_context::<Toasts>());
+    let blank = || JobSpec { tasks: vec![Task::default()], ..JobSpec::named("") };
+    let form = Form::new(saved.as_ref().map_or_else(blank, |job| job.spec.clone()).into());
+    let title = saved.as_ref().map_or("Add Job".into(), |job| job.spec.name.clone());
+    let version = saved.as_ref().map(|job| format!("Version {}, saved by {}", job.version, job.saved_by.user));
+    let saved = StoredValue::new(saved.map(|job| (job.spec.name, job.version)));
+
+    let save = move |saving| {
+        form.attempted.set(true);
+        let Ok(spec) = form.checked.get() else { return };
+        let request = async move {
+            let job = store(&spec, saved.get_value(), saving).await?;
+            Ok((
+                if saving == Saving::AndRun {
+                    Some(api::submit(&job.spec.name, &Submit::default()).await)
+                } else {
+                    None
+                },
+                job,
+            ))
+        };
+        form.submission.send(request, move |(run, job)| match run {
+            Some(Ok(run)) => go.run(address::run(run.row.id)),
+            Some(Err(problem)) => {
+                toasts.refused(format!("Saved {}, but it was not run. {problem}", job.spec.name));
+                go.run(JOBS.into());
+            }
+            None => {
+                toasts.done(format!("Saved {}.", job.spec.name));
+                go.run(JOBS.into());
+            }
+        });
+    };
+    let has_faults = move || {
+        let refused = form.submission.problem.read().as_ref().is_some_and(|problem| !problem.errors.is_empty());
+        refused || form.attempted.get() && form.checked.read().is_err()
+    };
+    // Only a press of a button moves the focus; a fault that appears while typing must not.
+    Effect::new(move || {
+        form.attempted.track();
+        if !form.submission.busy.get() && untrack(has_faults) {
+            focus_soon(".editor [aria-invalid=true]".into());
+        }
+    });
+    let refusal = move || {
+        let problem = form.submission.problem.get().filter(|problem| problem.errors.is_empty())?;
+        let overwrite = (problem.status == api::CONFLICT).then(|| {
+            view! { <button type="button" class="link" on:click=move |_| save(Saving::Overwrite)>"Save mine anyway"</button> }
+        });
+        Some(view! { <p class="error" role="alert">{problem.detail}" "{overwrite}</p> })
+    };
+    let submit = move |event: web_sys::SubmitEvent| {
+        event.prevent_default();
+        save(Saving::Only);
+    };
+
+    view! {
+        <form class="editor" novalidate on:submit=submit>
+            <header class="page-bar">
+                <h1><a href=href(JOBS)>"Jobs"</a><span>{title}</span></h1>
+                <span class="hint">{version}</span>
+                <div class="buttons">
+                    <span class="field-error" hidden=move || !has_faults()>"Correct the marked fields."</span>
+                    <a class="button" href=href(JOBS)>"Cancel"</a>
+                    <button type="button" class="button" on:click=move |_| save(Saving::AndRun)>
+                        {Icon::PLAY.view()}
+                        "Save and run"
+                    </button>
+                    <button class="button primary">"Save"</button>
+                </div>
+                {refusal}
+            </header>
+            <div class="editor-columns">
+                <div>
+                    <Identity form />
+                    <Tasks form />
+                    <VariableList
+                        form
+                        field="params"
+                        title="Parameters"
+                        noun="parameter"
+                        hint="Asked for at each run. A task reads region as $JOBDECK_PARAM_REGION."
+                        list=|draft| &mut draft.params
+                    />
+                    <VariableList
+                        form
+                        field="env"
+                        title="Environment"
+                        noun="variable"
+                        hint="Variables that every task gets."
+                        list=|draft| &mut draft.env
+                    />
+                </div>
+                <Settings form />
+            </div>
+        </form>
+    }
+    .into_any()
+}
+
+/// `saved` is the name and version that the form was filled from.
+async fn store(spec: &JobSpec, saved: Option<(String, u32)>, saving: Saving) -> Answer<Job> {
+    match saved {
+        None => api::create_job(spec).await,
+        Some((name, _)) if saving == Saving::Overwrite => {
+            api::update_job(&name, api::job(&name).await?.version, spec).await
+        }
+        Some((name, version)) => api::update_job(&name, version, spec).await,
+    }
+}

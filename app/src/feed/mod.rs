@@ -1,0 +1,142 @@
+//! The tab's one WebSocket, which stays connected and carries every view.
+
+mod view;
+
+use std::{collections::HashMap, pin::pin, rc::Rc};
+
+use futures_channel::mpsc::{self, UnboundedSender};
+use futures_util::{
+    StreamExt,
+    future::{Either, select},
+};
+use gloo_net::websocket::{self, futures::WebSocket};
+use gloo_timers::future::TimeoutFuture;
+use jobdeck_model::feed::{HEARTBEAT_SECONDS, Message, Request, ViewId};
+use leptos::{prelude::*, task::spawn_local};
+
+pub use self::view::{FedRow, Pace, Query, View};
+use crate::{api, clock::Clock};
+
+const SILENCE_LIMIT_MS: u32 = HEARTBEAT_SECONDS as u32 * 2000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Connection {
+    Connecting,
+    Connected,
+    Disconnected,
+}
+
+#[derive(Clone, Copy)]
+pub struct Feed {
+    pub connection: RwSignal<Connection>,
+    clock: Clock,
+    socket: StoredValue<Socket, LocalStorage>,
+}
+
+#[derive(Default)]
+struct Socket {
+    outbox: Option<UnboundedSender<Request>>,
+    listeners: HashMap<ViewId, Rc<dyn Fn(Message)>>,
+    last_view: ViewId,
+}
+
+impl Feed {
+    pub fn connect(clock: Clock) -> Self {
+        let connection = RwSignal::new(Connection::Connecting);
+        let feed = Self { connection, clock, socket: StoredValue::new_local(Socket::default()) };
+        spawn_local(feed.stay_connected());
+        feed
+    }
+
+    /// Gives a fresh id, and passes its messages to `listener` until it is closed or the socket is lost.
+    fn listen(self, listener: impl Fn(Message) + 'static) -> ViewId {
+        let mut socket = self.socket.write_value();
+        socket.last_view += 1;
+        let view = socket.last_view;
+        socket.listeners.insert(view, Rc::new(listener));
+        view
+    }
+
+    fn close(self, view: ViewId) {
+        if self.socket.write_value().listeners.remove(&view).is_some() {
+            self.send(Request::Close { view });
+        }
+    }
+
+    /// A request that finds no socket is dropped: every view opens anew on the next one.
+    fn send(self, request: Request) {
+        if let Some(outbox) = &self.socket.read_value().outbox {
+            _ = outbox.unbounded_send(request);
+        }
+    }
+
+    async fn stay_connected(self) {
+        let mut backoff = Backoff::default();
+        loop {
+            self.converse().await;
+            self.socket.update_value(|socket| *socket = Socket { last_view: socket.last_view, ..Socket::default() });
+            if self.connection.get_untracked() == Connection::Connected {
+                backoff = Backoff::default();
+            }
+            self.connection.set(Connection::Disconnected);
+            backoff.wait().await;
+            // A browser hides why a socket was refused. This request finds out if the session has expired.
+            while api::account().await.is_err() {
+                backoff.wait().await;
+            }
+        }
+    }
+
+    /// Returns when the socket has failed, closed or fallen silent.
+    async fn converse(self) {
+        let url = location().origin().unwrap_or_default().replacen("http", "ws", 1) + &api::url("feed");
+        let Ok((sink, mut stream)) = WebSocket::open(&url).map(StreamExt::split) else { return };
+        let (outbox, requests) = mpsc::unbounded();
+        self.socket.write_value().outbox = Some(outbox);
+
+        let text = |request: Request| serde_json::to_string(&request).expect("a request is plain data");
+        let write = requests.map(text).map(websocket::Message::Text).map(Ok).forward(sink);
+        let read = async {
+            while let Either::Left((Some(Ok(websocket::Message::Text(text))), _)) =
+                select(stream.next(), TimeoutFuture::new(SILENCE_LIMIT_MS)).await
+                && let Ok(message) = serde_json::from_str(&text)
+            {
+                self.deliver(message);
+            }
+        };
+        select(write, pin!(read)).await;
+    }
+
+    fn deliver(self, message: Message) {
+        let view = match &message {
+            Message::Heartbeat { now } => {
+                self.clock.correct(*now);
+                if self.connection.get_untracked() != Connection::Connected {
+                    self.connection.set(Connection::Connected);
+                }
+                return;
+            }
+            Message::Runs(frame) => frame.view,
+            Message::Jobs(frame) => frame.view,
+            Message::Refused { view, .. } => *view,
+        };
+        let listener = self.socket.read_value().listeners.get(&view).cloned();
+        if let Some(listener) = listener {
+            listener(message);
+        }
+    }
+}
+
+/// Waits that double from a quarter of a second to four, spread so that tabs do not all return at once.
+#[derive(Default)]
+pub struct Backoff {
+    failures: u32,
+}
+
+impl Backoff {
+    pub async fn wait(&mut self) {
+        let longest = f64::from(250 << self.failures.min(4));
+        self.failures += 1;
+        TimeoutFuture::new((longest * (1.0 - js_sys::Math::random() / 2.0)) as u32).await;
+    }
+}

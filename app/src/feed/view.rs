@@ -1,0 +1,247 @@
+//! A filtered, sorted window on a list, kept equal to the server's.
+//!
+//! Frames go into the mirror as they come, so nothing piles up in a hidden tab. Readers hear of them once per
+//! animation frame.
+
+use jobdeck_model::{
+    feed::{Frame, Message, Mirror, Request, ViewId, Window},
+    list::{JobRow, Row, RunRow},
+    time::Timestamp,
+};
+use leptos::prelude::*;
+
+use super::{Connection, Feed};
+
+/// A row that the feed carries.
+pub trait FedRow: Row {
+    fn frame(message: Message) -> Option<Frame<Self>>;
+}
+
+impl FedRow for RunRow {
+    fn frame(message: Message) -> Option<Frame<Self>> {
+        if let Message::Runs(frame) = message { Some(frame) } else { None }
+    }
+}
+
+impl FedRow for JobRow {
+    fn frame(message: Message) -> Option<Frame<Self>> {
+        if let Message::Jobs(frame) = message { Some(frame) } else { None }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Query {
+    pub filter: String,
+    pub sort: String,
+}
+
+/// The Live switch and the Refresh button, which all that is on one screen obeys.
+#[derive(Clone, Copy)]
+pub struct Pace {
+    pub live: RwSignal<bool>,
+    pub refreshes: RwSignal<u32>,
+}
+
+impl Pace {
+    pub fn live() -> Self {
+        Self { live: RwSignal::new(true), refreshes: RwSignal::new(0) }
+    }
+}
+
+pub struct View<R: FedRow> {
+    /// The query that the rows answer; none before the first snapshot.
+    pub answered: RwSignal<Option<Query>>,
+    /// Why the server would not open the latest query.
+    pub refusal: RwSignal<Option<String>>,
+    /// The rows date from a connection that has been lost.
+    pub stale: RwSignal<bool>,
+    query: Signal<Query>,
+    pace: Pace,
+    feed: Feed,
+    state: StoredValue<State<R>>,
+    painted: Trigger,
+    /// Where time stands still while the view is paused or stale.
+    frozen_at: RwSignal<Option<Timestamp>>,
+}
+
+struct State<R> {
+    mirror: Mirror<R>,
+    window: Window,
+    /// The view that feeds the mirror. It stays until its successor's snapshot is here.
+    shown: Option<ViewId>,
+    opening: Option<Opening>,
+    paint_requested: bool,
+}
+
+struct Opening {
+    view: ViewId,
+    query: Query,
+    window: Window,
+    /// Something else has been asked for meanwhile. One request at a time keeps fast typing from queueing up.
+    superseded: bool,
+}
+
+impl<R: FedRow> Clone for View<R> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<R: FedRow> Copy for View<R> {}
+
+impl<R: FedRow> View<R> {
+    pub fn new(query: Signal<Query>, pace: Pace, window: Window) -> Self {
+        let state = State { mirror: Mirror::default(), window, shown: None, opening: None, paint_requested: false };
+        let this = Self {
+            answered: RwSignal::new(None),
+            refusal: RwSignal::new(None),
+            stale: RwSignal::new(false),
+            query,
+            pace,
+            feed: expect_context(),
+            state: StoredValue::new(state),
+            painted: Trigger::new(),
+            frozen_at: RwSignal::new(None),
+        };
+        let connected = Memo::new(move |_| this.feed.connection.get() == Connection::Connected);
+        Effect::new(move |before: Option<(bool, u32, Query)>| {
+            let (asked, live) = ((connected.get(), pace.refreshes.get(), query.get()), pace.live.get());
+            match before {
+                _ if !asked.0 => this.disconnect(),
+                Some(before) if before == asked && !live => this.pause(),
+                _ => this.open(),
+            }
+            asked
+        });
+        on_cleanup(move || this.close());
+        this
+    }
+
+    /// Reads the mirror, and again whenever it has changed.
+    pub fn with<T>(self, read: impl FnOnce(&Mirror<R>) -> T) -> T {
+        self.painted.track();
+        read(&self.state.read_value().mirror)
+    }
+
+    /// The time that this view's stopwatches and relative times count to.
+    pub fn now(self) -> Timestamp {
+        self.frozen_at.get().unwrap_or_else(|| self.feed.clock.now())
+    }
+
+    pub fn scroll(self, window: Window) {
+        let mut state = self.state.write_value();
+        if std::mem::replace(&mut state.window, window) != window
+            && let Some(view) = state.shown
+        {
+            self.feed.send(Request::Scroll { view, window });
+        }
+    }
+
+    fn open(self) {
+        let mut state = self.state.write_value();
+        if let Some(opening) = &mut state.opening {
+            opening.superseded = true;
+            return;
+        }
+        let query = self.query.get_untracked();
+        let window = Window { offset: if self.answers(&query) { state.window.offset } else { 0 }, ..state.window };
+        let view = self.feed.listen(move |message| self.receive(message));
+        let (Query { filter, sort }, paused) = (query.clone(), !self.pace.live.get_untracked());
+        self.feed.send(Request::Open { view, list: R::LIST, filter, sort, window, paused });
+        state.opening = Some(Opening { view, query, window, superseded: false });
+    }
+
+    fn answers(self, query: &Query) -> bool {
+        self.answered.read_untracked().as_ref() == Some(query)
+    }
+
+    fn pause(self) {
+        let mut state = self.state.write_value();
+        if let Some(view) = state.shown {
+            self.feed.send(state.mirror.pause(view));
+        }
+        if let Some(opening) = &mut state.opening {
+            opening.superseded = true;
+        }
+        drop(state);
+        self.freeze_time();
+        // What has come since the last paint is shown now, not a moment into the pause.
+        self.painted.notify();
+    }
+
+    fn disconnect(self) {
+        self.close();
+        self.stale.set(self.answered.read_untracked().is_some());
+        self.freeze_time();
+    }
+
+    fn freeze_time(self) {
+        self.frozen_at.update(|at| _ = at.get_or_insert(self.feed.clock.now_untracked()));
+    }
+
+    fn close(self) {
+        let mut state = self.state.write_value();
+        for view in [state.shown.take(), state.opening.take().map(|opening| opening.view)].into_iter().flatten() {
+            self.feed.close(view);
+        }
+    }
+
+    fn receive(self, message: Message) {
+        let answered = if let Message::Refused { view, detail } = message {
+            self.feed.close(view);
+            self.refusal.set(Some(detail));
+            self.take_opening(view)
+        } else if let Some(frame) = R::frame(message) {
+            let opening = self.take_opening(frame.view);
+            if let Some(opening) = &opening {
+                self.switch_to(opening, frame.paused.is_some());
+            }
+            self.state.write_value().mirror.apply(frame);
+            // A snapshot answers the user, and need not wait for the next animation frame.
+            if opening.is_some() {
+                self.painted.notify()
+            } else {
+                self.request_paint()
+            }
+            opening
+        } else {
+            None
+        };
+        if answered.is_some_and(|opening| opening.superseded) {
+            self.open();
+        }
+    }
+
+    fn take_opening(self, view: ViewId) -> Option<Opening> {
+        self.state.write_value().opening.take_if(|opening| opening.view == view)
+    }
+
+    fn switch_to(self, opening: &Opening, paused: bool) {
+        let mut state = self.state.write_value();
+        state.mirror = Mirror::default();
+        if let Some(old) = state.shown.replace(opening.view) {
+            self.feed.close(old);
+        }
+        let scrolled_to = std::mem::replace(&mut state.window, opening.window);
+        drop(state);
+        if self.answers(&opening.query) {
+            self.scroll(scrolled_to);
+        } else {
+            self.scroll(Window { offset: 0, ..scrolled_to });
+            self.answered.set(Some(opening.query.clone()));
+        }
+        self.refusal.set(None);
+        self.stale.set(false);
+        self.frozen_at.set(paused.then(|| self.feed.clock.now_untracked()));
+    }
+
+    fn request_paint(self) {
+        if !std::mem::replace(&mut self.state.write_value().paint_requested, true) {
+            request_animation_frame(move || {
+                if self.state.try_update_value(|state| state.paint_requested = false).is_some() {
+                    self.painted.notify();
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Numbers and times as people read them.
+
+use jiff::{civil::DateTime, tz::Offset};
+use jobdeck_model::time::Timestamp;
+
+const SECOND: u64 = 1000;
+const MINUTE: u64 = 60 * SECOND;
+const HOUR: u64 = 60 * MINUTE;
+const DAY: u64 = 24 * HOUR;
+
+pub fn count(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", count(number / 1000), number % 1000),
+    }
+}
+
+/// `1 run`, `2 runs`.
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
+pub fn capitalized(words: &str) -> String {
+    let mut characters = words.chars();
+    characters.next().map(|first| first.to_uppercase().chain(characters).collect()).unwrap_or_default()
+}
+
+pub fn bytes(size: u64) -> String {
+    match (size.max(1).ilog(1024) as usize).min(4) {
+        0 => format!("{size} B"),
+        power => {
+            let tenths = (u128::from(size) * 10) >> (10 * power);
+            format!("{}.{} {}iB", tenths / 10, tenths % 10, ["K", "M", "G", "T"][power - 1])
+        }
+    }
+}
+
+/// How long something took.
+pub fn duration(ms: u64) -> String {
+    match ms {
+        ..SECOND => format!("{ms} ms"),
+        SECOND..MINUTE => format!("{}.{} s", ms / SECOND, ms % SECOND / 100),
+        MINUTE..HOUR => format!("{} min {} s", ms / MINUTE, ms % MINUTE / SECOND),
+        HOUR..DAY => format!("{} h {} min", ms / HOUR, ms % HOUR / MINUTE),
+        _ => format!("{} d {} h", ms / DAY, ms % DAY / HOUR),
+    }
+}
+
+/// How long something has been going.
+pub fn stopwatch(start: Timestamp, now: Timestamp) -> String {
+    let ms = between(start, now);
+    let (minutes, seconds) = (ms % HOUR / MINUTE, ms % MINUTE / SECOND);
+    if ms < HOUR { format!("{minutes}:{seconds:02}") } else { format!("{}:{minutes:02}:{seconds:02}", ms / HOUR) }
+}
+
+pub fn between(start: Timestamp, end: Timestamp) -> u64 {
+    end.since(start).0.unsigned_abs()
+}
+
+pub fn ago(time: Timestamp, now: Timestamp) -> String {
+    match between(time, now) {
+        ..SECOND => "just now".into(),
+        ms => format!("{} ago", largest_unit(ms, 0)),
+    }
+}
+
+/// Rounds to the nearest unit, so that a run planned five minutes ahead does not read "in 4 min".
+pub fn until(time: Timestamp, now: Timestamp) -> String {
+    match between(now, time) {
+        ..SECOND => "now".into(),
+        ms => format!("in {}", largest_unit(ms, 1)),
+    }
+}
+
+fn largest_unit(ms: u64, added_halves: u64) -> String {
+    let (size, unit) = match ms {
+        ..MINUTE => (SECOND, "s"),
+        MINUTE..HOUR => (MINUTE, "min"),
+        HOUR..DAY => (HOUR, "h"),
+        _ => (DAY, "d"),
+    };
+    format!("{} {unit}", (ms + added_halves * size / 2) / size)
+}
+
+pub fn exact(time: Timestamp, offset_minutes: i32, zone: &str) -> String {
+    let local = local(time, offset_minutes);
+    let (sign, offset) = (if offset_minutes < 0 { '-' } else { '+' }, offset_minutes.abs());
+    format!("{} {:.3} {sign}{:02}:{:02} ({zone})", local.date(), local.time(), offset / 60, offset % 60)
+}
+
+pub fn time_of_day(time: Timestamp, offset_minutes: i32) -> String {
+    format!("{:.0}", local(time, offset_minutes).time())
+}
+
+fn local(time: Timestamp, offset_minutes: i32) -> DateTime {
+    let offset = Offset::from_seconds(offset_minutes * 60).unwrap_or(Offset::UTC);
+    offset.to_datetime(jiff::Timestamp::from_millisecond(time.0).unwrap_or(jiff::Timestamp::MAX))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_grouped_and_scaled() {
+        assert_eq!([0, 999, 1000, 12_003_045].map(count), ["0", "999", "1,000", "12,003,045"]);
+        assert_eq!([0, 1023, 1536, 5 << 30].map(bytes), ["0 B", "1023 B", "1.5 KiB", "5.0 GiB"]);
+        assert_eq!([1, 2000].map(|number| counted(number, "run")), ["1 run", "2,000 runs"]);
+    }
+
+    #[test]
+    fn lengths_of_time_keep_two_units() {
+        let lengths = [999, 59_999, 61_000, 3_720_000, 90_000_000];
+        assert_eq!(lengths.map(duration), ["999 ms", "59.9 s", "1 min 1 s", "1 h 2 min", "1 d 1 h"]);
+        assert_eq!([7000, 3_727_000].map(|ms| stopwatch(Timestamp(0), Timestamp(ms))), ["0:07", "1:02:07"]);
+    }
+
+    #[test]
+    fn a_clock_that_lags_puts_no_past_time_in_the_future() {
+        assert_eq!(ago(Timestamp(5000), Timestamp(0)), "just now");
+        assert_eq!(ago(Timestamp(0), Timestamp(299_000)), "4 min ago");
+        assert_eq!(until(Timestamp(299_000), Timestamp(0)), "in 5 min");
+    }
+
+    #[test]
+    fn an_exact_time_names_its_zone() {
+        let time = "2027-03-28T01:30:00.250Z".parse().unwrap();
+        assert_eq!(exact(time, -150, "America/St_Johns"), "2027-03-27 23:00:00.250 -02:30 (America/St_Johns)");
+        assert_eq!(time_of_day(time, 120), "03:30:00");
+    }
+}

@@ -1,0 +1,51 @@
+//! The keys that work on every screen, and the list of all keys.
+
+use leptos::prelude::*;
+
+use crate::{
+    address::{self, JOBS, MONITOR},
+    ui::{Dialog, Icon, IconButton, focus, on_shortcut},
+};
+
+const KEYS: &[(&[&str], &str)] = &[
+    (&["/"], "Filter the list"),
+    (&["g"], "Go to the list's rows"),
+    (&["↓", "↑", "j", "k"], "Next or previous row"),
+    (&["PgDn", "PgUp"], "Next or previous page"),
+    (&["Home", "End"], "First or last row"),
+    (&["Enter"], "Open the row"),
+    (&["Esc"], "Close a run, menu or dialog"),
+    (&["l"], "Switch Live on or off"),
+    (&["r"], "Refresh"),
+    (&["Shift", "Click"], "Add a count in the side bar to the filter"),
+    (&["1", "2"], "Monitor, Jobs"),
+    (&["?"], "Show these shortcuts"),
+];
+
+#[component]
+pub fn Shortcuts() -> impl IntoView {
+    let (listed, go) = (RwSignal::new(false), address::use_go());
+    on_shortcut("/", || focus("input[type=search]"));
+    on_shortcut("g", || focus(".grid"));
+    on_shortcut("1", move || go.run(MONITOR.into()));
+    on_shortcut("2", move || go.run(JOBS.into()));
+    on_shortcut("?", move || listed.set(true));
+
+    let entry = |&(keys, meaning): &(&[&'static str], &'static str)| {
+        view! {
+            <dt>{meaning}</dt>
+            <dd>{keys.iter().map(|&key| view! { <kbd>{key}</kbd> }).collect_view()}</dd>
+        }
+    };
+    view! {
+        <span class="shortcuts-button">
+            <IconButton icon=Icon::KEYBOARD label="Keyboard shortcuts" on:click=move |_| listed.set(true) />
+        </span>
+        <Show when=move || listed.get()>
+            <Dialog title="Keyboard shortcuts" on_close=Callback::new(move |()| listed.set(false))>
+                <dl class="shortcuts">{KEYS.iter().map(entry).collect_view()}</dl>
+            </Dialog>
+        </Show>
+    }
+    .into_any()
+}

@@ -1,0 +1,32 @@
+//! Light or dark. The system decides until the user picks one.
+
+use leptos::prelude::*;
+use wasm_bindgen::JsCast;
+
+use crate::{
+    address,
+    ui::{Icon, IconButton},
+};
+
+const YEAR_SECONDS: u32 = 365 * 24 * 3600;
+
+#[component]
+pub fn ThemeToggle() -> impl IntoView {
+    view! { <IconButton icon=Icon::THEME label="Switch theme" on:click=|_| pick(if is_dark() { "light" } else { "dark" }) /> }
+}
+
+fn is_dark() -> bool {
+    let preferred =
+        || window().match_media("(prefers-color-scheme: dark)").ok().flatten().is_some_and(|query| query.matches());
+    address::page_data("theme").map_or_else(preferred, |theme| theme == "dark")
+}
+
+/// The cookie lets the server set the theme before the first paint.
+fn pick(theme: &str) {
+    if let Some(root) = document().document_element() {
+        _ = root.set_attribute("data-theme", theme);
+    }
+    let path = Some(address::base()).filter(|base| !base.is_empty()).unwrap_or_else(|| "/".into());
+    let cookie = format!("jobdeck_theme={theme}; Path={path}; Max-Age={YEAR_SECONDS}; SameSite=Lax");
+    _ = document().unchecked_into::<web_sys::HtmlDocument>().set_cookie(&cookie);
+}

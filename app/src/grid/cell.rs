@@ -1,0 +1,50 @@
+//! A cell's content and shape, by its column's kind.
+
+use jobdeck_model::{
+    list::{Cell, Column, Field, Kind, Row},
+    status::Priority,
+    time::Timestamp,
+};
+use leptos::prelude::*;
+
+use crate::{clock, format, ui::status_label};
+
+pub fn plain_cell<R: Row>(row: &R, column: usize, now: Timestamp) -> AnyView {
+    let cell = row.cell(column);
+    let number = match cell {
+        Cell::Empty => return noted(String::new(), None, ""),
+        Cell::Text(text) => return noted(text.into(), Some(text.into()), ""),
+        Cell::Uuid(uuid) => return noted(uuid.to_string(), None, ""),
+        Cell::Number(number) => number,
+    };
+    let text = match R::COLUMNS[column].kind {
+        Kind::Status => return status_label(Field::from_cell(cell)),
+        Kind::Time => return noted(format::ago(Timestamp(number), now), Some(clock::exact(Timestamp(number))), ""),
+        Kind::Priority => {
+            let priority: &str = Priority::from_cell(cell).into();
+            return noted(format::capitalized(priority), None, priority);
+        }
+        Kind::Count => format::count(number.unsigned_abs()),
+        Kind::Bytes => format::bytes(number.unsigned_abs()),
+        Kind::Duration => format::duration(number.unsigned_abs()),
+        Kind::Id | Kind::Integer | Kind::Text | Kind::Uuid => number.to_string(),
+    };
+    noted(text, None, if number == 0 { "zero" } else { "" })
+}
+
+/// Text with a note for hovering. All text has this one shape, so that a cell keeps its element from row to row.
+pub fn noted(text: String, note: Option<String>, class: &'static str) -> AnyView {
+    view! { <span class=class title=note>{text}</span> }.into_any()
+}
+
+pub fn alignment(column: &Column) -> &'static str {
+    match column.kind {
+        Kind::Integer | Kind::Count | Kind::Bytes | Kind::Duration => "number",
+        _ => "text",
+    }
+}
+
+/// A cell's share of the row's width, as a style property.
+pub fn width(pixels: u16) -> (&'static str, String) {
+    ("--width", pixels.to_string())
+}

@@ -1,0 +1,41 @@
+//! The row of column titles, which sort.
+
+use jobdeck_model::list::{Column, Kind, Sort};
+use leptos::prelude::*;
+
+use super::{GridRow, Listing, cell, shown_columns};
+use crate::ui::Icon;
+
+#[component]
+pub fn Header<R: GridRow>(listing: Listing<R>, has_actions: bool) -> impl IntoView {
+    let title = move |(index, column, width): (usize, &'static Column, u16)| {
+        let descending =
+            move || Some(listing.sort.get()).filter(|sort| sort.column == index).map(|sort| sort.descending);
+        // The first click brings the newest or the largest to the top.
+        let descends_first = !matches!(column.kind, Kind::Text | Kind::Status | Kind::Priority);
+        let sort = move |_| {
+            listing.set_sort(Sort { column: index, descending: descending().map_or(descends_first, |now| !now) })
+        };
+        view! {
+            <div
+                role="columnheader"
+                data-column=column.key
+                class=cell::alignment(column)
+                style=cell::width(width)
+                aria-sort=move || descending().map(|descending| if descending { "descending" } else { "ascending" })
+            >
+                <button on:click=sort>{column.title} {Icon::ARROW_DOWN.view()}</button>
+            </div>
+        }
+    };
+    let actions = has_actions.then(|| {
+        view! { <div role="columnheader" class="row-actions"><span class="unseen">"Actions"</span></div> }
+    });
+    view! {
+        <div class="grid-header" role="row" aria-rowindex="1">
+            {shown_columns::<R>().map(title).collect_view()}
+            {actions}
+        </div>
+    }
+    .into_any()
+}

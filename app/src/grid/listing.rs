@@ -1,0 +1,57 @@
+//! A list as its URL asks for it: what a screen's search box, side bar and grid share.
+
+use jobdeck_model::{filter::Filter, list::Sort};
+use leptos::prelude::*;
+
+use super::{ROW_HEIGHT, viewport::window_height, window_around};
+use crate::{
+    address::{History, ListLocation},
+    feed::{FedRow, Pace, Query, View},
+};
+
+#[derive(Clone)]
+pub struct Listing<R: FedRow> {
+    pub location: ListLocation,
+    pub view: View<R>,
+    /// As typed, right or wrong.
+    pub filter: Memo<String>,
+    pub error: Signal<Option<String>>,
+    pub sort: Memo<Sort>,
+    pub total: Memo<u64>,
+}
+
+impl<R: FedRow> Copy for Listing<R> {}
+
+impl<R: FedRow> Listing<R> {
+    pub fn new(path: &'static str, pace: Pace) -> Self {
+        let location = ListLocation::new(path);
+        let filter = Memo::new(move |_| location.address.read().filter.clone());
+        let mistake = Memo::new(move |_| Filter::parse(&filter.read(), R::COLUMNS).err());
+        let sort =
+            Memo::new(move |_| Sort::parse::<R>(&location.address.read().sort).unwrap_or_else(|_| default_sort::<R>()));
+        // While the filter has a mistake, the last good one stays.
+        let query = Memo::new(move |last: Option<&Query>| Query {
+            filter: match *mistake.read() {
+                None => filter.read().trim().into(),
+                Some(_) => last.map(|last| last.filter.clone()).unwrap_or_default(),
+            },
+            sort: sort.get().text::<R>(),
+        });
+        let view = View::new(query.into(), pace, window_around(0, (window_height() / ROW_HEIGHT) as u64));
+        let error = Signal::derive(move || mistake.get().or_else(|| view.refusal.get()));
+        Self { location, view, filter, error, sort, total: Memo::new(move |_| view.with(|mirror| mirror.total)) }
+    }
+
+    pub fn set_filter(self, filter: String, history: History) {
+        self.location.change(history, |address| address.filter = filter);
+    }
+
+    pub fn set_sort(self, sort: Sort) {
+        let text = if sort == default_sort::<R>() { String::new() } else { sort.text::<R>() };
+        self.location.change(History::Push, |address| address.sort = text);
+    }
+}
+
+fn default_sort<R: FedRow>() -> Sort {
+    Sort::parse::<R>("").expect("a list's default order names a column")
+}

@@ -1,0 +1,181 @@
+//! The list of jobs, and what can be done to one from there.
+
+mod clone;
+mod examples;
+mod prompts;
+
+use jobdeck_model::{
+    api::Submit,
+    job::JobSpec,
+    list::{JobRow, Row},
+    status::Status,
+    time::Timestamp,
+};
+use leptos::{prelude::*, task::spawn_local};
+use wasm_bindgen::JsCast;
+use web_sys::{HtmlElement, MouseEvent};
+
+use self::{
+    clone::CloneDialog,
+    examples::Examples,
+    prompts::{RemoveDialog, RunDialog, StopDialog},
+};
+use crate::{
+    address::{self, ADD_JOB, JOBS, href},
+    api,
+    feed::Pace,
+    format,
+    grid::{Grid, GridRow, Listing, noted, plain_cell},
+    search::{SearchBox, SideBar},
+    ui::{Icon, IconButton, Menu, MenuItem, Toasts, set_title, status_label},
+};
+
+/// What is open over the list.
+#[derive(Clone)]
+enum Prompt {
+    Options(JobRow, HtmlElement),
+    Run(JobSpec),
+    Stop(JobRow),
+    Clone(JobSpec),
+    Remove(JobRow),
+}
+
+#[derive(Clone, Copy)]
+struct Prompter {
+    open: RwSignal<Option<Prompt>, LocalStorage>,
+    toasts: Toasts,
+    go: Callback<String>,
+}
+
+#[component]
+pub fn JobsScreen() -> impl IntoView {
+    set_title("Jobs");
+    let listing = Listing::<JobRow>::new(JOBS, Pace::live());
+    let prompter = Prompter { open: RwSignal::new_local(None), toasts: expect_context(), go: address::use_go() };
+    view! {
+        <div class="list-screen jobs">
+            <h1 class="unseen">"Jobs"</h1>
+            <SideBar listing statuses=Status::has_ended />
+            <div class="list">
+                <div class="toolbar">
+                    <SearchBox label="Filter jobs" example="report is:error" listing />
+                    <span class="total">{move || format::counted(listing.total.get(), JobRow::NOUN)}</span>
+                    <a class="button primary" href=href(ADD_JOB)>{Icon::PLUS.view()}"Add Job"</a>
+                </div>
+                <Grid
+                    label="Jobs"
+                    listing
+                    on_open=Callback::new(move |job: JobRow| prompter.go.run(address::edit_job(&job.name)))
+                    actions=Callback::new(move |job| prompter.buttons(job))
+                    empty=Examples
+                />
+            </div>
+            {move || prompter.open.get().map(|prompt| prompter.view(prompt, listing))}
+        </div>
+    }
+    .into_any()
+}
+
+impl Prompter {
+    fn ask(self, prompt: Prompt) {
+        self.open.try_set(Some(prompt));
+    }
+
+    /// For prompts that need the job's whole definition, which its row does not have.
+    fn ask_about(self, name: String, prompt: fn(JobSpec) -> Prompt) {
+        self.open.set(None);
+        spawn_local(async move {
+            match api::job(&name).await {
+                Ok(job) => self.ask(prompt(job.spec)),
+                Err(problem) => self.toasts.refused(problem.detail),
+            }
+        });
+    }
+
+    fn run(self, JobRow { name, param_count, .. }: JobRow) {
+        if param_count > 0 {
+            return self.ask_about(name, Prompt::Run);
+        }
+        spawn_local(async move {
+            match api::submit(&name, &Submit::default()).await {
+                Ok(run) => self.toasts.submitted(&run),
+                Err(problem) => self.toasts.refused(problem.detail),
+            }
+        });
+    }
+
+    fn buttons(self, job: JobRow) -> AnyView {
+        let (name, unfinished) = (job.name.clone(), job.running + job.waiting);
+        let job = StoredValue::new(job);
+        let options = move |event: MouseEvent| {
+            if let Some(button) = event.current_target() {
+                self.ask(Prompt::Options(job.get_value(), button.unchecked_into()));
+            }
+        };
+        view! {
+            <button
+                class="button small"
+                class:idle=unfinished == 0
+                aria-label=format!("Stop {name}")
+                on:click=move |_| self.ask(Prompt::Stop(job.get_value()))
+            >
+                {Icon::STOP.view()}
+                "Stop"
+            </button>
+            <button class="button small" aria-label=format!("Run {name}") on:click=move |_| self.run(job.get_value())>
+                {Icon::PLAY.view()}
+                "Run"
+            </button>
+            <IconButton icon=Icon::MORE label=format!("Options for {name}") attr:aria-haspopup="menu" on:click=options />
+        }
+        .into_any()
+    }
+
+    fn view(self, prompt: Prompt, listing: Listing<JobRow>) -> AnyView {
+        let on_close = Callback::new(move |()| self.open.set(None));
+        match prompt {
+            Prompt::Options(job, opener) => self.menu(job, opener, on_close),
+            Prompt::Run(job) => view! { <RunDialog job on_close /> }.into_any(),
+            Prompt::Clone(job) => view! { <CloneDialog job on_close /> }.into_any(),
+            Prompt::Remove(job) => view! { <RemoveDialog name=job.name on_close /> }.into_any(),
+            Prompt::Stop(job) => {
+                let job = Memo::new(move |_| listing.view.with(|mirror| mirror.row(job.id).unwrap_or(&job).clone()));
+                view! { <StopDialog job on_close /> }.into_any()
+            }
+        }
+    }
+
+    fn menu(self, job: JobRow, opener: HtmlElement, on_close: Callback<()>) -> AnyView {
+        let label = format!("Options for {}", job.name);
+        let job = StoredValue::new(job);
+        let name = move || job.get_value().name;
+        view! {
+            <Menu label opener on_close>
+                <MenuItem icon=Icon::EDIT label="Edit" on:click=move |_| self.go.run(address::edit_job(&name())) />
+                <MenuItem icon=Icon::COPY label="Clone" on:click=move |_| self.ask_about(name(), Prompt::Clone) />
+                <MenuItem icon=Icon::SCHEDULED label="History" on:click=move |_| self.go.run(address::history(&name())) />
+                <MenuItem icon=Icon::TRASH label="Remove" on:click=move |_| self.ask(Prompt::Remove(job.get_value())) />
+            </Menu>
+        }
+        .into_any()
+    }
+}
+
+impl GridRow for JobRow {
+    const NOUN: &str = "job";
+
+    fn is_in_error(&self) -> bool {
+        self.last_error_count > 0
+    }
+
+    fn show(&self, column: usize, now: Timestamp) -> AnyView {
+        match (Self::COLUMNS[column].key, self.last_status.zip(self.last_run)) {
+            ("last_status", Some((status, run))) => {
+                view! { <a href=href(&address::run(run)) title=format!("Show run {run}")>{status_label(status)}</a> }
+                    .into_any()
+            }
+            ("last_status", None) => noted("None yet".into(), None, "zero"),
+            _ => plain_cell(self, column, now),
+        }
+    }
+}

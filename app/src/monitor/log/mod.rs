@@ -1,0 +1,187 @@
+//! A run's log, which follows the output until the user scrolls up.
+
+mod reader;
+mod style;
+mod terminal;
+
+use gloo_timers::future::TimeoutFuture;
+use jobdeck_model::run::RunId;
+use leptos::{ev, prelude::*, task::spawn_local_scoped_with_cancellation};
+
+use self::{reader::Reader, style::Style};
+use crate::{
+    api,
+    feed::{Backoff, Pace},
+    format,
+    grid::Viewport,
+    ui::Icon,
+};
+
+const LINE_HEIGHT: f64 = 18.0;
+/// The rest after each piece once the reader has caught up. Without it, a chatty task costs a request per line.
+const REST_MS: u32 = 40;
+
+#[derive(Clone, Copy)]
+struct Reading {
+    id: RunId,
+    reader: RwSignal<Reader>,
+    following: RwSignal<bool>,
+    /// Why the last request failed.
+    problem: RwSignal<Option<String>>,
+    /// Counts the times that the user has asked for another part of the log.
+    jumps: RwSignal<u32>,
+}
+
+#[component]
+pub fn Log(id: RunId, pace: Pace) -> impl IntoView {
+    let reading = Reading::start(id, pace);
+    let Reading { reader, following, problem, .. } = reading;
+    let lines = Memo::new(move |_| reader.read().terminal.line_count() as u64);
+    let viewport = Viewport::new(lines.into(), LINE_HEIGHT);
+    let drawn = Memo::new(move |_| viewport.drawn());
+    let held = Memo::new(move |_| reader.read().is_held(following.get()));
+    let has_more = Memo::new(move |_| reader.read().has_more());
+    Effect::new(move || {
+        if following.get() {
+            viewport.scroll_to_end()
+        }
+    });
+
+    let on_scroll = move |_| {
+        let follow = viewport.scrolled().then(|| viewport.is_at_end() && !held.get());
+        if let Some(follow) = follow.filter(|&follow| follow != following.get()) {
+            following.set(follow);
+        }
+    };
+    let read_from_top = move |edit: fn(&mut Reader)| {
+        reading.jump(false, edit);
+        viewport.scroll_to_start();
+    };
+    let line = move |position: u64| {
+        let line = Memo::new(move |_| reader.read().terminal.line(position as usize).cloned().unwrap_or_default());
+        view! { <div class="log-line">{move || line.read().spans().map(span).collect_view()}</div> }
+    };
+    let state = move || match problem.get() {
+        Some(problem) => problem,
+        None if !has_more.get() => String::new(),
+        None if !pace.live.get() => "Paused".into(),
+        None => if following.get() { "Following" } else { "" }.into(),
+    };
+
+    view! {
+        <section class="log" aria-label="Log">
+            <header>
+                <h3>"Log"</h3>
+                <span>{move || format::bytes(reader.read().length)}</span>
+                <span class="log-state">{state}</span>
+                <a class="log-button" href=api::log_url(id) download="">{Icon::DOWNLOAD.view()}"Download"</a>
+            </header>
+            <Show when=move || reader.read().lacks_start>
+                <p class="log-notice">
+                    "This log is long, so earlier output is not shown."
+                    <button class="link" on:click=move |_| read_from_top(|reader| *reader = Reader::default())>
+                        "Show the start"
+                    </button>
+                </p>
+            </Show>
+            <div
+                class="log-scroller"
+                role="log"
+                aria-live="off"
+                aria-label="Output"
+                tabindex="0"
+                style=("--row-height", format!("{LINE_HEIGHT}px"))
+                node_ref=viewport.scroller
+                on:scroll=on_scroll
+            >
+                <div class="log-body" style:width=move || format!("{}ch", reader.read().terminal.width()) node_ref=viewport.body>
+                    <div style:transform=move || viewport.transform()>
+                        <For each=move || drawn.get() key=|position| *position children=line />
+                    </div>
+                </div>
+                <Show when=move || lines.get() == 0>
+                    <p class="log-empty">{move || if has_more.get() { "No output yet." } else { "There was no output." }}</p>
+                </Show>
+            </div>
+            <div class="log-jumps">
+                <Show when=move || held.get() && has_more.get()>
+                    <button class="log-button" on:click=move |_| read_from_top(Reader::turn_page)>"Show the next part"</button>
+                </Show>
+                <Show when=move || !following.get()>
+                    <button class="log-button" on:click=move |_| reading.jump(true, |_| ())>
+                        {Icon::ARROW_DOWN.view()}
+                        "Jump to the end"
+                    </button>
+                </Show>
+            </div>
+        </section>
+    }
+    .into_any()
+}
+
+fn span((text, style): (&str, Style)) -> impl IntoView + use<> {
+    let (colour, background) = style.colours();
+    view! { <span class=style.classes() style:color=colour style:background-color=background>{text.to_owned()}</span> }
+}
+
+impl Reading {
+    /// Reads while the tab is in sight. While Live is off, it only catches up, and only when the user asks.
+    fn start(id: RunId, pace: Pace) -> Self {
+        let (reader, problem, jumps) = Default::default();
+        let this = Self { id, reader, following: RwSignal::new(true), problem, jumps };
+        let hidden = RwSignal::new(document().hidden());
+        let listener = window_event_listener(ev::visibilitychange, move |_| hidden.set(document().hidden()));
+        on_cleanup(move || listener.remove());
+
+        // Each time this runs, the read that it started before is dropped.
+        Effect::new(move |answered: Option<Option<u32>>| {
+            let (asked, live, answered) =
+                (pace.refreshes.get() + this.jumps.get(), pace.live.get(), answered.flatten());
+            if hidden.get() || !live && answered == Some(asked) {
+                return answered;
+            }
+            spawn_local_scoped_with_cancellation(this.read(live));
+            Some(asked)
+        });
+        this
+    }
+
+    fn jump(self, following: bool, edit: fn(&mut Reader)) {
+        self.reader.update(edit);
+        self.following.set(following);
+        self.jumps.update(|count| *count += 1);
+    }
+
+    async fn read(self, live: bool) {
+        let mut backoff = Backoff::default();
+        let mut goal = u64::MAX;
+        loop {
+            let following = self.following.get_untracked();
+            let (from, tail, held) = self.reader.with_untracked(|r| (r.next, r.tail(following), r.is_held(following)));
+            if held || from >= goal {
+                return;
+            }
+            let piece = match api::log_piece(self.id, from, tail, live).await {
+                Ok(piece) => piece,
+                Err(problem) => {
+                    self.problem.set(Some(problem.detail));
+                    backoff.wait().await;
+                    continue;
+                }
+            };
+            backoff = Backoff::default();
+            self.problem.set(None);
+            if piece.ended || !live {
+                goal = goal.min(piece.length);
+            }
+            // A tail that the user no longer wants would replace what they have scrolled to.
+            let following = self.following.get_untracked();
+            if following || tail.is_none() {
+                self.reader.update(|reader| reader.take(piece, tail, following));
+            }
+            if self.reader.read_untracked().is_caught_up() {
+                TimeoutFuture::new(REST_MS).await;
+            }
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! The panel of one run: its figures, story, tasks and log, and what can be done to it.
+
+mod actions;
+mod story;
+mod tasks;
+
+use jobdeck_model::{
+    feed::Window,
+    filter::Qualifier,
+    list::RunRow,
+    run::{RunDetail, RunId},
+    time::Timestamp,
+};
+use leptos::prelude::*;
+
+use self::{actions::Actions, story::story, tasks::tasks};
+use super::log::Log;
+use crate::{
+    address, api,
+    feed::{Pace, Query, View},
+    format,
+    ui::{Empty, Icon, IconButton, on_shortcut, status_label},
+};
+
+#[component]
+pub fn RunPanel(
+    id: RunId,
+    pace: Pace,
+    /// Opens another run, or none.
+    show: Callback<Option<RunId>>,
+) -> impl IntoView {
+    // This view only says when to fetch. The fetches go one at a time, so a status never goes backwards.
+    let query = Query { filter: format!("{}:{id}", Qualifier::Id), ..Query::default() };
+    let watch = View::<RunRow>::new(query.into(), pace, Window { offset: 0, limit: 1 });
+    let version = Memo::new(move |_| (watch.with(|mirror| mirror.seq), watch.stale.get(), pace.refreshes.get()));
+    let fetched = LocalResource::new(move || {
+        version.track();
+        api::run(id)
+    });
+    let run = Memo::new(move |last: Option<&Option<RunDetail>>| match fetched.get()? {
+        Ok(run) => Some(run),
+        Err(problem) if problem.status == api::NOT_FOUND => None,
+        Err(_) => last.cloned().flatten(),
+    });
+    let problem = move || fetched.get()?.err();
+    let status = Memo::new(move |_| run.read().as_ref().map(|run| run.row.status));
+    let wide = RwSignal::new(false);
+    on_shortcut("Escape", move || show.run(None));
+
+    let job = move || {
+        let job = run.read().as_ref()?.row.job.clone();
+        Some(view! { <a href=address::href(&address::history(&job)) title="Show this job's runs">{job.clone()}</a> })
+    };
+    let details = move || {
+        let (run, now) = (run.read(), Signal::derive(move || watch.now()));
+        let run = run.as_ref()?;
+        Some(view! {
+            {run.row.reason.clone().map(|reason| view! { <p class="reason" data-status=run.row.status.to_string()>{reason}</p> })}
+            {figures(&run.row, now)}
+            {story(run, show)}
+            {parameters(run)}
+            {tasks(run, now)}
+        })
+    };
+    let missing = move || {
+        problem().map(|problem| view! { <Empty icon=Icon::UNKNOWN title="This run cannot be shown"><p>{problem.detail}</p></Empty> })
+    };
+
+    view! {
+        <section class="run-panel" class:wide=wide class:stale=watch.stale aria-label=format!("Run {id}")>
+            <header>
+                <h2>{job}<span class="run-number">{format!("#{id}")}</span></h2>
+                <span class="run-status">{move || status.get().map(status_label)}</span>
+                <Actions id status show on_done=Callback::new(move |()| fetched.refetch()) />
+                <IconButton
+                    icon=Icon::EXPAND
+                    label="Widen the panel"
+                    attr:aria-pressed=move || wide.get().to_string()
+                    on:click=move |_| wide.update(|wide| *wide = !*wide)
+                />
+                <IconButton icon=Icon::CLOSE label="Close the panel" on:click=move |_| show.run(None) />
+            </header>
+            <Show when=move || status.get().is_some() fallback=missing>
+                <div class="run-details" tabindex="0">{details}</div>
+                <Log id pace />
+            </Show>
+        </section>
+    }
+    .into_any()
+}
+
+fn figures(row: &RunRow, now: Signal<Timestamp>) -> AnyView {
+    let (started_at, finished_at) = (row.started_at, row.finished_at);
+    let figure = |(name, value): (&'static str, Option<String>)| {
+        view! { <div><dt>{name}</dt><dd>{value.unwrap_or_else(|| NONE.into())}</dd></div> }
+    };
+    let figures = [
+        ("Exit code", row.exit_code.map(|code| code.to_string())),
+        ("CPU time", row.cpu_ms.map(format::duration)),
+        ("Peak memory", row.peak_memory_bytes.map(format::bytes)),
+        ("Priority", Some(format::capitalized(row.priority.into()))),
+        ("Folder", Some(row.folder.clone())),
+    ];
+    view! {
+        <dl class="figures">
+            <div><dt>"Duration"</dt><dd>{move || elapsed(started_at, finished_at, now)}</dd></div>
+            {figures.map(figure)}
+        </dl>
+    }
+    .into_any()
+}
+
+fn parameters(run: &RunDetail) -> Option<AnyView> {
+    let parameter = |(name, value): (String, String)| view! { <div><dt>{name}</dt><dd>{value}</dd></div> };
+    (!run.params.is_empty()).then(|| {
+        view! {
+            <dl class="parameters" aria-label="Parameters">{run.params.clone().into_iter().map(parameter).collect_view()}</dl>
+        }
+        .into_any()
+    })
+}
+
+/// Stands for a figure that there is not, or not yet.
+const NONE: &str = "–";
+
+fn elapsed(start: Option<Timestamp>, end: Option<Timestamp>, now: Signal<Timestamp>) -> String {
+    match (start, end) {
+        (Some(start), Some(end)) => format::duration(format::between(start, end)),
+        (Some(start), None) => format::stopwatch(start, now.get()),
+        (None, _) => NONE.into(),
+    }
+}

@@ -1,0 +1,164 @@
+//! The two ways to filter a list: the search box and the side bar of counts.
+
+mod side_bar;
+mod terms;
+
+use jobdeck_model::filter::{self, Qualifier};
+use leptos::{html::Input, prelude::*};
+use web_sys::KeyboardEvent;
+
+pub use self::side_bar::SideBar;
+use self::terms::{Suggestion, Typing};
+use crate::{
+    address::History,
+    api,
+    feed::FedRow,
+    grid::Listing,
+    ui::{Icon, focus},
+};
+
+const SUGGESTED_JOBS: u64 = 10;
+
+#[component]
+pub fn SearchBox<R: FedRow>(label: &'static str, example: &'static str, listing: Listing<R>) -> impl IntoView {
+    let input = NodeRef::<Input>::new();
+    // Some while suggestions are wanted.
+    let caret = RwSignal::new(None::<usize>);
+    let active = RwSignal::new(None::<usize>);
+    let suggestions = suggestions(listing, caret);
+
+    // All the keystrokes of one visit to the box are one step back.
+    let history = StoredValue::new(History::Push);
+    let set_filter = move |text| {
+        listing.set_filter(text, history.get_value());
+        history.set_value(History::Replace);
+    };
+    let suggest = move |wanted: bool| {
+        caret.set(input.get().filter(|_| wanted).map(|input| caret_byte(&input)));
+        active.set(None);
+    };
+    let take = move |Suggestion { filter, caret, .. }| {
+        if let Some(input) = input.get() {
+            let at = filter[..caret].encode_utf16().count() as u32;
+            input.set_value(&filter);
+            _ = input.set_selection_range(at, at);
+        }
+        let has_more = filter[..caret].ends_with(':');
+        set_filter(filter);
+        suggest(has_more);
+    };
+    let on_input = move |event| {
+        let text = event_target_value(&event);
+        suggest(!text.is_empty());
+        set_filter(text);
+    };
+    let on_key = move |event: KeyboardEvent| {
+        let count = suggestions.read().len();
+        let chosen = active.get().and_then(|index| suggestions.read().get(index).cloned());
+        match (event.key().as_str(), chosen) {
+            _ if event.is_composing() => return,
+            ("ArrowDown", _) if count > 0 => active.set(Some(active.get().map_or(0, |index| (index + 1) % count))),
+            ("ArrowUp", _) if count > 0 => active.set(Some((active.get().unwrap_or(0) + count - 1) % count)),
+            ("Enter" | "Tab", Some(chosen)) => take(chosen),
+            ("Escape", _) if count > 0 => suggest(false),
+            ("Enter", _) => {
+                suggest(false);
+                history.set_value(History::Push);
+            }
+            ("ArrowDown" | "Escape", _) => focus(".grid"),
+            ("ArrowLeft" | "ArrowRight" | "Home" | "End", _) => return suggest(false),
+            _ => return,
+        }
+        event.prevent_default();
+    };
+    let option = move |(index, suggestion): (usize, Suggestion)| {
+        let (label, help) = (suggestion.label.clone(), suggestion.help);
+        view! {
+            <li
+                role="option"
+                id=option_id(index)
+                aria-selected=move || (active.get() == Some(index)).to_string()
+                on:click=move |_| take(suggestion.clone())
+            >
+                <code>{label}</code>
+                <span>{help}</span>
+            </li>
+        }
+    };
+
+    view! {
+        <div class="search" role="search">
+            {Icon::SEARCH.view()}
+            <input
+                type="search"
+                aria-label=label
+                aria-autocomplete="list"
+                aria-controls="suggestions"
+                aria-describedby="filter-error"
+                aria-activedescendant=move || active.get().map(option_id)
+                aria-invalid=move || listing.error.read().is_some().to_string()
+                placeholder=format!("{label}, as in {example}")
+                autocomplete="off"
+                autocapitalize="off"
+                spellcheck="false"
+                node_ref=input
+                prop:value=listing.filter
+                on:input=on_input
+                on:keydown=on_key
+                on:focus=move |_| {
+                    history.set_value(History::Push);
+                    suggest(true);
+                }
+                on:click=move |_| suggest(true)
+                on:blur=move |_| _ = caret.try_set(None)
+            />
+            <kbd aria-hidden="true">"/"</kbd>
+            // Pressing on a suggestion must leave the focus in the box.
+            <div class="search-popup" on:mousedown=|event| event.prevent_default()>
+                <p id="filter-error" class="error" role="alert" hidden=move || listing.error.read().is_none() || !suggestions.read().is_empty()>
+                    {listing.error}
+                </p>
+                <ul id="suggestions" role="listbox" aria-label="Suggestions" hidden=move || suggestions.read().is_empty()>
+                    {move || suggestions.get().into_iter().enumerate().map(option).collect_view()}
+                </ul>
+            </div>
+        </div>
+    }
+    .into_any()
+}
+
+fn suggestions<R: FedRow>(listing: Listing<R>, caret: RwSignal<Option<usize>>) -> Memo<Vec<Suggestion>> {
+    let typing = Memo::new(move |_| {
+        let text = listing.filter.read();
+        Typing::at(&text, caret.get().filter(|&caret| text.is_char_boundary(caret))?)
+    });
+    let job_part = Memo::new(move |_| typing.get().filter(|t| t.qualifier == Some(Qualifier::Job)).map(|t| t.word));
+    let jobs = LocalResource::new(move || {
+        let part = job_part.get();
+        async move {
+            let page =
+                api::jobs(&format!("{}:{}", Qualifier::Job, filter::quoted(&part?)), SUGGESTED_JOBS).await.ok()?;
+            Some(page.items.into_iter().map(|job| job.name).collect::<Vec<_>>())
+        }
+    });
+    let counted = move |qualifier| {
+        let column = R::COLUMNS.iter().find(|column| column.qualifier == Some(qualifier))?;
+        listing.view.with(|mirror| Some(mirror.counts.get(column.key)?.keys().cloned().collect()))
+    };
+    Memo::new(move |_| {
+        let Some(typing) = typing.get() else { return Vec::new() };
+        let names =
+            typing.qualifier.and_then(|of| if of == Qualifier::Job { jobs.get().flatten() } else { counted(of) });
+        typing.suggestions(&listing.filter.read(), R::COLUMNS, &names.unwrap_or_default())
+    })
+}
+
+/// The browser counts UTF-16 units.
+fn caret_byte(input: &web_sys::HtmlInputElement) -> usize {
+    let units = input.selection_start().ok().flatten().unwrap_or_default() as usize;
+    String::from_utf16_lossy(&input.value().encode_utf16().take(units).collect::<Vec<_>>()).len()
+}
+
+fn option_id(index: usize) -> String {
+    format!("suggestion-{index}")
+}

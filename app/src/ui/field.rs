@@ -1,0 +1,104 @@
+//! Form fields, each with its label, hint and error.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use leptos::prelude::*;
+
+/// A value that a field shows and changes.
+#[derive(Clone)]
+pub struct Binding<T: Send + Sync + 'static> {
+    pub value: Signal<T>,
+    pub set: Callback<T>,
+}
+
+impl<T: Clone + Send + Sync + 'static> From<RwSignal<T>> for Binding<T> {
+    fn from(signal: RwSignal<T>) -> Self {
+        Self { value: signal.into(), set: Callback::new(move |value| signal.set(value)) }
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Control {
+    #[default]
+    Line,
+    /// For any value that can hold a line break, which a one-line input would drop.
+    Lines,
+    /// With the `autocomplete` word that tells a password manager which one.
+    Password(&'static str),
+}
+
+#[component]
+pub fn Field(
+    #[prop(into)] label: String,
+    #[prop(into)] binding: Binding<String>,
+    #[prop(optional, into)] error: Signal<Option<String>>,
+    #[prop(optional, into)] hint: Signal<String>,
+    #[prop(optional, into)] placeholder: String,
+    #[prop(optional)] control: Control,
+    /// `code` for a fixed-width face, `unlabelled` to keep the label for screen readers only.
+    #[prop(optional)]
+    class: &'static str,
+) -> impl IntoView {
+    let (id, note) = (unique_id(), unique_id());
+    let element = match control {
+        Control::Lines => view! { <textarea rows="1" /> }.into_any(),
+        Control::Line => view! { <input type="text" autocomplete="off" /> }.into_any(),
+        Control::Password(purpose) => view! { <input type="password" autocomplete=purpose /> }.into_any(),
+    };
+    let attributes = view! {
+        <{..}
+            id=id.clone()
+            placeholder=placeholder
+            spellcheck="false"
+            aria-describedby=note.clone()
+            aria-invalid=move || error.read().is_some().to_string()
+            prop:value=binding.value
+            on:input=move |event| binding.set.run(event_target_value(&event))
+        />
+    };
+    view! {
+        <div class=format!("field {class}")>
+            <label for=id>{label}</label>
+            {element.add_any_attr(attributes)}
+            <div id=note>
+                <FieldMessage error />
+                <p class="hint" hidden=move || error.read().is_some() || hint.read().is_empty()>{hint}</p>
+            </div>
+        </div>
+    }
+    .into_any()
+}
+
+#[component]
+pub fn FieldMessage(#[prop(into)] error: Signal<Option<String>>) -> impl IntoView {
+    let error = Memo::new(move |_| error.get());
+    move || error.get().map(|message| view! { <p class="field-error" role="alert">{message}</p> })
+}
+
+#[component]
+pub fn Checkbox(
+    label: &'static str,
+    #[prop(into)] binding: Binding<bool>,
+    #[prop(into)] hint: String,
+) -> impl IntoView {
+    let (id, note) = (unique_id(), unique_id());
+    view! {
+        <div class="checkbox">
+            <input
+                type="checkbox"
+                id=id.clone()
+                aria-describedby=note.clone()
+                prop:checked=binding.value
+                on:change=move |event| binding.set.run(event_target_checked(&event))
+            />
+            <label for=id.clone()>{label}</label>
+            <p class="hint" id=note.clone()>{hint}</p>
+        </div>
+    }
+    .into_any()
+}
+
+fn unique_id() -> String {
+    static LAST: AtomicU32 = AtomicU32::new(0);
+    format!("field-{}", LAST.fetch_add(1, Ordering::Relaxed))
+}
