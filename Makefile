@@ -36,3 +36,10 @@ console:
 	scripts/setup.sh build
 	$(TOOLS)
 	CARGO_TARGET_DIR=$(TARGET)/console trunk build --locked --skip-version-check
+
+# ONLY=queue or ONLY=console runs one part. OPTIONS changes sizes; OPTIONS=--help lists them.
+bench: build
+	scripts/setup.sh test
+	$(TOOLS)
+	cargo build --locked --release --package jobdeck-bench
+	exec $(TARGET)/release/jobdeck-bench $(TARGET)/release/jobdeck --scratch $(TARGET) $(ONLY:%=--only %) $(OPTIONS)

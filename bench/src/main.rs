@@ -1,0 +1,89 @@
+//! `make bench`: measures a built `jobdeck` from outside, checks every result, and prints one table.
+
+mod console;
+mod history;
+mod load;
+mod memory;
+mod queue;
+mod server;
+mod table;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use clap::{Parser, ValueEnum, value_parser};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::{history::History, table::Table};
+
+#[derive(Parser)]
+#[command(about)]
+struct Options {
+    /// The jobdeck binary to measure
+    binary: PathBuf,
+    /// The parts to run
+    #[arg(long, value_delimiter = ',', default_value = "queue,console")]
+    only: Vec<Part>,
+    /// Where the throwaway folders go. It must be on a disk: in memory, a durable write costs nothing
+    #[arg(long, default_value = "target")]
+    scratch: PathBuf,
+    /// Runs in the history
+    #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u64).range(1000..))]
+    history: u64,
+    /// Runs in the backlog
+    #[arg(long, default_value_t = 4000, value_parser = value_parser!(u64).range(1..))]
+    backlog: u64,
+    /// Samples for each latency
+    #[arg(long, default_value_t = 200, value_parser = value_parser!(u64).range(1..))]
+    samples: u64,
+    /// How long the console is kept busy with changes
+    #[arg(long, default_value_t = 8, value_parser = value_parser!(u64).range(1..))]
+    seconds: u64,
+    /// How often everything is measured
+    #[arg(long, default_value_t = 3, value_parser = value_parser!(u64).range(1..))]
+    rounds: u64,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    Queue,
+    Console,
+}
+
+// One thread, since the benchmarks share the machine with what they measure.
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let options = Options::parse();
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    // Dropping the work ends its processes and removes its folders.
+    let table = tokio::select! {
+        table = measure(&options) => table?,
+        _ = interrupt.recv() => bail!("interrupted"),
+        _ = terminate.recv() => bail!("terminated"),
+    };
+    print!("{table}");
+    Ok(())
+}
+
+async fn measure(options: &Options) -> Result<Table> {
+    eprintln!("Making a history of {} runs", options.history);
+    let history = History::make(options).await?;
+    let mut table = Table::default();
+    for part in &options.only {
+        for round in 1..=options.rounds {
+            eprint!("Round {round} of {}: ", options.rounds);
+            match part {
+                Part::Queue => queue::measure(options, &history, &mut table).await?,
+                Part::Console => console::measure(options, &history, &mut table).await?,
+            }
+        }
+    }
+    Ok(table)
+}
+
+impl Options {
+    fn throwaway_folder(&self) -> Result<tempfile::TempDir> {
+        let folder = tempfile::Builder::new().prefix("bench-").tempdir_in(&self.scratch);
+        folder.context("cannot make a throwaway folder; name another place with --scratch")
+    }
+}

@@ -1,0 +1,141 @@
+//! A server on a throwaway folder and a free loopback port, with default settings but for its slots.
+
+use std::{
+    env,
+    fs::{self, File},
+    io::{BufRead, BufReader},
+    path::Path,
+    process::{Child, Command, Stdio},
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use jobdeck_client::Client;
+use jobdeck_model::{
+    api::ListQuery,
+    job::{JobFile, JobSpec, Task},
+    status::Status,
+};
+use tempfile::TempDir;
+
+use crate::{Options, history::History, memory};
+
+pub const SLOTS: u32 = 8;
+pub const STORE: &str = "jobdeck.db";
+const SUPERVISOR_PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Server {
+    pub url: String,
+    pub token: String,
+    pub client: Client,
+    pub start_up: Duration,
+    // Dropped in this order.
+    process: Process,
+    data: TempDir,
+}
+
+struct Process(Child);
+
+impl Server {
+    /// Each server gets a copy of the history, so that no round changes the next.
+    pub async fn start(options: &Options, history: Option<&History>) -> Result<Self> {
+        let data = options.throwaway_folder()?;
+        let file = |name| data.path().join(name);
+        if let Some(history) = history {
+            fs::copy(history.store(), file(STORE))?;
+            // Or the kernel would write it out during a measurement.
+            File::open(file(STORE))?.sync_all()?;
+        }
+        let mut command = Command::new(&options.binary);
+        command.args(["serve", "--listen", "127.0.0.1:0", "--slots", &SLOTS.to_string(), "--data"]).arg(data.path());
+        command.env_clear().envs(env::vars_os().filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"JOBDECK_")));
+        command.stdout(Stdio::piped());
+
+        let started = Instant::now();
+        let child = command.spawn().with_context(|| format!("cannot run {}", options.binary.display()))?;
+        let mut process = Process(child);
+        let greeting = BufReader::new(process.0.stdout.as_mut().expect("it is piped")).lines().next();
+        ensure!(greeting.is_some(), "the server did not start");
+        let line = |name| fs::read_to_string(file(name)).map(|text| text.trim().to_owned());
+        let (url, token) = (line("server.url")?, line("admin.token")?);
+        let client = Client::new(&url, token.clone())?;
+        let server = Self { url, token, client, start_up: started.elapsed(), process, data };
+        server.expect("", history.map_or(0, |history| history.facts.runs)).await?;
+        Ok(server)
+    }
+
+    pub fn data(&self) -> &Path {
+        self.data.path()
+    }
+
+    /// A job that may fill every slot.
+    pub async fn add_job(&self, name: &str, script: &str) -> Result<()> {
+        let tasks = vec![Task { run: script.into(), ..Task::default() }];
+        let jobs = vec![JobSpec { concurrency: SLOTS, tasks, ..JobSpec::named(name) }];
+        self.client.apply(&JobFile { jobs }, false).await?;
+        Ok(())
+    }
+
+    /// Fails unless exactly this many runs match.
+    pub async fn expect(&self, filter: &str, runs: u64) -> Result<()> {
+        let total =
+            self.client.runs(&ListQuery { q: filter.into(), limit: Some(0), ..Default::default() }).await?.total;
+        ensure!(total == runs, "{total} runs match `{filter}`, instead of {runs}");
+        Ok(())
+    }
+
+    /// Prepares to wait until so many of a job's runs have succeeded. A feed of counts alone costs the server little.
+    pub async fn successes(&self, job: &str, runs: u64) -> Result<impl Future<Output = Result<()>>> {
+        let mut watch = self.client.watch(&format!("job:={job}"), "", 0).await?;
+        let mut frame = watch.next().await?;
+        Ok(async move {
+            loop {
+                for (status, count) in frame.counts.iter().filter_map(|counts| counts.get("status")).flatten() {
+                    match status.parse()? {
+                        Status::Succeeded if *count == runs => return Ok(()),
+                        Status::Succeeded if *count < runs => {}
+                        status if status.has_ended() => bail!("{count} runs of {job} have ended as {status}"),
+                        _ => {}
+                    }
+                }
+                frame = watch.next().await?;
+            }
+        })
+    }
+
+    pub fn supervisors(&self) -> Vec<u32> {
+        self.process.children()
+    }
+
+    /// Of the server and its supervisors together.
+    pub fn pss_mib(&self) -> Result<f64> {
+        self.supervisors().into_iter().chain([self.process.0.id()]).map(memory::pss_mib).sum()
+    }
+
+    pub fn peak_resident_mib(&self) -> Result<f64> {
+        memory::peak_resident_mib(self.process.0.id())
+    }
+}
+
+impl Process {
+    fn children(&self) -> Vec<u32> {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.0.id())).into_iter().flatten().flatten();
+        let lists: String = threads.flat_map(|thread| fs::read_to_string(thread.path().join("children"))).collect();
+        lists.split_whitespace().flat_map(str::parse).collect()
+    }
+}
+
+impl Drop for Process {
+    /// Supervisors leave once they are idle and the server has gone. Until then they write to the data folder.
+    fn drop(&mut self) {
+        let (supervisors, deadline) = (self.children(), Instant::now() + SUPERVISOR_PATIENCE);
+        _ = self.0.kill();
+        _ = self.0.wait();
+        // A process that has ended has no program, even before it is reaped.
+        let is_alive = |pid| fs::read_link(format!("/proc/{pid}/exe")).is_ok();
+        while supervisors.iter().any(is_alive) && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(10));
+        }
+    }
+}
