@@ -57,10 +57,34 @@ pub fn sign_in_again() {
     _ = location().set_href(&href(&format!("/sign-in?next={}", encoded(next))));
 }
 
-/// Goes to a path of the console.
-pub fn use_go() -> Callback<String> {
-    let navigate = use_navigate();
-    Callback::new(move |path: String| navigate(&path, NavigateOptions::default()))
+/// Whether a change of address is a step that Back undoes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum History {
+    Push,
+    Replace,
+}
+
+/// Goes to paths of the console.
+#[derive(Clone, Copy)]
+pub struct Navigator(Callback<(String, History)>);
+
+impl Navigator {
+    pub fn new() -> Self {
+        let navigate = use_navigate();
+        // Resolved by the router, `/?run=1` would lose the slash after the base, which a proxy may need.
+        Self(Callback::new(move |(path, history): (String, History)| {
+            let replace = history == History::Replace;
+            navigate(&href(&path), NavigateOptions { resolve: false, replace, ..Default::default() });
+        }))
+    }
+
+    pub fn go(self, path: &str) {
+        self.visit(path, History::Push);
+    }
+
+    pub fn visit(self, path: &str, history: History) {
+        self.0.run((path.into(), history));
+    }
 }
 
 /// What a list screen keeps in its URL.
@@ -98,34 +122,25 @@ impl ListAddress {
     }
 }
 
-/// Whether a change of address is a step that Back undoes.
-#[derive(Clone, Copy, PartialEq)]
-pub enum History {
-    Push,
-    Replace,
-}
-
 /// The address of the list on screen, to read and to change.
 #[derive(Clone, Copy)]
 pub struct ListLocation {
     pub address: Memo<ListAddress>,
-    go: Callback<(ListAddress, History)>,
+    path: &'static str,
+    navigator: Navigator,
 }
 
 impl ListLocation {
     pub fn new(path: &'static str) -> Self {
-        let (query, navigate) = (use_location().search, use_navigate());
-        let go = move |(address, history): (ListAddress, History)| {
-            navigate(&address.at(path), NavigateOptions { replace: history == History::Replace, ..Default::default() });
-        };
-        Self { address: Memo::new(move |_| ListAddress::parse(&query.read())), go: Callback::new(go) }
+        let query = use_location().search;
+        Self { address: Memo::new(move |_| ListAddress::parse(&query.read())), path, navigator: Navigator::new() }
     }
 
     pub fn change(self, history: History, edit: impl FnOnce(&mut ListAddress)) {
         let mut address = self.address.get_untracked();
         edit(&mut address);
         if address != *self.address.read_untracked() {
-            self.go.run((address, history));
+            self.navigator.visit(&address.at(self.path), history);
         }
     }
 }

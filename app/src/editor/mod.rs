@@ -18,7 +18,7 @@ use self::{
     settings::{Identity, Settings},
 };
 use crate::{
-    address::{self, JOBS, href},
+    address::{self, JOBS, Navigator, href},
     api::{self, Answer},
     ui::{Empty, Icon, Toasts, focus, focus_soon, set_title},
 };
@@ -61,7 +61,7 @@ enum Saving {
 
 #[component]
 fn Editor(saved: Option<Job>) -> impl IntoView {
-    let (go, toasts) = (address::use_go(), expect_context::<Toasts>());
+    let (navigator, toasts) = (Navigator::new(), expect_context::<Toasts>());
     let blank = || JobSpec { tasks: vec![Task::default()], ..JobSpec::named("") };
     let form = Form::new(saved.as_ref().map_or_else(blank, |job| job.spec.clone()).into());
     let title = saved.as_ref().map_or("Add Job".into(), |job| job.spec.name.clone());
@@ -83,14 +83,14 @@ fn Editor(saved: Option<Job>) -> impl IntoView {
             ))
         };
         form.submission.send(request, move |(run, job)| match run {
-            Some(Ok(run)) => go.run(address::run(run.row.id)),
+            Some(Ok(run)) => navigator.go(&address::run(run.row.id)),
             Some(Err(problem)) => {
                 toasts.refused(format!("Saved {}, but it was not run. {problem}", job.spec.name));
-                go.run(JOBS.into());
+                navigator.go(JOBS);
             }
             None => {
                 toasts.done(format!("Saved {}.", job.spec.name));
-                go.run(JOBS.into());
+                navigator.go(JOBS);
             }
         });
     };

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 
 use crate::{
-    address::{self, JOBS, MONITOR},
+    address::{JOBS, MONITOR, Navigator},
     ui::{Dialog, Icon, IconButton, focus, on_shortcut},
 };
 
@@ -24,11 +24,11 @@ const KEYS: &[(&[&str], &str)] = &[
 
 #[component]
 pub fn Shortcuts() -> impl IntoView {
-    let (listed, go) = (RwSignal::new(false), address::use_go());
+    let (listed, navigator) = (RwSignal::new(false), Navigator::new());
     on_shortcut("/", || focus("input[type=search]"));
     on_shortcut("g", || focus(".grid"));
-    on_shortcut("1", move || go.run(MONITOR.into()));
-    on_shortcut("2", move || go.run(JOBS.into()));
+    on_shortcut("1", move || navigator.go(MONITOR));
+    on_shortcut("2", move || navigator.go(JOBS));
     on_shortcut("?", move || listed.set(true));
 
     let entry = |&(keys, meaning): &(&[&'static str], &'static str)| {

@@ -21,7 +21,7 @@ use self::{
     prompts::{RemoveDialog, RunDialog, StopDialog},
 };
 use crate::{
-    address::{self, ADD_JOB, JOBS, href},
+    address::{self, ADD_JOB, JOBS, Navigator, href},
     api,
     feed::Pace,
     format,
@@ -44,14 +44,14 @@ enum Prompt {
 struct Prompter {
     open: RwSignal<Option<Prompt>, LocalStorage>,
     toasts: Toasts,
-    go: Callback<String>,
+    navigator: Navigator,
 }
 
 #[component]
 pub fn JobsScreen() -> impl IntoView {
     set_title("Jobs");
     let listing = Listing::<JobRow>::new(JOBS, Pace::live());
-    let prompter = Prompter { open: RwSignal::new_local(None), toasts: expect_context(), go: address::use_go() };
+    let prompter = Prompter { open: RwSignal::new_local(None), toasts: expect_context(), navigator: Navigator::new() };
     view! {
         <div class="list-screen jobs">
             <h1 class="unseen">"Jobs"</h1>
@@ -65,7 +65,7 @@ pub fn JobsScreen() -> impl IntoView {
                 <Grid
                     label="Jobs"
                     listing
-                    on_open=Callback::new(move |job: JobRow| prompter.go.run(address::edit_job(&job.name)))
+                    on_open=Callback::new(move |job: JobRow| prompter.navigator.go(&address::edit_job(&job.name)))
                     actions=Callback::new(move |job| prompter.buttons(job))
                     empty=Examples
                 />
@@ -151,9 +151,9 @@ impl Prompter {
         let name = move || job.get_value().name;
         view! {
             <Menu label opener on_close>
-                <MenuItem icon=Icon::EDIT label="Edit" on:click=move |_| self.go.run(address::edit_job(&name())) />
+                <MenuItem icon=Icon::EDIT label="Edit" on:click=move |_| self.navigator.go(&address::edit_job(&name())) />
                 <MenuItem icon=Icon::COPY label="Clone" on:click=move |_| self.ask_about(name(), Prompt::Clone) />
-                <MenuItem icon=Icon::SCHEDULED label="History" on:click=move |_| self.go.run(address::history(&name())) />
+                <MenuItem icon=Icon::SCHEDULED label="History" on:click=move |_| self.navigator.go(&address::history(&name())) />
                 <MenuItem icon=Icon::TRASH label="Remove" on:click=move |_| self.ask(Prompt::Remove(job.get_value())) />
             </Menu>
         }

@@ -11,11 +11,11 @@ use jobdeck_model::{
     time::Timestamp,
 };
 use leptos::prelude::*;
-use leptos_router::{NavigateOptions, components::Redirect, hooks::use_params_map};
+use leptos_router::hooks::use_params_map;
 
 use self::run::RunPanel;
 use crate::{
-    address::{self, History, JOBS, MONITOR},
+    address::{self, History, JOBS, MONITOR, Navigator},
     clock,
     feed::Pace,
     format,
@@ -98,11 +98,12 @@ fn PaceControls(listing: Listing<RunRow>, pace: Pace) -> impl IntoView {
 /// `/runs/12` is the monitor with that run open.
 #[component]
 pub fn RunLink() -> impl IntoView {
-    let options = NavigateOptions { replace: true, ..Default::default() };
-    match use_params_map().read_untracked().get_str("id").and_then(filter::run_number) {
-        Some(id) => view! { <Redirect path=address::run(id) options /> }.into_any(),
-        None => NotFound().into_any(),
+    let (id, navigator) =
+        (use_params_map().read_untracked().get_str("id").and_then(filter::run_number), Navigator::new());
+    if let Some(id) = id {
+        Effect::new(move || navigator.visit(&address::run(id), History::Replace));
     }
+    id.is_none().then(NotFound)
 }
 
 impl GridRow for RunRow {

@@ -53,7 +53,7 @@ impl Terminal {
     pub fn write(&mut self, bytes: &[u8]) {
         // When vte 0.15 completes a character that was split between writes, it can lose the one after it. It
         // cannot if the rest of the character comes byte by byte.
-        let (head, rest) = bytes.split_at(bytes.len().min(3));
+        let (head, rest) = bytes.split_at(bytes.iter().take(3).take_while(|byte| (0x80..0xc0).contains(*byte)).count());
         for part in head.chunks(1).chain([rest]) {
             self.parser.advance(&mut self.screen, part);
         }
