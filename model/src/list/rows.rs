@@ -13,21 +13,21 @@ row! {
     /// A run as lists show it.
     RunRow in List::Runs, sorted by "-id" {
         /// The run's number.
-        id: u64 = Column::new("Run", Kind::Id).shown(84).qualifier(Qualifier::Id).searched(),
-        status: Status = Column::new("Status", Kind::Status).shown(120).qualifier(Qualifier::Status).counted(),
+        id: u64 = Column::new("Run", Kind::Id).shown(80).qualifier(Qualifier::Id).searched(),
+        status: Status = Column::new("Status", Kind::Status).shown(112).qualifier(Qualifier::Status).counted(),
         /// The job's name when the run was made.
-        job: String = Column::new("Job", Kind::Text).shown(200).qualifier(Qualifier::Job).searched(),
-        folder: String = Column::new("Folder", Kind::Text).shown(88).qualifier(Qualifier::Folder).counted(),
-        host: String = Column::new("Host", Kind::Text).shown(76).qualifier(Qualifier::Host).counted(),
-        priority: Priority = Column::new("Priority", Kind::Priority).shown(88).qualifier(Qualifier::Priority),
-        user: String = Column::new("User", Kind::Text).shown(76).qualifier(Qualifier::User),
-        queued_at: Timestamp = Column::new("Queued", Kind::Time).shown(112),
-        started_at: Option<Timestamp> = Column::new("Started", Kind::Time).shown(112),
+        job: String = Column::new("Job", Kind::Text).shown(160).qualifier(Qualifier::Job).searched(),
+        folder: String = Column::new("Folder", Kind::Text).shown(76).qualifier(Qualifier::Folder).counted(),
+        host: String = Column::new("Host", Kind::Text).shown(60).qualifier(Qualifier::Host).counted(),
+        priority: Priority = Column::new("Priority", Kind::Priority).shown(72).qualifier(Qualifier::Priority),
+        user: String = Column::new("User", Kind::Text).shown(64).qualifier(Qualifier::User),
+        queued_at: Timestamp = Column::new("Queued", Kind::Time).shown(88),
+        started_at: Option<Timestamp> = Column::new("Started", Kind::Time).shown(88),
         /// From start to end, once the run has ended.
         duration_ms: Option<u64> = Column::new("Duration", Kind::Duration).shown(96),
-        exit_code: Option<i32> = Column::new("Exit", Kind::Integer).shown(60),
+        exit_code: Option<i32> = Column::new("Exit", Kind::Integer).shown(52),
         /// Why the run waits, is stopping, or ended as it did.
-        reason: Option<String> = Column::new("Reason", Kind::Text).shown(220).qualifier(Qualifier::Reason),
+        reason: Option<String> = Column::new("Reason", Kind::Text).shown(280).qualifier(Qualifier::Reason),
         uuid: Uuid = Column::new("UUID", Kind::Uuid).searched(),
         job_id: u32 = Column::new("Job id", Kind::Integer),
         /// The task now running.
@@ -54,18 +54,18 @@ row! {
     /// A job as lists show it.
     JobRow in List::Jobs, sorted by "name" {
         id: u64 = Column::new("Id", Kind::Id),
-        name: String = Column::new("Job", Kind::Text).shown(240).qualifier(Qualifier::Job).searched(),
-        folder: String = Column::new("Folder", Kind::Text).shown(100).qualifier(Qualifier::Folder).counted(),
+        name: String = Column::new("Job", Kind::Text).shown(192).qualifier(Qualifier::Job).searched(),
+        folder: String = Column::new("Folder", Kind::Text).shown(84).qualifier(Qualifier::Folder).counted(),
         /// How the run that ended last ended.
         last_status: Option<Status> =
-            Column::new("Last result", Kind::Status).shown(130).qualifier(Qualifier::Status).counted(),
-        last_finished_at: Option<Timestamp> = Column::new("Ended", Kind::Time).shown(120).qualifier(Qualifier::Since),
+            Column::new("Last result", Kind::Status).shown(112).qualifier(Qualifier::Status).counted(),
+        last_finished_at: Option<Timestamp> = Column::new("Ended", Kind::Time).shown(88).qualifier(Qualifier::Since),
         last_duration_ms: Option<u64> = Column::new("Duration", Kind::Duration).shown(96),
-        running: u32 = Column::new("Running", Kind::Integer).shown(88),
-        waiting: u32 = Column::new("Waiting", Kind::Integer).shown(88),
-        task_count: u32 = Column::new("Tasks", Kind::Integer).shown(72),
+        running: u32 = Column::new("Running", Kind::Integer).shown(80),
+        waiting: u32 = Column::new("Waiting", Kind::Integer).shown(76),
+        task_count: u32 = Column::new("Tasks", Kind::Integer).shown(64),
         /// The description's first line.
-        summary: String = Column::new("Description", Kind::Text).shown(220).searched(),
+        summary: String = Column::new("Description", Kind::Text).shown(264).searched(),
         priority: Priority = Column::new("Priority", Kind::Priority).qualifier(Qualifier::Priority),
         /// `running` or `queued` while the job has such runs.
         activity: Option<Status> = Column::new("Now", Kind::Status).qualifier(Qualifier::Status),
