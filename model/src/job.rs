@@ -1,11 +1,13 @@
 //! Jobs: what users define, and the versions that are kept of it.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{
     actor::Actor,
+    replication::{Deletes, is_default},
+    scalar::Scalar,
     status::Priority,
     time::{Period, Timestamp},
 };
@@ -74,15 +76,70 @@ pub struct JobSpec {
     pub tasks: Vec<Task>,
 }
 
+/// A command (`run`), a statement (`sql`), or rows to replicate (`table` or `query`).
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Task {
-    /// Default: `task-1`, `task-2` and so on, by position.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
+    /// Default: its table, or else `task-1`, `task-2` and so on, by position.
+    #[serde(skip_serializing_if = "is_default")]
     pub name: String,
     /// Shell text.
+    #[serde(skip_serializing_if = "is_default")]
     pub run: String,
+    /// Statements to run on `connection`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sql: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub connection: Option<String>,
+    /// A table or view of the source; in Load Folder, the destination table.
+    #[serde(skip_serializing_if = "is_default")]
+    pub table: Option<String>,
+    /// A query on the source, whose rows go to the table `to`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub query: Option<String>,
+    /// For Load Folder: a pattern such as `sales-*.csv`. Default: every file of the connection's format.
+    #[serde(skip_serializing_if = "is_default")]
+    pub files: Option<String>,
+    /// The destination table. Default: the source's name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub to: Option<String>,
+    /// Default: all.
+    #[serde(skip_serializing_if = "is_default")]
+    pub columns: Vec<String>,
+    /// A condition in the source's SQL.
+    #[serde(skip_serializing_if = "is_default")]
+    pub filter: Option<String>,
+    /// The columns that tell rows apart. Default: the source's primary key.
+    #[serde(skip_serializing_if = "is_default")]
+    pub key: Vec<String>,
+    /// A time or an integer that rises whenever a row changes. Without one, each run replaces the rows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub check_column: Option<String>,
+    /// Default: `ignore` with a check column, `hard` without.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deletes: Option<Deletes>,
+    /// The check value at which the first load starts.
+    #[serde(deserialize_with = "scalar", skip_serializing_if = "is_default")]
+    pub start: Option<String>,
+    /// How much of the check column is committed at a time: a period such as `7d`, or a number.
+    #[serde(deserialize_with = "scalar", skip_serializing_if = "is_default")]
+    pub window: Option<String>,
+    /// How far before its position a run reads again, where the source cannot show its open transactions.
+    /// Default: `5m`, or 1000 for an integer.
+    #[serde(deserialize_with = "scalar", skip_serializing_if = "is_default")]
+    pub overlap: Option<String>,
+}
+
+impl Task {
+    pub fn is_replication(&self) -> bool {
+        self.table.is_some() || self.query.is_some()
+    }
+
+    /// The name that the task has or takes from its table.
+    pub fn own_name(&self) -> Option<&str> {
+        Some(self.name.as_str()).filter(|name| !name.is_empty()).or(self.table.as_deref()).or(self.to.as_deref())
+    }
 }
 
 /// What `apply` takes and `export` gives.
@@ -134,10 +191,7 @@ impl JobSpec {
     }
 
     pub fn task_name(&self, position: usize) -> String {
-        match self.tasks.get(position) {
-            Some(task) if !task.name.is_empty() => task.name.clone(),
-            _ => format!("task-{}", position + 1),
-        }
+        self.tasks.get(position).and_then(Task::own_name).map_or_else(|| format!("task-{}", position + 1), String::from)
     }
 
     pub fn cloned_as(&self, clone: &CloneJob) -> Self {
@@ -173,45 +227,13 @@ fn yes() -> bool {
     true
 }
 
-/// Reads `retries = 3` and `verbose = true` as the text that was typed. A fraction must be quoted, since `1.10`
-/// would come back as `1.1`.
 pub(crate) fn variables<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Variables, D::Error> {
-    struct Value(String);
-
-    impl<'de> Deserialize<'de> for Value {
-        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-            deserializer.deserialize_any(Scalar).map(Self)
-        }
-    }
-
-    struct Scalar;
-
-    impl de::Visitor<'_> for Scalar {
-        type Value = String;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("text; put the value in quotes")
-        }
-
-        fn visit_str<E>(self, value: &str) -> Result<String, E> {
-            Ok(value.into())
-        }
-
-        fn visit_i64<E>(self, value: i64) -> Result<String, E> {
-            Ok(value.to_string())
-        }
-
-        fn visit_u64<E>(self, value: u64) -> Result<String, E> {
-            Ok(value.to_string())
-        }
-
-        fn visit_bool<E>(self, value: bool) -> Result<String, E> {
-            Ok(value.to_string())
-        }
-    }
-
-    let values = BTreeMap::<String, Value>::deserialize(deserializer)?;
+    let values = BTreeMap::<String, Scalar>::deserialize(deserializer)?;
     Ok(values.into_iter().map(|(name, value)| (name, value.0)).collect())
+}
+
+fn scalar<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    Ok(Option::<Scalar>::deserialize(deserializer)?.map(|value| value.0))
 }
 
 #[cfg(test)]

@@ -1,10 +1,11 @@
 //! Throwaway servers for tests, on free loopback ports. A server that is not installed fails the test.
 
+mod leash;
 mod postgres;
 
 use std::net::TcpListener;
 
-pub use self::postgres::Postgres;
+pub use self::{leash::Leash, postgres::Postgres};
 
 pub fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr()).expect("a port is free").port()

@@ -18,7 +18,7 @@ pub fn actor() -> Actor {
 }
 
 pub fn job(id: u64, version: u32, name: &str) -> Arc<Job> {
-    let tasks = vec![Task { name: String::new(), run: format!("echo {AWKWARD} {version}") }];
+    let tasks = vec![Task { run: format!("echo {AWKWARD} {version}"), ..Task::default() }];
     let spec = JobSpec { folder: "night".into(), tasks, ..JobSpec::named(name) };
     Arc::new(Job { id, version, saved_by: actor(), saved_at: Timestamp(5), spec })
 }

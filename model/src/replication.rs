@@ -1,0 +1,258 @@
+//! What a replication job says, and what it reports.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+
+use crate::time::Period;
+
+/// In a Sync All job, the task that stands for every table which has no task of its own.
+pub const ALL_TABLES: &str = "*";
+
+/// The `replicate` part of a job.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Replication {
+    #[serde(default)]
+    pub mode: Mode,
+    /// The source's connection.
+    pub from: String,
+    /// The destination's connection.
+    pub to: String,
+    /// A table whose task names no check column uses the first of these that it has.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub check_columns: Vec<String>,
+    /// For Sync All: patterns such as `tmp_*` or `audit.*`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exclude_tables: Vec<String>,
+    /// Patterns such as `*password*` or `users.email`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exclude_columns: Vec<String>,
+    /// Tables replicated at once. Default: one, in order.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parallel: Option<u32>,
+    /// The destination schema. Default: the source's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub schema: Option<String>,
+    /// Put before each destination table's name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub prefix: String,
+    /// The most rows that travel together. Default: as many as fill 256 KiB.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub batch_size: Option<u32>,
+    /// How long one statement may take.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub command_timeout: Option<Period>,
+    /// Rows read per second, over all tables.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rate_limit: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub verbosity: Verbosity,
+    /// What to do with a destination table that holds rows which Jobdeck did not write.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub existing_rows: ExistingRows,
+    /// Other jobs that also say so may write to the same destination tables. Nothing is then deleted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shared: bool,
+    /// Let an empty source empty the destination, and an empty folder succeed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub allow_empty: bool,
+    /// Write NULL for MySQL's dates with a zero month or day, where the destination cannot hold them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub zero_dates_as_null: bool,
+    /// For Load Folder: a file with new content replaces the rows that it brought before, instead of adding to them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub corrections: bool,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub enum Mode {
+    /// The tables and queries that the tasks name.
+    #[default]
+    Standard,
+    /// Every table that the source has when the run starts.
+    SyncAll,
+    /// Every matching file into one table, once.
+    LoadFolder,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub enum Verbosity {
+    /// Warnings and errors.
+    Quiet,
+    /// Also what was done to each table.
+    #[default]
+    Normal,
+    /// Also each statement.
+    Verbose,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub enum ExistingRows {
+    #[default]
+    Refuse,
+    /// Keep them. A source row with the same key overwrites one.
+    Merge,
+    /// Delete them.
+    Replace,
+    /// Keep them, and only ever add rows.
+    Append,
+}
+
+/// What becomes of a destination row whose source row is gone.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub enum Deletes {
+    /// It stays.
+    Ignore,
+    Hard,
+    /// It stays, with the time in the column `_jobdeck_deleted_at`.
+    Soft,
+}
+
+/// What one run does differently from its job.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct RunOptions {
+    /// Only these tasks, by name. Default: all.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tasks: Vec<String>,
+    /// Forget the position, and replace the destination's rows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reload: bool,
+    /// Take destination tables away from the job or command that owns them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub take_over: bool,
+    /// Compare source and destination instead of replicating.
+    #[serde(skip_serializing_if = "is_default")]
+    pub verify: bool,
+    /// With `verify`: make the destination equal.
+    #[serde(skip_serializing_if = "is_default")]
+    pub repair: bool,
+}
+
+/// What was done to one table.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct RowCounts {
+    pub read: u64,
+    pub inserted: u64,
+    pub updated: u64,
+    pub deleted: u64,
+}
+
+/// A table or view that a connection has.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct TableInfo {
+    /// As a task's `table` takes it.
+    pub name: String,
+    pub is_view: bool,
+    /// An estimate.
+    pub rows: Option<u64>,
+    pub bytes: Option<u64>,
+}
+
+/// A table's shape and first rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct TableSample {
+    pub columns: Vec<ColumnInfo>,
+    pub key: Vec<String>,
+    /// Columns that look like check columns, the likeliest first.
+    pub suggested_check_columns: Vec<String>,
+    /// Values as text, long ones cut.
+    pub rows: Vec<Vec<Option<String>>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct ColumnInfo {
+    pub name: String,
+    /// In the connection's own words.
+    pub r#type: String,
+    pub nullable: bool,
+}
+
+/// What a run would do to one table. Nothing has been written.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct TablePreview {
+    pub task: String,
+    pub destination: String,
+    /// An estimate.
+    pub rows: Option<u64>,
+    pub bytes: Option<u64>,
+    /// Such as "Creates the table, then merges new and changed rows by updated_at."
+    pub plan: String,
+    pub sees_deletes: bool,
+    pub sample: Option<TableSample>,
+    /// One for each column of the sample.
+    pub mapping: Vec<MappedColumn>,
+    /// Why the run would stop.
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct MappedColumn {
+    pub destination_type: String,
+    /// What the destination's type loses, or which values would stop the run.
+    pub caveat: Option<String>,
+}
+
+impl Mode {
+    pub const ALL: &[Self] = Self::VARIANTS;
+}
+
+impl RowCounts {
+    pub fn changed(self) -> u64 {
+        self.inserted + self.updated + self.deleted
+    }
+}
+
+impl std::ops::AddAssign for RowCounts {
+    fn add_assign(&mut self, more: Self) {
+        self.read += more.read;
+        self.inserted += more.inserted;
+        self.updated += more.updated;
+        self.deleted += more.deleted;
+    }
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

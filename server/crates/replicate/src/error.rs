@@ -1,0 +1,81 @@
+//! Errors that name the place and the cure.
+
+use std::fmt;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Details {
+    message: String,
+    table: Option<String>,
+    column: Option<String>,
+    row: Option<String>,
+    is_usage: bool,
+}
+
+impl Error {
+    /// `message` is one or more sentences: what is wrong, then what to do.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(Box::new(Details { message: message.into(), ..Details::default() }))
+    }
+
+    /// The request is malformed, as a URL can be, whatever the databases hold.
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self(Box::new(Details { message: message.into(), is_usage: true, ..Details::default() }))
+    }
+
+    /// A library's error with its causes, after a phrase such as "Cannot connect to PostgreSQL".
+    pub fn caused(doing: impl fmt::Display, cause: &dyn std::error::Error) -> Self {
+        let mut message = doing.to_string();
+        for cause in std::iter::successors(Some(cause), |cause| cause.source()).map(ToString::to_string) {
+            if !message.contains(&cause) {
+                message = format!("{message}: {cause}");
+            }
+        }
+        Self::new(message)
+    }
+
+    pub fn is_usage(&self) -> bool {
+        self.0.is_usage
+    }
+
+    /// Here and below, the first caller knows best.
+    pub fn in_table(mut self, table: impl fmt::Display) -> Self {
+        self.0.table.get_or_insert_with(|| table.to_string());
+        self
+    }
+
+    pub fn in_column(mut self, column: &str) -> Self {
+        self.0.column.get_or_insert_with(|| column.into());
+        self
+    }
+
+    /// `row` reads as "key id = 5" or "sales.csv, line 7".
+    pub fn at_row(mut self, row: impl fmt::Display) -> Self {
+        self.0.row.get_or_insert_with(|| row.to_string());
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Details { message, table, column, row, .. } = &*self.0;
+        let named =
+            [table.as_ref().map(|name| format!("table {name}")), column.as_ref().map(|name| format!("column {name}"))];
+        match named.into_iter().chain([row.clone()]).flatten().collect::<Vec<_>>().join(", ") {
+            place if place.is_empty() => f.write_str(message),
+            place => write!(f, "In {place}: {message}"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<String> for Error {
+    fn from(message: String) -> Self {
+        Self::new(message)
+    }
+}

@@ -1,0 +1,245 @@
+//! The one path by which changes reach a SQL database.
+//!
+//! An empty table is loaded directly. Otherwise rows go to a temporary table, and only the difference is applied, so
+//! that the table's views, indexes, grants and unchanged rows are left alone.
+
+use std::iter::{self, Peekable};
+
+use jobdeck_model::replication::RowCounts;
+
+use super::{Database, Loadable, claims, marks, select};
+use crate::{
+    Error, Result,
+    data::{Batch, Schema, Type},
+    stream::{Change, Changes, Target},
+};
+
+pub fn apply(database: &mut dyn Database, targets: &[Target], changes: &mut Changes<'_>) -> Result<Vec<RowCounts>> {
+    let outcome = transact(database, targets, &mut changes.peekable());
+    if outcome.is_err() {
+        // If this fails too, the connection is gone, and the transaction with it.
+        database.execute("ROLLBACK").ok();
+    }
+    outcome
+}
+
+fn transact(
+    database: &mut dyn Database,
+    targets: &[Target],
+    changes: &mut Peekable<&mut Changes<'_>>,
+) -> Result<Vec<RowCounts>> {
+    targets.iter().try_for_each(|target| claims::prepare(database, &target.table))?;
+    if database.has_transactional_ddl() {
+        database.begin()?;
+    }
+    for target in targets {
+        match &target.alterations {
+            None => database.create(&target.table, &target.schema),
+            Some(alterations) => {
+                alterations.iter().try_for_each(|alteration| database.alter(&target.table, alteration))
+            }
+        }
+        .map_err(|error| error.in_table(&target.table))?;
+    }
+    if !database.has_transactional_ddl() {
+        database.begin()?;
+    }
+
+    let mut tables: Vec<Table<'_>> =
+        (0..).zip(targets).map(|(number, target)| Table::new(database, number, target)).collect();
+    let updates = loop {
+        match changes.next().transpose()? {
+            Some(Change::Table(position)) => {
+                tables[position].write(database, changes).map_err(|error| error.in_table(&targets[position].table))?;
+            }
+            Some(Change::Commit(updates)) => break updates,
+            _ => return Err(Error::new("The source's rows ended early, so nothing was changed.")),
+        }
+    };
+    // Children go before their parents.
+    for table in tables.iter_mut().rev() {
+        table.finish(database).map_err(|error| error.in_table(&table.target.table))?;
+    }
+    targets.iter().zip(&updates).try_for_each(|(target, update)| claims::write(database, &target.table, update))?;
+    database.execute("COMMIT")?;
+    Ok(tables.into_iter().map(|table| table.counts).collect())
+}
+
+struct Table<'a> {
+    target: &'a Target,
+    /// Quoted.
+    name: String,
+    number: usize,
+    counts: RowCounts,
+    temporaries: Vec<String>,
+    /// The temporary table with the keys of the rows that stay, while the others have yet to be removed.
+    survivors: Option<String>,
+}
+
+impl<'a> Table<'a> {
+    fn new(database: &dyn Database, number: usize, target: &'a Target) -> Self {
+        let name = database.quote_table(&target.table);
+        Self { target, name, number, counts: RowCounts::default(), temporaries: Vec::new(), survivors: None }
+    }
+
+    fn write(&mut self, database: &mut dyn Database, changes: &mut Peekable<&mut Changes<'_>>) -> Result<()> {
+        let Target { schema, has_rows, alterations, .. } = self.target;
+        let mut next_is = |wanted: fn(&Change) -> bool| changes.next_if(|change| change.as_ref().is_ok_and(wanted));
+        let truncates = next_is(|change| matches!(change, Change::Truncate)).is_some() && *has_rows;
+        let retains = next_is(|change| matches!(change, Change::Retain)).is_some();
+        while let Some(Ok(Change::Delete { columns, values })) =
+            next_is(|change| matches!(change, Change::Delete { .. }))
+        {
+            let by = Schema { key: Vec::new(), ..schema.select(&columns) };
+            let stage = self.stage(database, &by, &mut iter::once(Ok(values)))?;
+            let listed =
+                format!("EXISTS (SELECT 1 FROM {stage} AS s WHERE {})", self.same(database, &columns, &self.name));
+            self.remove(database, &listed)?;
+        }
+        if truncates && schema.key.is_empty() {
+            self.remove(database, "1 = 1")?;
+        }
+
+        let upserts = *has_rows && matches!(changes.peek(), Some(Ok(Change::Upsert(_))));
+        let mut rows = batches(changes, |change| matches!(change, Change::Insert(_) | Change::Upsert(_)));
+        let stage = if upserts || (truncates && !schema.key.is_empty()) {
+            Some(self.stage(database, schema, &mut rows)?)
+        } else {
+            let table = Loadable { name: &self.name, schema, is_new: alterations.is_none() };
+            let inserted = &mut self.counts.inserted;
+            database.load(
+                &table,
+                &mut rows.by_ref().inspect(|batch| *inserted += batch.as_ref().map_or(0, Batch::len) as u64),
+            )?;
+            if table.is_new {
+                database.finish(&table)?;
+            }
+            None
+        };
+        drop(rows);
+
+        self.survivors = stage.clone().filter(|_| truncates);
+        if retains {
+            let mut keys = batches(changes, |change| matches!(change, Change::Keep(_)));
+            self.survivors = Some(self.stage(database, &schema.select(&schema.key), &mut keys)?);
+        }
+        // Removing first frees unique values for the rows that come, but a parent must wait for its children.
+        if self.survivors.is_some() && database.references_to(&self.target.table)?.is_empty() {
+            self.remove_others(database)?;
+        }
+        stage.map_or(Ok(()), |stage| self.merge(database, &stage))
+    }
+
+    fn finish(&mut self, database: &mut dyn Database) -> Result<()> {
+        self.remove_others(database)?;
+        self.temporaries.drain(..).try_for_each(|temporary| database.drop_temporary(&temporary))
+    }
+
+    fn stage(
+        &mut self,
+        database: &mut dyn Database,
+        schema: &Schema,
+        rows: &mut dyn Iterator<Item = Result<Batch>>,
+    ) -> Result<String> {
+        let name =
+            database.create_temporary(&format!("_jobdeck_stage_{}_{}", self.number, self.temporaries.len()), schema)?;
+        self.temporaries.push(name.clone());
+        let table = Loadable { name: &name, schema, is_new: true };
+        database.load(&table, rows)?;
+        database.finish(&table).map(|()| name)
+    }
+
+    fn merge(&mut self, database: &mut dyn Database, stage: &str) -> Result<()> {
+        let Schema { columns, key, .. } = &self.target.schema;
+        let names: Vec<String> = columns.iter().map(|column| database.quote(&column.name)).collect();
+        let others: Vec<usize> = (0..columns.len()).filter(|position| !key.contains(position)).collect();
+        let same_key = self.same(database, key, "t");
+        if !others.is_empty() {
+            let differs =
+                |&at: &usize| database.differs(&columns[at], &format!("t.{}", names[at]), &format!("s.{}", names[at]));
+            let condition = format!("{same_key} AND {}", any(&others.iter().map(differs).collect::<Vec<_>>()));
+            let assigned: Vec<String> = others.iter().map(|&at| names[at].clone()).collect();
+            self.counts.updated += database.execute(&database.update_from(&self.name, stage, &assigned, &condition))?;
+        }
+        let (table, list, modifier) = (&self.name, names.join(", "), database.insert_modifier());
+        self.counts.inserted += database.execute(&format!(
+            "INSERT INTO {table} ({list}) {modifier} SELECT {list} FROM {stage} AS s \
+             WHERE NOT EXISTS (SELECT 1 FROM {table} AS t WHERE {same_key})"
+        ))?;
+        Ok(())
+    }
+
+    fn remove_others(&mut self, database: &mut dyn Database) -> Result<()> {
+        let Some(survivors) = self.survivors.take() else { return Ok(()) };
+        let same_key = self.same(database, &self.target.schema.key, &self.name);
+        self.remove(database, &format!("NOT EXISTS (SELECT 1 FROM {survivors} AS s WHERE {same_key})"))
+    }
+
+    fn remove(&mut self, database: &mut dyn Database, condition: &str) -> Result<()> {
+        let statement = match self.target.soft_delete {
+            Some((position, at)) => {
+                let column = database.quote(&self.target.schema.columns[position].name);
+                let at = marks::literal(at.into(), Type::Timestamp(6));
+                format!("UPDATE {} SET {column} = {at} WHERE {column} IS NULL AND {condition}", self.name)
+            }
+            None => {
+                self.refuse_orphans(database, condition)?;
+                format!("DELETE FROM {} WHERE {condition}", self.name)
+            }
+        };
+        self.counts.deleted += database.execute(&statement)?;
+        Ok(())
+    }
+
+    /// A foreign key may cascade, and would then take rows with it that no source has deleted.
+    fn refuse_orphans(&self, database: &mut dyn Database, condition: &str) -> Result<()> {
+        // A table's references to itself have just been brought up to date with the rest of its rows.
+        for reference in
+            database.references_to(&self.target.table)?.iter().filter(|each| each.child != self.target.table)
+        {
+            let pairs = reference.columns.iter();
+            let joined = pairs.map(|(child, parent)| {
+                format!("c.{} = {}.{}", database.quote(child), self.name, database.quote(parent))
+            });
+            let children = format!(
+                "SELECT 1 FROM {} AS c WHERE {}",
+                database.quote_table(&reference.child),
+                joined.collect::<Vec<_>>().join(" AND ")
+            );
+            let from = format!("{} WHERE {condition} AND EXISTS ({children}) LIMIT 1", self.name);
+            if let Some(row) = select::first(database, &self.target.schema, &from)?.rows().next() {
+                let cure = "Replicate both tables in one run, or delete those rows first.";
+                let message = format!(
+                    "This row is gone from the source, but rows of {} still refer to it. {cure}",
+                    reference.child
+                );
+                return Err(Error::new(message).at_row(row.describe(&self.target.schema)));
+            }
+        }
+        Ok(())
+    }
+
+    /// The staged row `s` and the row `other` agree in these columns.
+    fn same(&self, database: &dyn Database, columns: &[usize], other: &str) -> String {
+        let names = columns.iter().map(|&position| database.quote(&self.target.schema.columns[position].name));
+        names.map(|name| format!("s.{name} = {other}.{name}")).collect::<Vec<_>>().join(" AND ")
+    }
+}
+
+/// The batches of the next changes, for as long as they are of the wanted kind. An error is passed on.
+fn batches<'a>(
+    changes: &'a mut Peekable<&mut Changes<'_>>,
+    wanted: fn(&Change) -> bool,
+) -> impl Iterator<Item = Result<Batch>> + 'a {
+    iter::from_fn(move || {
+        changes.next_if(|change| change.as_ref().map_or(true, wanted))?.map(Change::into_rows).transpose()
+    })
+}
+
+/// A balanced tree, since databases limit the depth of an expression.
+fn any(conditions: &[String]) -> String {
+    match conditions.split_at(conditions.len() / 2) {
+        ([], one) => format!("({})", one.concat()),
+        (left, right) => format!("({} OR {})", any(left), any(right)),
+    }
+}

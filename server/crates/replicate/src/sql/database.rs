@@ -1,0 +1,103 @@
+//! What differs between SQL databases. `Sql` builds the source and the destination on top of it.
+
+use crate::{
+    Result,
+    connectors::{Existing, Listed, Mapped, Mark, Naming, Relation, Rows, Scale},
+    data::{Batch, Column, Schema, TableName},
+    stream::Alteration,
+};
+
+/// A table as a statement names it, and what is known of it.
+pub struct Loadable<'a> {
+    /// Quoted.
+    pub name: &'a str,
+    pub schema: &'a Schema,
+    /// `create` has made it for this transaction.
+    pub is_new: bool,
+}
+
+/// A foreign key that refers to some table.
+pub struct Reference {
+    pub child: TableName,
+    /// Pairs of the child's column and the parent's.
+    pub columns: Vec<(String, String)>,
+}
+
+/// The methods that share a name with one of `Source` or `Destination` mean the same.
+pub trait Database: Send {
+    fn identity(&mut self) -> Result<String>;
+    fn tables(&mut self) -> Result<Vec<Listed>>;
+    /// A query has no key, and its columns allow NULL.
+    fn describe(&mut self, relation: &Relation) -> Result<Schema>;
+    fn inspect(&mut self, table: &TableName) -> Result<Option<Existing>>;
+    fn references_to(&mut self, parent: &TableName) -> Result<Vec<Reference>>;
+    fn now(&mut self, column: &Column) -> Result<Mark>;
+    fn open_transactions(&mut self) -> Result<Option<Vec<String>>>;
+
+    fn naming(&self) -> Naming;
+    fn column_for(&self, source: &Column, key_columns: usize) -> Mapped;
+    fn holds(&self, column: &Column, other: &Column) -> bool {
+        column.kind.holds(other.kind)
+    }
+    fn holds_zero_dates(&self) -> bool {
+        false
+    }
+    fn lock(&mut self, table: &TableName) -> Result<bool>;
+    fn unlock(&mut self, table: &TableName) -> Result<()>;
+
+    /// One statement. Gives the rows that it changed.
+    fn execute(&mut self, sql: &str) -> Result<u64>;
+    /// A user's statements, as typed. Gives the rows that they changed.
+    fn script(&mut self, sql: &str) -> Result<u64>;
+    /// Reads these columns by `SELECT … FROM {from}`, where `from` may go on with WHERE and LIMIT. A value that is not
+    /// of its column's type is an error that names the column and the row.
+    fn read(&mut self, schema: &Schema, from: &str, rows: &mut Rows<'_>) -> Result<()>;
+    /// Adds rows by the database's bulk path, within the open transaction. A value that the database would change,
+    /// or a key that comes twice, is an error that names the column and the row.
+    fn load(&mut self, table: &Loadable<'_>, batches: &mut dyn Iterator<Item = Result<Batch>>) -> Result<()>;
+
+    /// Whether creating and altering tables is part of a transaction. If not, that is done before it begins.
+    fn has_transactional_ddl(&self) -> bool;
+    fn begin(&mut self) -> Result<()>;
+    /// Creates the table, and its schema if need be. The primary key may be left to `finish`.
+    fn create(&mut self, table: &TableName, schema: &Schema) -> Result<()>;
+    /// As `create`, for a table that only this connection sees, and without ending a transaction. Gives its quoted name.
+    fn create_temporary(&mut self, name: &str, schema: &Schema) -> Result<String>;
+    /// Follows the last `load` of a new or temporary table: builds its key, and tells the planner its size.
+    fn finish(&mut self, table: &Loadable<'_>) -> Result<()>;
+    /// Must not end a transaction.
+    fn drop_temporary(&mut self, quoted: &str) -> Result<()>;
+    fn alter(&mut self, table: &TableName, alteration: &Alteration) -> Result<()>;
+
+    fn quote(&self, name: &str) -> String {
+        format!("\"{}\"", name.replace('"', "\"\""))
+    }
+    fn quote_table(&self, table: &TableName) -> String {
+        self.quote(&table.name)
+    }
+    /// Text as a literal.
+    fn literal(&self, text: &str) -> String {
+        format!("'{}'", text.replace('\'', "''"))
+    }
+    /// A condition that holds unless two cells of this column are the very same, NULLs included: it tells `a` from
+    /// `A` and `1.0` from `1.00`, and works for types that have no equality.
+    fn differs(&self, column: &Column, left: &str, right: &str) -> String;
+    /// Updates `{table} t` from `{stage} s`, setting these quoted columns where `condition` holds.
+    fn update_from(&self, table: &str, stage: &str, columns: &[String], condition: &str) -> String {
+        let assignments: Vec<_> = columns.iter().map(|column| format!("{column} = s.{column}")).collect();
+        format!("UPDATE {table} AS t SET {} FROM {stage} AS s WHERE {condition}", assignments.join(", "))
+    }
+    /// What stands between an INSERT's columns and its SELECT.
+    fn insert_modifier(&self) -> &'static str {
+        ""
+    }
+
+    fn scale(&self, column: &Column) -> Option<Scale> {
+        super::marks::scale(column.kind)
+    }
+    /// The expression by which a check column is compared, and its type: an integer, a date or a timestamp. It is
+    /// NULL where a value has no mark. Zero dates may instead sort before the year 1.
+    fn marked(&self, column: &Column) -> (String, Column) {
+        (self.quote(&column.name), column.clone())
+    }
+}

@@ -1,0 +1,97 @@
+//! The source and the destination that every SQL database shares.
+
+mod apply;
+mod claims;
+mod database;
+pub mod marks;
+mod select;
+
+use jobdeck_model::replication::RowCounts;
+
+pub use self::database::{Database, Loadable, Reference};
+use crate::{
+    Result,
+    connectors::{Destination, End, Existing, Listed, Mapped, Mark, Naming, Relation, Rows, Scale, Selection, Source},
+    data::{Column, Schema, TableName},
+    stream::{Changes, Claim, Target},
+};
+
+/// Jobdeck's own tables start with this.
+pub const OWN_PREFIX: &str = "_jobdeck";
+
+pub struct Sql(pub Box<dyn Database>);
+
+impl Source for Sql {
+    fn identity(&mut self) -> Result<String> {
+        self.0.identity()
+    }
+
+    fn tables(&mut self) -> Result<Vec<Listed>> {
+        let mut tables = self.0.tables()?;
+        tables.retain(|listed| !listed.table.name.starts_with(OWN_PREFIX));
+        tables.sort_by(|a, b| a.table.cmp(&b.table));
+        Ok(tables)
+    }
+
+    fn describe(&mut self, relation: &Relation) -> Result<Schema> {
+        self.0.describe(relation)
+    }
+
+    fn read(&mut self, selection: &Selection, rows: &mut Rows<'_>) -> Result<()> {
+        self.0.read(&selection.schema, &select::from(&*self.0, selection), rows)
+    }
+
+    fn scale(&self, column: &Column) -> Option<Scale> {
+        self.0.scale(column)
+    }
+
+    fn extreme(&mut self, selection: &Selection, end: End) -> Result<Option<Mark>> {
+        select::extreme(&mut *self.0, selection, end)
+    }
+
+    fn now(&mut self, column: &Column) -> Result<Mark> {
+        self.0.now(column)
+    }
+
+    fn open_transactions(&mut self) -> Result<Option<Vec<String>>> {
+        self.0.open_transactions()
+    }
+}
+
+impl Destination for Sql {
+    fn naming(&self) -> Naming {
+        self.0.naming()
+    }
+
+    fn column_for(&self, source: &Column, key_columns: usize) -> Mapped {
+        self.0.column_for(source, key_columns)
+    }
+
+    fn holds(&self, column: &Column, other: &Column) -> bool {
+        self.0.holds(column, other)
+    }
+
+    fn holds_zero_dates(&self) -> bool {
+        self.0.holds_zero_dates()
+    }
+
+    fn lock(&mut self, table: &TableName) -> Result<bool> {
+        self.0.lock(table)
+    }
+
+    fn unlock(&mut self, table: &TableName) -> Result<()> {
+        self.0.unlock(table)
+    }
+
+    fn inspect(&mut self, table: &TableName) -> Result<Option<Existing>> {
+        self.0.inspect(table)
+    }
+
+    fn claims(&mut self, table: &TableName) -> Result<Vec<Claim>> {
+        claims::read(&mut *self.0, table)
+    }
+
+    fn apply(&mut self, targets: &[Target], changes: &mut Changes<'_>) -> Result<Vec<RowCounts>> {
+        apply::apply(&mut *self.0, targets, changes)
+    }
+}

@@ -1,0 +1,75 @@
+//! What the crate is asked to do, and what it tells of it.
+
+use jobdeck_model::{
+    job::Task,
+    replication::{Replication, RowCounts, RunOptions, Verbosity},
+};
+use serde::{Deserialize, Serialize};
+
+/// It holds secrets, so it cannot be printed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Work {
+    /// None for a command, whose tables then belong to whoever copies from the same source.
+    pub owner: Option<Owner>,
+    /// The URLs. The connections' names in `settings` are not looked at.
+    pub source: String,
+    pub destination: String,
+    pub settings: Replication,
+    /// Those with a table or a query. In Sync All, the table `*` brings in all that have no task of their own.
+    pub tasks: Vec<Task>,
+    pub options: RunOptions,
+    pub continue_on_error: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Owner {
+    /// Unique among all jobs anywhere, and the same after a rename.
+    pub id: String,
+    /// Such as "the job prices".
+    pub label: String,
+}
+
+/// A `task` is a position among those planned.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Event {
+    /// Comes first, once the source's tables are known.
+    Planned {
+        tasks: Vec<String>,
+    },
+    Started {
+        task: usize,
+        estimate: Option<u64>,
+    },
+    /// At most about ten a second for each task.
+    Progress {
+        task: usize,
+        read: u64,
+    },
+    /// A line for the log, sent only if the job's verbosity is at least `level`.
+    Log {
+        level: Verbosity,
+        text: String,
+    },
+    /// Tasks that an error kept from starting get none.
+    Finished {
+        task: usize,
+        result: TableResult,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TableResult {
+    pub task: String,
+    pub counts: RowCounts,
+    /// The figure for a list: the rows copied, or for an incremental run the rows changed; for a comparison, the
+    /// rows compared.
+    pub rows: u64,
+    /// One sentence on what was done.
+    pub summary: String,
+    pub warning: Option<String>,
+    pub error: Option<String>,
+    /// Some of the rows in which a comparison found the two sides to differ.
+    pub differences: Vec<String>,
+}
+
+pub type Listener = std::sync::Arc<dyn Fn(Event) + Send + Sync>;
