@@ -27,6 +27,26 @@ from_debian() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@"
 }
 
+# A test server from conda-forge: NAME PACKAGE. Each has its own environment, since their libraries conflict.
+# Under root the tests run their servers as nobody, who cannot read root's home.
+server_from_conda() {
+  local home=$JOBDECK_CACHE
+  [ "$(id -u)" != 0 ] || home=/opt
+  has micromamba || fail "the tests need $2; put its server on PATH, or install micromamba, then try again"
+  echo "setup: installing $2"
+  (umask 022 && micromamba create --yes --quiet --always-copy --prefix "$home/jobdeck-$1" \
+    --override-channels --channel conda-forge "$2")
+}
+
+# NAME PROGRAM, found where the testbed's `installed` looks.
+find_server() { PATH="/opt/jobdeck-$1/bin:$JOBDECK_CACHE/jobdeck-$1/bin:$PATH:/usr/sbin" command -v "$2"; }
+
+# MariaDB answers to the name mysqld too.
+has_mysql() {
+  local program
+  program=$(find_server mysql mysqld) && [[ $("$program" --version) != *MariaDB* ]]
+}
+
 has_rust() {
   local needed
   needed=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
@@ -58,11 +78,14 @@ for_building() {
 for_testing() {
   local packages=()
   has initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || packages+=(postgresql)
+  has mariadb-install-db || packages+=(mariadb-server-core mariadb-client-core)
   [ -n "${CHROMIUM:-}" ] || has chromium || packages+=(chromium)
   has nginx || [ -x /usr/sbin/nginx ] || packages+=(nginx-light)
   has npm || packages+=(nodejs npm)
   has shellcheck || packages+=(shellcheck)
   from_debian "${packages[@]}"
+  has_mysql || server_from_conda mysql mysql-server=8.4
+  find_server minio minio >/dev/null || server_from_conda minio minio-server
   [ end2end/node_modules/.package-lock.json -nt end2end/package-lock.json ] || npm ci --prefix end2end --no-audit --no-fund
 }
 

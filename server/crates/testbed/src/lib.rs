@@ -1,11 +1,18 @@
 //! Throwaway servers for tests, on free loopback ports. A server that is not installed fails the test.
 
 mod leash;
+mod mysql;
 mod postgres;
+mod programs;
 
 use std::net::TcpListener;
 
-pub use self::{leash::Leash, postgres::Postgres};
+pub use self::{
+    leash::Leash,
+    mysql::{Mariadb, Mysql, MysqlServer},
+    postgres::Postgres,
+    programs::installed,
+};
 
 pub fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr()).expect("a port is free").port()
