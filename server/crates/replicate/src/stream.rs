@@ -62,7 +62,7 @@ pub enum Alteration {
 }
 
 /// What a destination table records of one who writes to it. It is saved in the same transaction as the rows.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
     /// Stays the same when a job is renamed.
     pub owner: String,

@@ -1,0 +1,118 @@
+//! Looks at a connection, and changes nothing.
+
+use std::{cmp::Reverse, path::Path, time::Duration};
+
+use jobdeck_model::{
+    job::Task,
+    replication::{ColumnInfo, TableInfo, TableSample},
+};
+use tempfile::TempDir;
+
+use crate::{
+    Error, Result,
+    connectors::{self, Connection, Options, Rows, Scale, Selection},
+    data::{Batch, Column, Schema},
+    pipeline,
+    sql::marks,
+};
+
+pub(crate) const SAMPLE_ROWS: u64 = 20;
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(30);
+const SHOWN_CHARS: usize = 200;
+
+/// Says in a sentence what is there.
+pub fn test(url: &str) -> Result<String> {
+    let (mut connection, stand_in) = destination_or_stand_in(url)?;
+    Ok(match connection.tables().map(|tables| tables.len()) {
+        _ if stand_in.is_some() => "It does not exist yet. A job that writes to it will create it.".into(),
+        Ok(1) => "Connected. It has 1 table.".into(),
+        count => format!("Connected. It has {} tables.", count?),
+    })
+}
+
+pub fn tables(url: &str) -> Result<Vec<TableInfo>> {
+    let listed = connectors::connect(url, &reading())?.tables()?.into_iter();
+    Ok(listed
+        .map(|each| TableInfo {
+            name: each.table.to_string(),
+            is_view: each.is_view,
+            rows: each.rows,
+            bytes: each.bytes,
+        })
+        .collect())
+}
+
+/// Of the task's table or query, with its filter and all columns.
+pub fn sample(url: &str, task: &Task) -> Result<TableSample> {
+    let mut source = connectors::connect(url, &reading())?;
+    let relation = pipeline::relation(task, &source.tables()?)?;
+    let schema = source.describe(&relation)?;
+    let selection = Selection { relation, schema, filter: task.filter.clone(), range: None, limit: Some(SAMPLE_ROWS) };
+    let rows = first_rows(|rows| source.read(&selection, rows))?;
+    Ok(described(&selection.schema, &rows, &*source))
+}
+
+pub(crate) fn first_rows(read: impl FnOnce(&mut Rows<'_>) -> Result<()>) -> Result<Batch> {
+    let mut all = Batch::default();
+    let mut keep = |batch: Batch| {
+        batch.rows().for_each(|row| all.push_row(row));
+        Ok(())
+    };
+    Rows::collect(None, &mut keep, read).map(|()| all)
+}
+
+pub(crate) fn described(schema: &Schema, rows: &Batch, source: &dyn Connection) -> TableSample {
+    let info = |column: &Column| ColumnInfo {
+        name: column.name.clone(),
+        r#type: column.type_name(),
+        nullable: column.nullable,
+    };
+    let shown = |text: String| {
+        text.char_indices().nth(SHOWN_CHARS).map(|(cut, _)| format!("{}…", &text[..cut])).unwrap_or(text)
+    };
+    let mut likely: Vec<_> =
+        (0..schema.columns.len()).filter_map(|at| Some((likelihood(schema, at, source)?, at))).collect();
+    likely.sort_by_key(|&(likelihood, at)| (Reverse(likelihood), at));
+    TableSample {
+        columns: schema.columns.iter().map(info).collect(),
+        key: schema.key_names(),
+        suggested_check_columns: likely.into_iter().map(|(_, at)| schema.columns[at].name.clone()).collect(),
+        rows: rows.rows().map(|row| row.values(schema).map(|value| value.text().map(shown)).collect()).collect(),
+    }
+}
+
+/// A column that records changes is better than one that records only new rows.
+fn likelihood(schema: &Schema, position: usize, source: &dyn Connection) -> Option<u8> {
+    let column = &schema.columns[position];
+    let says = |words: &[&str]| words.iter().any(|word| column.name.to_lowercase().contains(word));
+    match source.scale(column).or(marks::scale(column.kind))? {
+        _ if column.name.to_lowercase().ends_with("by") => None,
+        Scale::Time if says(&["updat", "modif", "chang", "edit"]) => Some(3),
+        Scale::Time if says(&["creat", "insert", "added"]) => Some(2),
+        Scale::Integer if schema.key == [position] => Some(1),
+        _ => None,
+    }
+}
+
+/// A SQLite file or a folder that a run would create is played by an empty one, which lasts as long as the second value.
+pub(crate) fn destination_or_stand_in(url: &str) -> Result<(Box<dyn Connection>, Option<TempDir>)> {
+    let url = connectors::resolve(url)?;
+    let missing =
+        url.split_once(':').filter(|(scheme, _)| matches!(*scheme, "sqlite" | "file")).and_then(|(scheme, rest)| {
+            let (path, options) = rest.split_at(rest.find('?').unwrap_or(rest.len()));
+            (!Path::new(path).exists()).then_some((scheme, options))
+        });
+    match (connectors::connect(&url, &reading()), missing) {
+        (Err(error), Some((scheme, options))) if !error.is_usage() => {
+            let folder =
+                tempfile::tempdir().map_err(|error| Error::caused("Cannot make a temporary folder", &error))?;
+            let url = format!("{scheme}:{}{options}", folder.path().join("empty").display());
+            Ok((connectors::connect(&url, &Options { is_writer: true, ..reading() })?, Some(folder)))
+        }
+        (connection, _) => Ok((connection?, None)),
+    }
+}
+
+fn reading() -> Options {
+    Options { timeout: Some(TIMEOUT), ..Options::default() }
+}

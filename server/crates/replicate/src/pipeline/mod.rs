@@ -1,0 +1,93 @@
+//! A run: plan its tables, then bring each up to date.
+//!
+//! For every commit, `ownership` says what may be done to the destination table, a `Feed` says what there is to
+//! send, `landing` fits that to the table, and `transfer` moves it.
+
+mod context;
+mod feed;
+mod groups;
+mod landing;
+mod load_folder;
+mod ownership;
+mod plan;
+mod position;
+mod shape;
+mod table_feed;
+mod transfer;
+
+use std::{
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread,
+};
+
+use jobdeck_model::replication::Verbosity;
+
+pub use self::{
+    context::{Context, Ends, Meter},
+    feed::feed_for,
+    landing::{Landing, Site},
+    ownership::Standing,
+    plan::{Planned, plan, relation},
+    shape::Shape,
+    table_feed::TableFeed,
+    transfer::{Turn, replicate},
+};
+use crate::{Event, Listener, Result, TableResult, Work, verify};
+
+/// Replicates, or with `verify` compares. An error means that nothing was started; after that, each table has a
+/// result of its own, except those that an error kept from starting.
+pub fn run(work: &Work, listener: Listener) -> Result<Vec<TableResult>> {
+    let context = Context::new(work, listener);
+    let mut ends = Ends::connect(&context)?;
+    let tables = plan(work, &mut ends)?;
+    let groups = groups::by_foreign_keys(&tables, &mut *ends.destination);
+    context.tell(Event::Planned { tasks: tables.iter().map(|table| table.name.clone()).collect() });
+
+    let workers = groups.len().min(work.settings.parallel.unwrap_or(1) as usize);
+    let (queue, has_failed) = (Mutex::new(groups.into_iter()), AtomicBool::new(false));
+    // A comparison that has found a difference goes on, to find them all.
+    let goes_on = || work.continue_on_error || work.options.verify || !has_failed.load(Ordering::Relaxed);
+    let next = || goes_on().then(|| queue.lock().unwrap_or_else(PoisonError::into_inner).next()).flatten();
+    let worker = |mut ends: Option<Ends>| {
+        let mut results = Vec::new();
+        while let Some(group) = next() {
+            let outcome = carry_out(&context, &group, &mut ends);
+            has_failed.fetch_or(outcome.iter().any(|result| result.error.is_some()), Ordering::Relaxed);
+            results.extend(group.iter().map(|table| table.position).zip(outcome));
+        }
+        results
+    };
+    let mut results = thread::scope(|scope| {
+        let others: Vec<_> = (1..workers).map(|_| scope.spawn(|| worker(None))).collect();
+        let mut results = worker(Some(ends));
+        results.extend(others.into_iter().flat_map(|other| other.join().expect("a worker does not panic")));
+        results
+    });
+    results.sort_by_key(|(position, _)| *position);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
+}
+
+/// After an error the connections are dropped, which also frees their locks.
+fn carry_out(context: &Context<'_>, group: &[&Planned], kept: &mut Option<Ends>) -> Vec<TableResult> {
+    group.iter().for_each(|table| context.tell(Event::Started { task: table.position, estimate: table.rows }));
+    let mut results: Vec<_> =
+        group.iter().map(|table| TableResult { task: table.name.clone(), ..TableResult::default() }).collect();
+    let outcome = kept.take().map_or_else(|| Ends::connect(context), Ok).and_then(|mut ends| {
+        let act = if context.work.options.verify { verify::verify } else { replicate };
+        act(context, &mut ends, group, &mut results).map(|()| *kept = Some(ends))
+    });
+    for (table, result) in group.iter().zip(&mut results) {
+        if let Err(error) = &outcome {
+            result.error = Some(error.clone().in_table(&table.name).to_string());
+        }
+        context.log(Verbosity::Normal, table, &result.summary);
+        for line in result.differences.iter().chain(&result.warning).chain(&result.error) {
+            context.log(Verbosity::Quiet, table, line);
+        }
+        context.tell(Event::Finished { task: table.position, result: result.clone() });
+    }
+    results
+}

@@ -1,0 +1,158 @@
+//! From a job's tasks to the tables of one run, and where each goes.
+
+use std::collections::HashMap;
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use jobdeck_model::{
+    job::Task,
+    name::did_you_mean,
+    replication::{ALL_TABLES, Mode, Replication},
+};
+
+use super::Ends;
+use crate::{
+    Error, Result, Work,
+    connectors::{Listed, Naming, Relation},
+    data::{TableName, find_name},
+    sql::OWN_PREFIX,
+};
+
+const DEFAULT_SCHEMA: &str = "public";
+
+#[derive(Clone, Debug)]
+pub struct Planned {
+    /// Among the run's tables.
+    pub position: usize,
+    pub name: String,
+    pub task: Task,
+    /// In Load Folder, the table that the files fill.
+    pub relation: Relation,
+    pub destination: TableName,
+    /// Estimates.
+    pub rows: Option<u64>,
+    pub bytes: Option<u64>,
+}
+
+pub fn plan(work: &Work, ends: &mut Ends) -> Result<Vec<Planned>> {
+    let (settings, naming) = (&work.settings, ends.destination.naming());
+    let loads_folder = settings.mode == Mode::LoadFolder;
+    let listed = if loads_folder { Vec::new() } else { ends.source.tables()? };
+    let tasks = if loads_folder { work.tasks.clone() } else { expanded(work, &listed)? };
+
+    let mut tables: Vec<Planned> = Vec::new();
+    let mut writers = HashMap::new();
+    for task in tasks {
+        let name = task.own_name().unwrap_or_default().to_owned();
+        if !is_chosen(&work.options.tasks, &name) {
+            continue;
+        }
+        let relation = match &task.table {
+            Some(table) if loads_folder => Relation::Table(named(table, naming)),
+            _ => relation(&task, &listed)?,
+        };
+        let destination = destination(&task, &relation, settings, naming).map_err(|error| error.in_table(&name))?;
+        if let Some(other) = writers.insert(naming.folded(&destination.to_string()), name.clone()) {
+            let cure = "Give one of them another name with `to`.";
+            return Err(Error::new(format!("{other} and {name} would both be written to {destination}. {cure}")));
+        }
+        let entry = listed.iter().find(|each| matches!(&relation, Relation::Table(table) if *table == each.table));
+        let (rows, bytes) = entry.map_or((None, None), |entry| (entry.rows, entry.bytes));
+        tables.push(Planned { position: tables.len(), name, task, relation, destination, rows, bytes });
+    }
+    match &work.options.tasks[..] {
+        _ if !tables.is_empty() => Ok(tables),
+        [] if loads_folder => Err(Error::usage("Name the table that the files go to.")),
+        [] => Err(Error::new("The source has no table to replicate. Check its address, and `exclude_tables`.")),
+        chosen => Err(Error::new(format!("There is no task or table named {}.", chosen.join(" or ")))),
+    }
+}
+
+fn is_chosen(chosen: &[String], name: &str) -> bool {
+    chosen.is_empty() || chosen.iter().any(|each| each == ALL_TABLES || each.to_lowercase() == name.to_lowercase())
+}
+
+/// The tasks, with `*` replaced by one like it for each table that has none.
+fn expanded(work: &Work, listed: &[Listed]) -> Result<Vec<Task>> {
+    let is_all = |task: &Task| task.table.as_deref() == Some(ALL_TABLES);
+    let mut tasks = work.tasks.clone();
+    if tasks.is_empty() || (work.settings.mode == Mode::SyncAll && !tasks.iter().any(is_all)) {
+        tasks.push(Task { table: Some(ALL_TABLES.into()), ..Task::default() });
+    }
+    let Some(position) = tasks.iter().position(is_all) else { return Ok(tasks) };
+    let (template, excluded) = (tasks.remove(position), patterns(&work.settings.exclude_tables)?);
+    let taken = tasks.iter().map(|task| relation(task, listed)).collect::<Result<Vec<_>>>()?;
+    let found = listed.iter().filter(|each| !each.is_view).map(|each| &each.table).filter(|&table| {
+        let qualified = format!("{}.{}", table.schema.as_deref().unwrap_or(DEFAULT_SCHEMA), table.name);
+        !excluded.is_match(&table.name)
+            && !excluded.is_match(qualified)
+            && !taken.contains(&Relation::Table(table.clone()))
+    });
+    tasks.splice(
+        position..position,
+        found.map(|table| Task { name: String::new(), table: Some(table.to_string()), ..template.clone() }),
+    );
+    Ok(tasks)
+}
+
+/// What a task reads.
+pub fn relation(task: &Task, listed: &[Listed]) -> Result<Relation> {
+    if let Some(query) = &task.query {
+        return Ok(Relation::Query(query.trim().trim_end_matches(';').into()));
+    }
+    let typed = task.table.as_deref().ok_or_else(|| Error::usage("A task needs a `table` or a `query`."))?;
+    let names: Vec<String> = listed.iter().map(|each| each.table.to_string()).collect();
+    let find = |name: &str| find_name(name, names.iter().map(String::as_str));
+    let found = find(typed).or_else(|| find(typed.strip_prefix(DEFAULT_SCHEMA)?.strip_prefix('.')?));
+    found.map(|position| Relation::Table(listed[position].table.clone())).ok_or_else(|| {
+        Error::new(format!(
+            "The source has no table or view `{typed}`.{}",
+            did_you_mean(typed, names.iter().map(String::as_str))
+        ))
+    })
+}
+
+fn destination(task: &Task, relation: &Relation, settings: &Replication, naming: Naming) -> Result<TableName> {
+    let own_name = task.to.as_deref().map(|to| named(to, naming));
+    let TableName { schema, name } = match (own_name.clone(), relation) {
+        (Some(table), _) => table,
+        (None, Relation::Table(table)) => table.clone(),
+        (None, Relation::Query(_)) => return Err(Error::usage("A query needs `to`, the table that its rows go to.")),
+    };
+    let (schema, name) = match (schema, naming.has_schemas) {
+        (schema, true) => (own_name.and_then(|table| table.schema).or(settings.schema.clone()).or(schema), name),
+        _ if settings.schema.is_some() => {
+            return Err(Error::usage("The destination has no schemas. Use `prefix` instead of `schema`."));
+        }
+        (Some(schema), false) => (None, format!("{schema}_{name}")),
+        (None, false) => (None, name),
+    };
+    let table = TableName {
+        schema: schema.filter(|schema| schema != DEFAULT_SCHEMA),
+        name: format!("{}{name}", settings.prefix),
+    };
+    let fault = table.schema.iter().chain([&table.name]).find_map(|part| (naming.check)(part).err());
+    match fault.or_else(|| {
+        table.name.starts_with(OWN_PREFIX).then(|| format!("Names that start with {OWN_PREFIX} are Jobdeck's own."))
+    }) {
+        Some(fault) => {
+            Err(Error::new(format!("It cannot be called {table} in the destination. {fault} Choose a name with `to`.")))
+        }
+        None => Ok(table),
+    }
+}
+
+fn named(text: &str, naming: Naming) -> TableName {
+    match text.split_once('.').filter(|_| naming.has_schemas) {
+        Some((schema, name)) => TableName { schema: Some(schema.into()), name: name.into() },
+        None => TableName::plain(text),
+    }
+}
+
+/// They match in any letter case.
+pub fn patterns(texts: &[String]) -> Result<GlobSet> {
+    let mut set = GlobSetBuilder::new();
+    let built = texts
+        .iter()
+        .try_for_each(|text| GlobBuilder::new(text).case_insensitive(true).build().map(|glob| _ = set.add(glob)));
+    built.and_then(|()| set.build()).map_err(|fault| Error::usage(format!("This is not a pattern: {fault}")))
+}

@@ -1,0 +1,193 @@
+//! Standard and Sync All: a table, view or query, read whole or by its check column.
+
+use jobdeck_model::replication::{Deletes, ExistingRows, Verbosity};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::{
+    Context, Planned, Shape, Standing,
+    feed::{Feed, Outlet, Prepared},
+    position::{Check, Route},
+};
+use crate::{
+    Error, Result,
+    connectors::{Connection, Rows, Selection},
+    data::{Batch, Schema},
+    stream::{Change, DELETED_AT},
+};
+
+pub struct TableFeed<'a> {
+    table: &'a Planned,
+    /// All the task's rows.
+    pub selection: Selection,
+    /// The check column's name. A table with no key cannot use one.
+    checked_by: Option<String>,
+    /// None also where the source cannot select by it, and so every row is read and merged.
+    check: Option<Check>,
+    deletes: Deletes,
+    route: Option<Route>,
+}
+
+impl<'a> TableFeed<'a> {
+    pub fn new(table: &'a Planned, context: &Context<'_>, source: &mut dyn Connection) -> Result<Self> {
+        let Shape { mut selection, check } = Shape::of(table, &context.work.settings, source)?;
+        if check.is_some() && selection.schema.key.is_empty() {
+            context.log(
+                Verbosity::Normal,
+                table,
+                "It has no key to merge by, so it is read whole. Set `key` to use the check column.",
+            );
+        }
+        let column = check.filter(|_| !selection.schema.key.is_empty());
+        let checked_by = column.as_ref().map(|column| column.name.clone());
+        let check = column
+            .and_then(|column| source.scale(&column).map(|scale| Check::new(column, scale, &table.task)))
+            .transpose()?;
+        if check.is_none() && table.task.start.is_some() {
+            return Err(Error::new(
+                "`start` needs a database as the source, a key and a check column. Use `filter` instead.",
+            ));
+        }
+        selection.range = check.as_ref().map(Check::whole);
+        Ok(Self { table, selection, checked_by, check, deletes: Deletes::Ignore, route: None })
+    }
+
+    /// What the task says, or else what suits the table.
+    fn deletes(&self, context: &Context<'_>, standing: &Standing) -> Result<Deletes> {
+        let has_marks = |schema: &Schema| schema.find(DELETED_AT).is_some();
+        let is_soft = !has_marks(&self.selection.schema)
+            && standing.existing.as_ref().is_some_and(|table| has_marks(&table.schema));
+        let replaces = self.checked_by.is_none() || context.work.options.repair;
+        let deletes = match self.table.task.deletes {
+            Some(Deletes::Hard | Deletes::Soft) if !standing.may_delete() => {
+                return Err(Error::new(
+                    "Deletes cannot be mirrored into a table that also holds others' rows. Leave `deletes` out.",
+                ));
+            }
+            Some(chosen) => chosen,
+            None if !standing.may_delete() || !replaces => Deletes::Ignore,
+            None if is_soft => Deletes::Soft,
+            None => Deletes::Hard,
+        };
+        let appends = deletes == Deletes::Ignore && context.work.settings.existing_rows == ExistingRows::Append;
+        if self.selection.schema.key.is_empty() && deletes != Deletes::Hard && !appends {
+            return Err(Error::new(
+                "It has no key, so its rows can only be replaced or appended. Set `key` to merge them.",
+            ));
+        }
+        Ok(deletes)
+    }
+
+    /// All that decides which rows a position stands for.
+    fn meaning(&self, source: &str) -> String {
+        let Selection { relation, schema, filter, .. } = &self.selection;
+        let columns: Vec<_> = schema.columns.iter().map(|column| (&column.name, column.kind)).collect();
+        let facts = (source, relation, columns, &schema.key, filter, &self.checked_by, &self.table.task.start);
+        format!("{:032x}", xxh3_128(&serde_json::to_vec(&facts).expect("these are JSON")))
+    }
+
+    /// Gives the rows of this commit and whether it is the last, and moves the claim's position past them.
+    fn advance(
+        &mut self,
+        source: &mut dyn Connection,
+        standing: &mut Standing,
+        outlet: &mut Outlet<'_>,
+    ) -> Result<(Selection, bool)> {
+        let Some(check) = self.check.as_ref().filter(|_| !outlet.context.work.options.repair) else {
+            return Ok((self.selection.clone(), true));
+        };
+        let route = match &mut self.route {
+            Some(route) => route,
+            none => {
+                // Rows that were copied before a column came lack its values.
+                let saved = Some(standing.claim.position.take()).filter(|_| outlet.landing.added().next().is_none());
+                let saved = saved.and_then(|saved| serde_json::from_value(saved).ok()).unwrap_or_default();
+                let route = check.route(source, &self.selection, saved)?;
+                if route.was_rewound {
+                    outlet.context.log(
+                        Verbosity::Normal,
+                        self.table,
+                        "Its greatest check value has gone down, so every row is read again.",
+                    );
+                }
+                outlet.notes.warning = route.outlier.as_ref().map(|row| {
+                    format!(
+                        "The {} of the {row} lies in the future. Such rows are read on every run.",
+                        check.column.name
+                    )
+                });
+                none.insert(route)
+            }
+        };
+        // Replacing rows is one transaction, so that a failure leaves the old ones.
+        let in_windows = !(standing.must_replace && standing.has_rows());
+        let (range, position, is_last) = check.next(route, source, &self.selection, in_windows)?;
+        standing.claim.position = serde_json::to_value(position).expect("a position is JSON");
+        Ok((Selection { range: Some(range), ..self.selection.clone() }, is_last))
+    }
+}
+
+impl Feed for TableFeed<'_> {
+    fn prepare(&mut self, context: &Context<'_>, _: &mut dyn Connection, standing: &mut Standing) -> Result<Prepared> {
+        self.deletes = self.deletes(context, standing)?;
+        let meaning = self.meaning(&standing.claim.source);
+        if meaning != standing.claim.meaning && !context.work.options.repair {
+            if !standing.claim.position.take().is_null() {
+                context.log(
+                    Verbosity::Normal,
+                    self.table,
+                    "Its source, columns or filter have changed, so every row is read again.",
+                );
+            }
+            standing.claim.meaning = meaning;
+        }
+        let manner = match (&self.checked_by, self.deletes) {
+            (Some(column), _) if !standing.must_replace => format!("merges new and changed rows by {column}"),
+            (None, Deletes::Ignore) if self.selection.schema.key.is_empty() => "appends every row".into(),
+            (None, Deletes::Ignore) if !standing.must_replace => "merges every row".into(),
+            _ => "replaces the rows".into(),
+        };
+        Ok(Prepared {
+            schema: self.selection.schema.clone(),
+            deletes_softly: self.deletes == Deletes::Soft,
+            sees_deletes: self.deletes != Deletes::Ignore,
+            is_incremental: self.checked_by.is_some(),
+            manner,
+        })
+    }
+
+    fn send(&mut self, source: &mut dyn Connection, standing: &mut Standing, outlet: &mut Outlet<'_>) -> Result<bool> {
+        let (selection, is_last) = self.advance(source, standing, outlet)?;
+        let (work, schema) = (outlet.context.work, &self.selection.schema);
+        let mirrors = self.deletes != Deletes::Ignore && standing.has_rows() && is_last;
+        let reads_all = self.check.is_none() || work.options.repair;
+        let truncates = standing.has_rows() && (standing.must_replace || (mirrors && reads_all));
+        let retains = mirrors && !truncates;
+        // Appending must not overwrite the rows that were there before Jobdeck came.
+        let appends = work.settings.existing_rows == ExistingRows::Append && !standing.claim.has_written;
+        let kind: fn(Batch) -> Change =
+            if truncates || appends || schema.key.is_empty() { Change::Insert } else { Change::Upsert };
+
+        truncates
+            .then_some(Change::Truncate)
+            .or(retains.then_some(Change::Retain))
+            .map_or(Ok(()), |change| outlet.send(change))?;
+        let mut remaining = outlet.send_all(kind, |rows| source.read(&selection, rows))?;
+        if retains {
+            let keys = Selection { schema: schema.select(&schema.key), range: None, ..selection };
+            remaining = outlet.send_all(Change::Keep, |rows| source.read(&keys, rows))?;
+        }
+        if (truncates || retains) && remaining == 0 {
+            if !work.settings.allow_empty {
+                return Err(Error::new(
+                    "The source has no rows, so the destination would be emptied. If that is right, set `allow_empty`.",
+                ));
+            }
+            standing.claim.has_written = false;
+        }
+        Ok(!is_last)
+    }
+
+    fn sample(&mut self, source: &mut dyn Connection, limit: u64, rows: &mut Rows<'_>) -> Result<()> {
+        source.read(&Selection { limit: Some(limit), ..self.selection.clone() }, rows)
+    }
+}

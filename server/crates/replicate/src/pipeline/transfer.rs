@@ -1,0 +1,150 @@
+//! Moves a group of tables, reading on one thread while writing on another.
+
+use std::{sync::mpsc, thread};
+
+use jobdeck_model::replication::RowCounts;
+
+use super::{
+    Context, Ends, Landing, Meter, Planned, Site, Standing,
+    feed::{Feed, Notes, Outlet, Prepared, feed_for},
+};
+use crate::{
+    Error, Result, TableResult,
+    connectors::Connection,
+    stream::{Change, Target},
+};
+
+/// Batches between reader and writer. Each is full at 256 KiB, which bounds the queue in bytes.
+const QUEUE_LENGTH: usize = 8;
+
+/// A table that is ready for its next commit.
+pub struct Turn {
+    pub standing: Standing,
+    pub prepared: Prepared,
+    pub landing: Landing,
+}
+
+struct Moving<'a> {
+    table: &'a Planned,
+    feed: Box<dyn Feed + 'a>,
+    notes: Notes,
+    result: &'a mut TableResult,
+    commits: u64,
+    has_more: bool,
+}
+
+impl Turn {
+    pub fn prepare(
+        context: &Context<'_>,
+        ends: &mut Ends,
+        table: &Planned,
+        feed: &mut dyn Feed,
+        is_first: bool,
+    ) -> Result<Self> {
+        let mut standing = Standing::of(table, context.work, ends)?;
+        if is_first && context.work.options.reload {
+            standing.reload();
+        }
+        let prepared = feed.prepare(context, &mut *ends.source, &mut standing)?;
+        let (existing, is_adopted) = (standing.existing.as_ref(), standing.is_new || standing.claim.is_adopted);
+        let site = Site { destination: &*ends.destination, table: &table.destination, existing, is_adopted };
+        let landing = Landing::plan(&prepared.schema, &site, &context.work.settings, prepared.deletes_softly)?;
+        standing.claim.is_adopted |= standing.is_new && !landing.is_as_made;
+        Ok(Self { standing, prepared, landing })
+    }
+}
+
+/// Fills in the results as commits succeed, so that they are true even if a later one fails.
+pub fn replicate(
+    context: &Context<'_>,
+    ends: &mut Ends,
+    group: &[&Planned],
+    results: &mut [TableResult],
+) -> Result<()> {
+    let mut moving = Vec::new();
+    for (&table, result) in group.iter().zip(results) {
+        if !ends.destination.lock(&table.destination)? {
+            let holder = ends
+                .destination
+                .claims(&table.destination)?
+                .pop()
+                .map(|claim| format!(" It belongs to {}.", claim.label));
+            let message = format!(
+                "Another run is writing to {}.{} Try again when it has ended.",
+                table.destination,
+                holder.unwrap_or_default()
+            );
+            return Err(Error::new(message).in_table(&table.name));
+        }
+        let feed = feed_for(table, context, &mut *ends.source).map_err(|error| error.in_table(&table.name))?;
+        let notes = Notes { meter: Meter::new(table), zero_dates_nulled: 0, warning: None };
+        moving.push(Moving { table, feed, notes, result, commits: 0, has_more: true });
+    }
+    while !moving.is_empty() {
+        commit(context, ends, &mut moving)?;
+        moving.retain(|each| each.has_more);
+    }
+    group.iter().try_for_each(|table| ends.destination.unlock(&table.destination))
+}
+
+fn commit(context: &Context<'_>, ends: &mut Ends, moving: &mut [Moving<'_>]) -> Result<()> {
+    let prepare = |each: &mut Moving<'_>| {
+        Turn::prepare(context, ends, each.table, &mut *each.feed, each.commits == 0)
+            .map_err(|error| error.in_table(&each.table.name))
+    };
+    let mut turns = moving.iter_mut().map(prepare).collect::<Result<Vec<_>>>()?;
+    let targets: Vec<Target> = turns.iter().map(|turn| turn.landing.target.clone()).collect();
+
+    let (sender, receiver) = mpsc::sync_channel(QUEUE_LENGTH);
+    let (source, sending, sent_turns) = (&mut *ends.source, &mut *moving, &mut turns);
+    let counts = thread::scope(|scope| {
+        scope.spawn(move || {
+            // If the writer has gone, its error is the one that is reported.
+            let pass_on = |change| sender.send(Ok(change)).map_err(|_| Error::new("The destination has stopped."));
+            if let Err(error) = send(context, source, sending, sent_turns, &pass_on) {
+                sender.send(Err(error)).ok();
+            }
+        });
+        ends.destination.apply(&targets, &mut receiver.into_iter())
+    })?;
+    moving.iter_mut().zip(&turns).zip(counts).for_each(|((each, turn), counts)| each.record(turn, counts));
+    Ok(())
+}
+
+fn send(
+    context: &Context<'_>,
+    source: &mut dyn Connection,
+    moving: &mut [Moving<'_>],
+    turns: &mut [Turn],
+    pass_on: &dyn Fn(Change) -> Result<()>,
+) -> Result<()> {
+    for (position, (each, turn)) in moving.iter_mut().zip(&mut *turns).enumerate() {
+        pass_on(Change::Table(position))?;
+        let mut outlet = Outlet { context, landing: &turn.landing, notes: &mut each.notes, pass_on };
+        each.has_more = each
+            .feed
+            .send(source, &mut turn.standing, &mut outlet)
+            .map_err(|error| error.in_table(&each.table.name))?;
+        turn.standing.claim.has_written |= each.notes.meter.read > 0;
+    }
+    pass_on(Change::Commit(turns.iter().map(|turn| turn.standing.update()).collect()))
+}
+
+impl Moving<'_> {
+    fn record(&mut self, turn: &Turn, committed: RowCounts) {
+        self.commits += 1;
+        let result = &mut *self.result;
+        result.counts += committed;
+        result.counts.read = self.notes.meter.read;
+        let RowCounts { read, inserted, updated, deleted } = result.counts;
+        result.rows = if turn.prepared.is_incremental { result.counts.changed() } else { read };
+        result.summary = format!("{read} read, {inserted} inserted, {updated} updated, {deleted} deleted");
+        if self.commits > 1 {
+            result.summary += &format!(", in {} commits", self.commits);
+        }
+        if self.notes.zero_dates_nulled > 0 {
+            result.summary += &format!("; zero dates written as NULL: {}", self.notes.zero_dates_nulled);
+        }
+        result.warning = self.notes.warning.clone();
+    }
+}

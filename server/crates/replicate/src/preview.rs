@@ -1,0 +1,60 @@
+//! What a run would do, found by the run's own code up to the point of writing.
+
+use std::sync::Arc;
+
+use jobdeck_model::{
+    replication::{MappedColumn, TablePreview},
+    time::Period,
+};
+
+use crate::{
+    Result, Work, browse,
+    pipeline::{self, Context, Ends, Planned, Turn},
+    stream::Alteration,
+};
+
+pub fn preview(work: &Work) -> Result<Vec<TablePreview>> {
+    let mut work = work.clone();
+    work.settings.command_timeout.get_or_insert(Period::seconds(browse::TIMEOUT.as_secs() as i64));
+    let (context, mut stand_in) = (Context::new(&work, Arc::new(drop)), None);
+    let mut ends = Ends::with(&context, || {
+        let (destination, folder) = browse::destination_or_stand_in(&work.destination)?;
+        stand_in = folder;
+        Ok(destination)
+    })?;
+    let tables = pipeline::plan(&work, &mut ends)?;
+    let previews = tables.iter().map(|table| {
+        let (task, destination) = (table.name.clone(), table.destination.to_string());
+        let mut preview =
+            TablePreview { task, destination, rows: table.rows, bytes: table.bytes, ..TablePreview::default() };
+        preview.error = fill_in(&mut preview, &context, &mut ends, table).err().map(|error| error.to_string());
+        preview
+    });
+    Ok(previews.collect())
+}
+
+fn fill_in(preview: &mut TablePreview, context: &Context<'_>, ends: &mut Ends, table: &Planned) -> Result<()> {
+    let mut feed = pipeline::feed_for(table, context, &mut *ends.source)?;
+    let Turn { prepared, landing, .. } = Turn::prepare(context, ends, table, &mut *feed, true)?;
+    let step = |alteration: &Alteration| match alteration {
+        Alteration::Add(column) => format!("Adds the column {}. ", column.name),
+        Alteration::Widen(column) => format!("Widens {} to {}. ", column.name, column.type_name()),
+        Alteration::AllowNull(column) => format!("Allows NULL in {}. ", column.name),
+    };
+    let steps = landing
+        .target
+        .alterations
+        .as_ref()
+        .map_or("Creates the table. ".into(), |all| all.iter().map(step).collect::<String>());
+    preview.plan = format!("{steps}Each run {}.", prepared.manner);
+    preview.sees_deletes = prepared.sees_deletes;
+    let columns = landing.target.schema.columns.iter().zip(&landing.caveats).take(prepared.schema.columns.len());
+    preview.mapping = columns
+        .map(|(column, caveat)| MappedColumn { destination_type: column.type_name(), caveat: caveat.clone() })
+        .collect();
+
+    preview.sample = Some(browse::described(&prepared.schema, &Default::default(), &*ends.source));
+    let rows = browse::first_rows(|rows| feed.sample(&mut *ends.source, browse::SAMPLE_ROWS, rows))?;
+    preview.sample = Some(browse::described(&prepared.schema, &rows, &*ends.source));
+    landing.rows(rows, &mut 0).map(drop)
+}
