@@ -25,7 +25,7 @@ impl TomlFile {
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
         toml::from_str(&self.text).map_err(|error| {
-            let message = unknown_key(error.message()).unwrap_or_else(|| error.message().into());
+            let message = unknown_key(error.message()).unwrap_or_else(|| without_type_names(error.message()));
             self.at(error.span().map(|span| span.start), &message)
         })
     }
@@ -33,23 +33,31 @@ impl TomlFile {
     /// Places a message about a field such as `jobs.0.tasks.1.run` at that key, or else at the nearest one above it.
     pub fn about_field(&self, field: &str, message: &str) -> String {
         let root = DeTable::parse(&self.text).ok().map(|root| DeValue::Table(root.into_inner()));
-        let mut value = root.as_ref();
-        let path = field.split('.').map_while(|step| {
-            let found = match value? {
-                DeValue::Array(items) => items.get(step.parse::<usize>().ok()?),
-                other => other.get(step),
-            }?;
-            value = Some(found.get_ref());
-            Some(found.span().start)
-        });
-        let key = field.rsplit('.').next().unwrap_or(field);
-        self.at(path.last(), &format!("{key}: {message}"))
+        let (mut value, mut rest, mut offset) = (root.as_ref(), field, None);
+        while let Some(parent) = value {
+            // The last key is the user's, and may have dots of its own.
+            let split = rest.split_once('.').filter(|_| parent.get(rest).is_none());
+            let step = split.map_or(rest, |(step, _)| step);
+            let found = step.parse::<usize>().ok().and_then(|index| parent.get(index)).or_else(|| parent.get(step));
+            offset = found.map(|found| found.span().start).or(offset);
+            value = found.filter(|_| split.is_some()).map(|found| found.get_ref());
+            rest = split.map_or(rest, |(_, rest)| rest);
+        }
+        self.at(offset, &format!("{rest}: {message}"))
     }
 
     fn at(&self, offset: Option<usize>, message: &str) -> String {
         let line = offset.map(|offset| self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1);
         format!("{}{}: {message}", self.name, line.map(|line| format!(", line {line}")).unwrap_or_default())
     }
+}
+
+/// Serde names the Rust type that it wanted.
+fn without_type_names(message: &str) -> String {
+    message
+        .replace("expected u8", "expected a whole number from 0 to 255")
+        .replace("expected u32", "expected a positive whole number")
+        .replace("expected a nonzero u32", "expected a positive whole number")
 }
 
 /// Rewrites serde's "unknown field `x`, expected one of `a`, `b`".

@@ -5,7 +5,7 @@ use std::{env, path::PathBuf, time::Duration};
 use anyhow::Context;
 use jobdeck_client::{Client, Error};
 
-use super::Failure;
+use super::{Failure, failure::complain};
 use crate::{
     data_dir::{self, DataDir},
     serve::DEFAULT_LISTEN,
@@ -50,7 +50,7 @@ impl Patience {
             }
             Err(error @ Error::Unreachable { .. }) if self.has_connected => {
                 if !std::mem::replace(&mut self.is_waiting, true) {
-                    eprintln!("jobdeck: {error}; trying again until it is back");
+                    complain(&format!("{error}; trying again"));
                 }
                 tokio::time::sleep(RETRY_EVERY).await;
                 Ok(None)

@@ -23,15 +23,23 @@ impl Failure {
             Self::Shown => return ExitCode::FAILURE,
             Self::OutputClosed => return ExitCode::SUCCESS,
         };
-        message.lines().for_each(|line| eprintln!("jobdeck: {line}"));
+        complain(&message);
         ExitCode::from(status)
+    }
+}
+
+/// A message may quote a file or an argument, whose control characters must not act on the terminal.
+pub fn complain(message: &str) {
+    let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
+    for line in message.lines() {
+        eprintln!("jobdeck: {}", line.chars().map(shown).collect::<String>());
     }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match &error {
-            Error::BadUrl(_) => Self::Usage(error.to_string()),
+            Error::BadUrl(_) | Error::BadToken => Self::Usage(error.to_string()),
             Error::Refused(problem) if matches!(problem.status, 400 | 413 | 422) => Self::Usage(error.to_string()),
             Error::Refused(problem) if problem.status == 401 => {
                 Self::Failed("the server does not accept the token; set JOBDECK_TOKEN to a valid one".into())

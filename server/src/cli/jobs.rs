@@ -21,6 +21,7 @@ pub struct Apply {
 #[derive(clap::Args)]
 pub struct Clone {
     /// The job to copy
+    #[arg(value_parser = name)]
     job: String,
     /// The copy's name
     new_name: String,
@@ -63,4 +64,9 @@ pub async fn export(client: &Client, output: Output) -> Result<(), Failure> {
 pub async fn clone(client: &Client, clone: Clone, output: Output) -> Result<(), Failure> {
     let choices = CloneJob { name: clone.new_name, tasks: !clone.no_tasks, events: true, settings: !clone.no_settings };
     output.print(&client.clone_job(&clone.job, &choices).await?, |job| format!("created {}", job.spec.name))
+}
+
+/// The name becomes part of a URL, where `..` would lead to another route.
+pub fn name(text: &str) -> Result<String, String> {
+    jobdeck_model::name::check(text).map(|()| text.into())
 }

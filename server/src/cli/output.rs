@@ -18,8 +18,16 @@ pub struct Output {
 }
 
 impl Output {
-    /// JSON takes one line for each value.
+    /// A reader that has gone changes neither what the command does nor its exit status.
     pub fn print<T: Serialize>(self, value: &T, text: impl FnOnce(&T) -> String) -> Result<(), Failure> {
+        match self.stream(value, text) {
+            Err(Failure::OutputClosed) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// For a command that goes on for as long as it is read. JSON takes one line for each value.
+    pub fn stream<T: Serialize>(self, value: &T, text: impl FnOnce(&T) -> String) -> Result<(), Failure> {
         let line = if self.json { serde_json::to_string(value).map_err(io::Error::from)? } else { text(value) };
         Ok(writeln!(io::stdout().lock(), "{line}")?)
     }

@@ -1,4 +1,6 @@
-use jobdeck_client::Client;
+use std::time::{Duration, Instant};
+
+use jobdeck_client::{Client, Error};
 use jobdeck_model::{
     api::{Act, ListQuery, MAX_PAGE_ROWS, Submit},
     filter,
@@ -8,12 +10,17 @@ use jobdeck_model::{
     status::{Priority, Status},
     time::Timestamp,
 };
+use uuid::Uuid;
 
-use super::{Failure, Output, connection::Patience, output};
+use super::{Failure, Output, connection::Patience, failure::complain, jobs, output};
+
+/// Long enough for a service manager to restart the server.
+const RESUBMIT_FOR: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Run {
     /// The job's name
+    #[arg(value_parser = jobs::name)]
     job: String,
     /// A value for one of the job's parameters; repeat for more
     #[arg(long = "param", value_name = "K=V", value_parser = param)]
@@ -53,7 +60,7 @@ pub struct Targets {
 
 pub async fn run(client: &Client, run: Run, output: Output) -> Result<(), Failure> {
     let submit = Submit { params: run.params.into_iter().collect(), priority: run.priority, at: run.at };
-    let mut detail = client.submit(&run.job, &submit).await?;
+    let mut detail = accepted(client, &run.job, &submit).await?;
     if run.wait {
         detail = ended(client, detail.row.id).await?;
     }
@@ -62,6 +69,25 @@ pub async fn run(client: &Client, run: Run, output: Output) -> Result<(), Failur
         Err(Failure::Shown)
     } else {
         Ok(())
+    }
+}
+
+/// A request whose answer was lost may have made a run. Repeating it with the same key finds out, and makes no second.
+async fn accepted(client: &Client, job: &str, submit: &Submit) -> Result<RunDetail, Failure> {
+    let key = Uuid::new_v4().to_string();
+    let mut outcome = client.submit_once(job, submit, &key).await;
+    if let Err(error @ Error::Unreachable { may_have_arrived: false, .. }) = outcome {
+        return Err(error.into());
+    }
+    let (mut patience, lost_at) = (Patience::connected(), Instant::now());
+    loop {
+        if let Some(detail) = patience.bear(outcome).await? {
+            return Ok(detail);
+        }
+        if lost_at.elapsed() >= RESUBMIT_FOR {
+            return Err(Failure::Failed("gave up; the run may have been accepted, so look at `jobdeck runs`".into()));
+        }
+        outcome = client.submit_once(job, submit, &key).await;
     }
 }
 
@@ -103,8 +129,8 @@ pub async fn act(client: &Client, action: Action, targets: Targets, output: Outp
     for id in targets.runs {
         match client.act(id, action, &act).await {
             Ok(detail) => output.print(&detail, |detail| output::sentence(&detail.row))?,
-            Err(jobdeck_client::Error::Refused(problem)) if matches!(problem.status, 404 | 409) => {
-                eprintln!("jobdeck: {problem}");
+            Err(Error::Refused(problem)) if matches!(problem.status, 404 | 409) => {
+                complain(&problem.detail);
                 outcome = Err(Failure::Shown);
             }
             Err(error) => return Err(error.into()),

@@ -28,7 +28,7 @@ pub async fn watch(client: &Client, watch: Watch, output: Output) -> Result<(), 
         news.mirror = Mirror::default();
         while let Some(frame) = patience.bear(view.next().await).await? {
             for row in news.take(frame) {
-                output.print(&row, output::change)?;
+                output.stream(&row, output::change)?;
             }
         }
     }

@@ -4,6 +4,9 @@ use std::{env, process, sync::LazyLock};
 
 use jobdeck_model::work::Order;
 
+/// `EX_SOFTWARE`, which no other ending uses.
+const CRASHED: i32 = 70;
+
 /// `JOBDECK_CRASH_AT=committed:start` ends the server once a batch that starts an attempt has committed, and
 /// `committed:end` once one that ends an attempt has.
 pub fn at(step: &str, orders: &[Order]) {
@@ -13,6 +16,7 @@ pub fn at(step: &str, orders: &[Order]) {
         && chosen_step == step
         && orders.iter().any(|order| matches!((order, event), (Order::Start(_), "start") | (Order::Forget(_), "end")))
     {
-        process::abort();
+        // Like an abort it runs no destructor, and it leaves no core file.
+        process::exit(CRASHED);
     }
 }

@@ -88,7 +88,9 @@ impl Coordinator {
                 }
             };
             for (reply, answer) in replies.into_iter().zip(answers) {
-                reply.map(|reply| reply.send(answer));
+                if let Some(reply) = reply {
+                    reply.send(answer).ok();
+                }
             }
             let seq = self.lists.seq();
             inbox.commits.send_if_modified(|announced| std::mem::replace(announced, seq) != seq);

@@ -10,6 +10,9 @@ use jobdeck_model::{
 };
 use jobdeck_views::{Lists, Query, View};
 
+/// The view, and why.
+type Refusal = (ViewId, String);
+
 pub struct Views {
     rights: Rights,
     open: BTreeMap<ViewId, View>,
@@ -27,8 +30,11 @@ impl Views {
     /// Carries out the requests, and gives all that the client has yet to be told.
     pub fn answer(&mut self, requests: Vec<Request>, lists: &Lists) -> Vec<Message> {
         let now = Timestamp::now();
-        let mut messages: Vec<Message> =
-            requests.into_iter().filter_map(|request| self.carry_out(request, lists, now).err()).collect();
+        let mut messages: Vec<Message> = requests
+            .into_iter()
+            .filter_map(|request| self.carry_out(request, lists, now).err())
+            .map(|(view, detail)| Message::Refused { view, detail })
+            .collect();
         messages.extend(self.open.values_mut().filter_map(|view| match view.list() {
             List::Runs => view.frame::<RunRow>(lists, now).map(Message::Runs),
             List::Jobs => view.frame::<JobRow>(lists, now).map(Message::Jobs),
@@ -36,10 +42,10 @@ impl Views {
         messages
     }
 
-    fn carry_out(&mut self, request: Request, lists: &Lists, now: Timestamp) -> Result<(), Message> {
+    fn carry_out(&mut self, request: Request, lists: &Lists, now: Timestamp) -> Result<(), Refusal> {
         match request {
             Request::Open { view: id, list, filter, sort, window, paused } => {
-                let refused = |detail| Message::Refused { view: id, detail };
+                let refused = |detail| (id, detail);
                 self.open.remove(&id);
                 if self.open.len() >= MAX_VIEWS_PER_SOCKET {
                     return Err(refused(format!(
@@ -62,7 +68,7 @@ impl Views {
                 self.open.entry(view).and_modify(|view| view.scroll(window));
             }
             Request::Pause { view, seq } => {
-                drop(self.open.entry(view).and_modify(|view| view.pause(lists, Some(seq), now)))
+                self.open.entry(view).and_modify(|view| view.pause(lists, Some(seq), now));
             }
             Request::Close { view } => drop(self.open.remove(&view)),
         }
@@ -70,7 +76,7 @@ impl Views {
     }
 }
 
-fn checked(view: ViewId, window: Window) -> Result<Window, Message> {
-    let refusal = || Message::Refused { view, detail: format!("A window has at most {MAX_WINDOW_ROWS} rows.") };
+fn checked(view: ViewId, window: Window) -> Result<Window, Refusal> {
+    let refusal = || (view, format!("A window has at most {MAX_WINDOW_ROWS} rows."));
     (window.limit <= MAX_WINDOW_ROWS).then_some(window).ok_or_else(refusal)
 }

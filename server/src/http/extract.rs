@@ -27,6 +27,17 @@ macro_rules! with_problems {
 }
 with_problems!(Path, Query);
 
+pub struct Form<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Form<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self> {
+        let form = axum::Form::from_request(request, state).await;
+        form.map(|form| Self(form.0)).map_err(|fault| Error::new(fault.status(), fault.body_text()))
+    }
+}
+
 /// JSON, whatever the content type says. No body at all is `{}`.
 pub struct Body<T>(pub T);
 

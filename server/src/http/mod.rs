@@ -55,9 +55,7 @@ pub fn router(app: App) -> Router {
         &app.site,
     )
     .fallback(async || Error::new(StatusCode::NOT_FOUND, "There is no such route; /api/v1/openapi.json lists them."))
-    .method_not_allowed_fallback(async || {
-        Error::new(StatusCode::METHOD_NOT_ALLOWED, "This route takes another method.")
-    })
+    .method_not_allowed_fallback(wrong_method)
     .layer(DefaultBodyLimit::max(extract::MAX_BODY_BYTES))
     .layer(from_fn_with_state(app.clone(), caller::require));
     let routes = Router::new()
@@ -68,9 +66,14 @@ pub fn router(app: App) -> Router {
         .route("/sign-in/link", get(sign_in::with_link))
         .route("/sign-out", post(sign_in::sign_out))
         .fallback(pages::console)
+        .method_not_allowed_fallback(wrong_method)
         .with_state(app.clone());
     // The guard takes the sub-path off, so it must come before routing.
     Router::new().fallback_service(routes).layer(from_fn_with_state(app, guard::guard))
+}
+
+async fn wrong_method() -> Error {
+    Error::new(StatusCode::METHOD_NOT_ALLOWED, "This route takes another method.")
 }
 
 /// Runs work that waits for the store or the disk, or that scans a list, off the threads that serve sockets.

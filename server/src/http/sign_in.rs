@@ -1,7 +1,6 @@
 //! Signing a browser in and out. These pages work before any wasm loads.
 
 use axum::{
-    Form,
     extract::State,
     http::{HeaderMap, Method, StatusCode, header},
     response::{IntoResponse, Redirect, Response},
@@ -12,7 +11,11 @@ use jobdeck_store::CredentialKind;
 use leptos::prelude::*;
 use serde::Deserialize;
 
-use super::{App, Caller, Result, Site, account, assets, blocking, extract::Query, pages};
+use super::{
+    App, Caller, Result, Site, account, assets, blocking,
+    extract::{Form, Query},
+    pages,
+};
 use crate::accounts::SESSION_LIFE;
 
 /// The page to open afterwards, below the sub-path.

@@ -22,11 +22,13 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("`{0}` is not a server's URL; write it as http://127.0.0.1:7420")]
     BadUrl(String),
+    #[error("the token has spaces or other characters that no API token has; copy it again")]
+    BadToken,
     #[error("{0}")]
     Refused(Problem),
-    /// Trying again later may work.
+    /// Trying again later may work. Unless connecting failed, the server may have acted on the request.
     #[error("cannot reach Jobdeck at {url}: {cause}")]
-    Unreachable { url: String, cause: String },
+    Unreachable { url: String, cause: String, may_have_arrived: bool },
     #[error("the answer from {url} is not Jobdeck's: {cause}")]
     Foreign { url: String, cause: String },
 }
@@ -42,6 +44,9 @@ impl Client {
     pub fn new(url: &str, token: String) -> Result<Self> {
         let server = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let server = server.ok_or_else(|| Error::BadUrl(url.into()))?;
+        if !token.chars().all(|c| c.is_ascii_graphic()) {
+            return Err(Error::BadToken);
+        }
         let mut builder = reqwest::Client::builder()
             .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(READ_TIMEOUT)
@@ -50,8 +55,7 @@ impl Client {
             // Loading the system's certificates takes longer than a request, and a proxy would see the token.
             builder = builder.tls_certs_only([]).no_proxy();
         }
-        let http =
-            builder.build().map_err(|error| Error::Unreachable { url: url.into(), cause: root_cause(&error) })?;
+        let http = builder.build().map_err(|error| unreachable(&server, root_cause(&error), false))?;
         Ok(Self { http, server, token })
     }
 
@@ -66,18 +70,17 @@ impl Client {
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response> {
-        let response = request.send().await.map_err(|error| self.unreachable(&error))?;
+        let response = request.send().await;
+        let response = response.map_err(|error| unreachable(&self.server, root_cause(&error), !error.is_connect()))?;
         let status = response.status();
         if status.is_success() || status.is_informational() {
             return Ok(response);
         }
         Err(match response.json::<Problem>().await {
             Ok(problem) if !status.is_server_error() => Error::Refused(problem),
-            Ok(problem) => Error::Unreachable { url: self.server.to_string(), cause: problem.detail },
+            Ok(problem) => unreachable(&self.server, problem.detail, true),
             // A proxy answers so while the server behind it restarts.
-            Err(_) if status.is_server_error() => {
-                Error::Unreachable { url: self.server.to_string(), cause: status.to_string() }
-            }
+            Err(_) if status.is_server_error() => unreachable(&self.server, status.to_string(), true),
             Err(_) => self.foreign(status),
         })
     }
@@ -88,12 +91,16 @@ impl Client {
     }
 
     fn unreachable(&self, error: &dyn std::error::Error) -> Error {
-        Error::Unreachable { url: self.server.to_string(), cause: root_cause(error) }
+        unreachable(&self.server, root_cause(error), true)
     }
 
     fn foreign(&self, cause: impl ToString) -> Error {
         Error::Foreign { url: self.server.to_string(), cause: cause.to_string() }
     }
+}
+
+fn unreachable(server: &Url, cause: String, may_have_arrived: bool) -> Error {
+    Error::Unreachable { url: server.to_string(), cause, may_have_arrived }
 }
 
 fn root_cause(error: &dyn std::error::Error) -> String {

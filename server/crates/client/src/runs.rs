@@ -4,13 +4,18 @@ use jobdeck_model::{
     list::RunRow,
     run::{RunDetail, RunId},
 };
-use reqwest::Method;
+use reqwest::{Method, RequestBuilder};
 
 use crate::{Client, Result};
 
 impl Client {
     pub async fn submit(&self, job: &str, submit: &Submit) -> Result<RunDetail> {
-        self.json(self.request(Method::POST, &["jobs", job, "runs"]).json(submit)).await
+        self.json(self.submission(job, submit)).await
+    }
+
+    /// Repeated with the same `key`, it gives the same run.
+    pub async fn submit_once(&self, job: &str, submit: &Submit, key: &str) -> Result<RunDetail> {
+        self.json(self.submission(job, submit).header("idempotency-key", key)).await
     }
 
     pub async fn runs(&self, query: &ListQuery) -> Result<Page<RunRow>> {
@@ -23,5 +28,9 @@ impl Client {
 
     pub async fn act(&self, id: RunId, action: Action, act: &Act) -> Result<RunDetail> {
         self.json(self.request(Method::POST, &["runs", &id.to_string(), action.into()]).json(act)).await
+    }
+
+    fn submission(&self, job: &str, submit: &Submit) -> RequestBuilder {
+        self.request(Method::POST, &["jobs", job, "runs"]).json(submit)
     }
 }
