@@ -1,0 +1,18 @@
+//! Tests of the built binary, through its API, its feed and its command line. One module per feature.
+
+mod bad_input;
+mod cli_jobs;
+mod cli_runs;
+mod crashes;
+mod feed;
+mod harness;
+mod jobs;
+mod logs;
+mod queue;
+mod restarts;
+mod scripts;
+mod serve;
+mod sign_in;
+mod site;
+mod stopping;
+mod user_text;
