@@ -5,7 +5,7 @@ pub const MAX_NAME_CHARS: usize = 100;
 /// Checks the name of a job or folder, and names every character that it may not contain.
 pub fn check(name: &str) -> Result<(), String> {
     let mut illegal: Vec<char> = Vec::new();
-    for character in name.chars().take(MAX_NAME_CHARS).filter(|&c| !c.is_alphanumeric() && !" -_.".contains(c)) {
+    for character in name.chars().take(MAX_NAME_CHARS).filter(|&c| !is_legal(c)) {
         if !illegal.contains(&character) {
             illegal.push(character);
         }
@@ -25,6 +25,14 @@ pub fn check(name: &str) -> Result<(), String> {
     } else {
         Ok(())
     }
+}
+
+/// Many scripts write their letters with combining marks, which are not alphanumeric themselves.
+fn is_legal(character: char) -> bool {
+    let is_joiner = matches!(character, '\u{200c}' | '\u{200d}');
+    " -.".contains(character)
+        || character.is_alphanumeric()
+        || (unicode_ident::is_xid_continue(character) && !is_joiner)
 }
 
 fn spelled(character: char) -> String {
@@ -68,7 +76,9 @@ mod tests {
 
     #[test]
     fn ordinary_names_pass() {
-        for name in ["nightly-report", "Nightly report 2", "übertrag_v1.2", "夜間"] {
+        for name in
+            ["nightly-report", "Nightly report 2", "übertrag_v1.2", "夜間", "U\u{308}bertrag", "रात्रि", "กลางคืน"]
+        {
             assert_eq!(check(name), Ok(()));
         }
     }
