@@ -97,6 +97,9 @@ test("twenty megabytes with no newline leave the page usable", async ({ page, ap
   await ui.button(page, "Show the start").click();
   await expect(ui.logLines(page).first()).toHaveText(/^startx{995}$/);
   await expectUsable(page);
+
+  await ui.button(page, "Show the next part").click(FLOOD);
+  await expect(ui.logLines(page).first()).toHaveText(/^x{1000}$/);
   await ui.button(page, "Jump to the end").click();
   await expect(ui.logLines(page).last()).toHaveText(/^x+end$/, FLOOD);
 });

@@ -64,7 +64,10 @@ pub fn Tokens() -> impl IntoView {
         <section class="card">
             <header>
                 <h2>"API tokens"</h2>
-                <p class="hint">"For scripts, and for the command line as "<code>"JOBDECK_TOKEN"</code>". A token can do all that you can."</p>
+                <p class="hint">
+                    "For scripts, and for the command line as "<code>"JOBDECK_TOKEN"</code>
+                    ". A token can do all that you can."
+                </p>
             </header>
             {list}
             {move || created.get().map(|token| view! { <Secret secret=token.secret /> })}
@@ -115,7 +118,14 @@ fn RevokeDialog(token: Token, on_done: Callback<String>, on_close: Callback<()>)
         submission.send(async move { api::revoke_token(&id).await.map(|()| id) }, move |id| on_done.run(id));
     };
     view! {
-        <FormDialog title="Revoke token" confirm="Revoke token" dangerous=true submission on_submit=Callback::new(revoke) on_close>
+        <FormDialog
+            title="Revoke token"
+            confirm="Revoke token"
+            dangerous=true
+            submission
+            on_submit=Callback::new(revoke)
+            on_close
+        >
             <p>"Whatever uses "<strong>{label}</strong>" is refused from now on."</p>
         </FormDialog>
     }

@@ -107,7 +107,13 @@ pub fn VariableList(
         view! {
             <li class="variable">
                 <Field label=label("name") class="unlabelled code" binding=name error placeholder="name" />
-                <Field label=label("value") class="unlabelled code" control=Control::Lines binding=value placeholder="value" />
+                <Field
+                    label=label("value")
+                    class="unlabelled code"
+                    control=Control::Lines
+                    binding=value
+                    placeholder="value"
+                />
                 <IconButton
                     icon=Icon::TRASH
                     label=format!("Remove {noun} {}", position + 1)
@@ -121,7 +127,9 @@ pub fn VariableList(
             <header>
                 <h2>{title}</h2>
                 <p class="hint">{hint}</p>
-                <button type="button" class="button small" on:click=add>{Icon::PLUS.view()}{format!("Add {noun}")}</button>
+                <button type="button" class="button small" on:click=add>
+                    {Icon::PLUS.view()}{format!("Add {noun}")}
+                </button>
             </header>
             <FieldMessage error=Signal::derive(move || form.error(field, false)) />
             <ul class="entries"><For each=move || 0..count.get() key=|position| *position children=variable /></ul>

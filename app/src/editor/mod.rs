@@ -108,7 +108,9 @@ fn Editor(saved: Option<Job>) -> impl IntoView {
     let refusal = move || {
         let problem = form.submission.problem.get().filter(|problem| problem.errors.is_empty())?;
         let overwrite = (problem.status == api::CONFLICT).then(|| {
-            view! { <button type="button" class="link" on:click=move |_| save(Saving::Overwrite)>"Save mine anyway"</button> }
+            view! {
+                <button type="button" class="link" on:click=move |_| save(Saving::Overwrite)>"Save mine anyway"</button>
+            }
         });
         Some(view! { <p class="error" role="alert">{problem.detail}" "{overwrite}</p> })
     };

@@ -15,7 +15,13 @@ pub fn Identity(form: Form) -> impl IntoView {
         <section class="card identity">
             <Text form path="name" value=|draft| &mut draft.name label="Name" placeholder="nightly-report" />
             <Text form path="folder" value=|draft| &mut draft.folder label="Folder" />
-            <Text form path="description" value=|draft| &mut draft.description label="Description" control=Control::Lines />
+            <Text
+                form
+                path="description"
+                value=|draft| &mut draft.description
+                label="Description"
+                control=Control::Lines
+            />
         </section>
     }
     .into_any()

@@ -2,10 +2,7 @@
 
 use leptos::prelude::*;
 
-use crate::{
-    address::{JOBS, MONITOR, Navigator},
-    ui::{Dialog, Icon, IconButton, focus, on_shortcut},
-};
+use crate::ui::{Dialog, Icon, IconButton, focus, on_shortcut};
 
 const KEYS: &[(&[&str], &str)] = &[
     (&["/"], "Filter the list"),
@@ -18,17 +15,14 @@ const KEYS: &[(&[&str], &str)] = &[
     (&["l"], "Switch Live on or off"),
     (&["r"], "Refresh"),
     (&["Shift", "Click"], "Add a count in the side bar to the filter"),
-    (&["1", "2"], "Monitor, Jobs"),
     (&["?"], "Show these shortcuts"),
 ];
 
 #[component]
 pub fn Shortcuts() -> impl IntoView {
-    let (listed, navigator) = (RwSignal::new(false), Navigator::new());
+    let listed = RwSignal::new(false);
     on_shortcut("/", || focus("input[type=search]"));
     on_shortcut("g", || focus(".grid"));
-    on_shortcut("1", move || navigator.go(MONITOR));
-    on_shortcut("2", move || navigator.go(JOBS));
     on_shortcut("?", move || listed.set(true));
 
     let entry = |&(keys, meaning): &(&[&'static str], &'static str)| {

@@ -12,7 +12,8 @@ const YEAR_SECONDS: u32 = 365 * 24 * 3600;
 
 #[component]
 pub fn ThemeToggle() -> impl IntoView {
-    view! { <IconButton icon=Icon::THEME label="Switch theme" on:click=|_| pick(if is_dark() { "light" } else { "dark" }) /> }
+    let switch = |_| pick(if is_dark() { "light" } else { "dark" });
+    view! { <IconButton icon=Icon::THEME label="Switch theme" on:click=switch /> }
 }
 
 fn is_dark() -> bool {

@@ -159,7 +159,14 @@ fn GridLine<R: GridRow>(
         }
     };
     let actions = actions.map(|actions| {
-        view! { <div role="gridcell" class="row-actions">{move || row.get().map(|row| actions.run(row))}</div> }
+        // Not kept from row to row: a button that is focused or half pressed must not come to mean another row.
+        view! {
+            <div role="gridcell" class="row-actions">
+                <For each=move || id.get() key=|id| *id let:_>
+                    {move || row.get().map(|row| actions.run(row))}
+                </For>
+            </div>
+        }
     });
 
     view! {

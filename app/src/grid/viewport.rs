@@ -36,11 +36,7 @@ impl Viewport {
         let this = Self { scroller, body, rows, row_height, height, position };
         Effect::new(move || this.size_body(this.scale()));
 
-        let measure = Closure::<dyn Fn()>::new(move || {
-            if let (Some(scroller), Some(body)) = (scroller.get_untracked(), body.get_untracked()) {
-                height.set(f64::from(scroller.client_height() - body.offset_top()).max(0.0));
-            }
-        });
+        let measure = Closure::<dyn Fn()>::new(move || this.measure());
         let observer = ResizeObserver::new(measure.as_ref().unchecked_ref()).expect("browsers observe sizes");
         let observing = StoredValue::new_local((observer, measure));
         Effect::new(move || scroller.get().iter().for_each(|scroller| observing.read_value().0.observe(scroller)));
@@ -81,6 +77,8 @@ impl Viewport {
         };
         let moved = scroll_top != self.position.get_untracked().scroll_top;
         if moved {
+            // Growing taller scrolls too, and that event can come before the new size is reported.
+            self.measure();
             self.position.set(Position { top: self.scale().top(scroll_top.into()), scroll_top });
         }
         moved
@@ -121,6 +119,12 @@ impl Viewport {
         self.size_body(scale);
         scroller.set_scroll_top(scale.scroll_top(top).round() as i32);
         self.position.set(Position { top, scroll_top: scroller.scroll_top() });
+    }
+
+    fn measure(self) {
+        if let (Some(scroller), Some(body)) = (self.scroller.get_untracked(), self.body.get_untracked()) {
+            self.height.set(f64::from(scroller.client_height() - body.offset_top()).max(0.0));
+        }
     }
 
     fn size_body(self, scale: Scale) {

@@ -58,7 +58,11 @@ pub fn CloneDialog(job: JobSpec, on_close: Callback<()>) -> impl IntoView {
                 " gets its folder, description, parameters, environment, shell and working directory. "
                 "History is not copied."
             </p>
-            <Field label="New name" binding=name error=Signal::derive(move || mistake.get().or_else(|| submission.error("name"))) />
+            <Field
+                label="New name"
+                binding=name
+                error=Signal::derive(move || mistake.get().or_else(|| submission.error("name")))
+            />
             <fieldset class="choices">
                 <legend>"Also copy"</legend>
                 <Checkbox label="Tasks" binding=tasks hint=tasks_hint />

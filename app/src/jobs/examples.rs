@@ -22,11 +22,16 @@ pub fn Examples() -> impl IntoView {
     let entry = |job: JobSpec| view! { <li><strong>{job.name}</strong><span>{job.description}</span></li> };
     view! {
         <Empty icon=Icon::JOBS title="There are no jobs yet">
-            <p>"A job is a list of shell commands. Write your own, or start with examples that change nothing on this machine."</p>
+            <p>
+                "A job is a list of shell commands. "
+                "Write your own, or start with examples that change nothing on this machine."
+            </p>
             <ul class="examples">{examples().map(entry)}</ul>
             <Refusal submission />
             <div class="buttons">
-                <button class="button primary" on:click=move |_| submission.send(add_all(), drop)>"Add the examples"</button>
+                <button class="button primary" on:click=move |_| submission.send(add_all(), drop)>
+                    "Add the examples"
+                </button>
                 <a class="button" href=href(ADD_JOB)>"Write a job"</a>
             </div>
         </Empty>

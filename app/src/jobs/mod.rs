@@ -126,7 +126,12 @@ impl Prompter {
                 {Icon::PLAY.view()}
                 "Run"
             </button>
-            <IconButton icon=Icon::MORE label=format!("Options for {name}") attr:aria-haspopup="menu" on:click=options />
+            <IconButton
+                icon=Icon::MORE
+                label=format!("Options for {name}")
+                attr:aria-haspopup="menu"
+                on:click=options
+            />
         }
         .into_any()
     }
@@ -151,9 +156,17 @@ impl Prompter {
         let name = move || job.get_value().name;
         view! {
             <Menu label opener on_close>
-                <MenuItem icon=Icon::EDIT label="Edit" on:click=move |_| self.navigator.go(&address::edit_job(&name())) />
+                <MenuItem
+                    icon=Icon::EDIT
+                    label="Edit"
+                    on:click=move |_| self.navigator.go(&address::edit_job(&name()))
+                />
                 <MenuItem icon=Icon::COPY label="Clone" on:click=move |_| self.ask_about(name(), Prompt::Clone) />
-                <MenuItem icon=Icon::SCHEDULED label="History" on:click=move |_| self.navigator.go(&address::history(&name())) />
+                <MenuItem
+                    icon=Icon::SCHEDULED
+                    label="History"
+                    on:click=move |_| self.navigator.go(&address::history(&name()))
+                />
                 <MenuItem icon=Icon::TRASH label="Remove" on:click=move |_| self.ask(Prompt::Remove(job.get_value())) />
             </Menu>
         }

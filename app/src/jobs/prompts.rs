@@ -21,7 +21,8 @@ pub fn RunDialog(job: JobSpec, on_close: Callback<()>) -> impl IntoView {
     let field = move |(name, value): (String, RwSignal<String>)| {
         let path = format!("params.{name}");
         let control = if value.read_untracked().contains(['\n', '\r']) { Control::Lines } else { Control::Line };
-        view! { <Field label=name binding=value control class="code" error=Signal::derive(move || submission.error(&path)) /> }
+        let error = Signal::derive(move || submission.error(&path));
+        view! { <Field label=name binding=value control class="code" error /> }
     };
     let fields = params.clone();
     let run = move |()| {

@@ -87,7 +87,12 @@ fn PaceControls(listing: Listing<RunRow>, pace: Pace) -> impl IntoView {
                 changed => format!("{} changed", format::count(changed)),
             }}
         </span>
-        <button class="switch" role="switch" aria-checked=move || pace.live.get().to_string() on:click=move |_| toggle()>
+        <button
+            class="switch"
+            role="switch"
+            aria-checked=move || pace.live.get().to_string()
+            on:click=move |_| toggle()
+        >
             "Live"
         </button>
         <IconButton icon=Icon::REFRESH label="Refresh" on:click=move |_| refresh() />

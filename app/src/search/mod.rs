@@ -115,10 +115,20 @@ pub fn SearchBox<R: FedRow>(label: &'static str, example: &'static str, listing:
             <kbd aria-hidden="true">"/"</kbd>
             // Pressing on a suggestion must leave the focus in the box.
             <div class="search-popup" on:mousedown=|event| event.prevent_default()>
-                <p id="filter-error" class="error" role="alert" hidden=move || listing.error.read().is_none() || !suggestions.read().is_empty()>
+                <p
+                    id="filter-error"
+                    class="error"
+                    role="alert"
+                    hidden=move || listing.error.read().is_none() || !suggestions.read().is_empty()
+                >
                     {listing.error}
                 </p>
-                <ul id="suggestions" role="listbox" aria-label="Suggestions" hidden=move || suggestions.read().is_empty()>
+                <ul
+                    id="suggestions"
+                    role="listbox"
+                    aria-label="Suggestions"
+                    hidden=move || suggestions.read().is_empty()
+                >
                     {move || suggestions.get().into_iter().enumerate().map(option).collect_view()}
                 </ul>
             </div>

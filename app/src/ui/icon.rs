@@ -1,13 +1,16 @@
-//! The icon set: one stroked path each, on a 16-pixel square.
+//! The icon set: one path each, on a 16-pixel square.
 
 use leptos::prelude::*;
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct Icon(&'static str);
+pub struct Icon {
+    path: &'static str,
+    solid: bool,
+}
 
 macro_rules! in_circle {
     ($path:literal) => {
-        Self(concat!("M8 1.75a6.25 6.25 0 1 0 0 12.5a6.25 6.25 0 0 0 0-12.5", $path))
+        Self::outline(concat!("M8 1.75a6.25 6.25 0 1 0 0 12.5a6.25 6.25 0 0 0 0-12.5", $path))
     };
 }
 
@@ -22,36 +25,49 @@ impl Icon {
     pub const CANCELED: Self = in_circle!("M3.7 12.3l8.6-8.6");
     pub const SKIPPED: Self = in_circle!("M5.25 8h5.5M8.75 6l2 2-2 2");
     pub const SUCCEEDED: Self = in_circle!("M5.4 8.2l1.8 1.8 3.4-3.7");
-    pub const TIMED_OUT: Self = Self("M3.75 2h8.5M3.75 14h8.5M4.75 2v2.5L8 8l3.25-3.5V2M4.75 14v-2.5L8 8l3.25 3.5V14");
-    pub const KILLED: Self = Self("M5.4 1.75h5.2l3.65 3.65v5.2l-3.65 3.65H5.4L1.75 10.6V5.4zM5.5 8h5");
-    pub const WARNING: Self = Self("M8 2l6.5 11.5h-13zM8 6.5v3M8 11.4h.01");
+    pub const TIMED_OUT: Self =
+        Self::outline("M3.75 2h8.5M3.75 14h8.5M4.75 2v2.5L8 8l3.25-3.5V2M4.75 14v-2.5L8 8l3.25 3.5V14");
+    pub const KILLED: Self = Self::outline("M5.4 1.75h5.2l3.65 3.65v5.2l-3.65 3.65H5.4L1.75 10.6V5.4zM5.5 8h5");
+    pub const WARNING: Self = Self::outline("M8 2l6.5 11.5h-13zM8 6.5v3M8 11.4h.01");
 
-    pub const ARROW_DOWN: Self = Self("M8 3v10M4 9l4 4 4-4");
-    pub const ARROW_UP: Self = Self("M8 13V3M4 7l4-4 4 4");
-    pub const CLOSE: Self = Self("M4 4l8 8M12 4l-8 8");
-    pub const COPY: Self = Self("M5.75 5.75h8v8h-8zM10.25 3.5V2.25h-8v8H3.5");
-    pub const DOWNLOAD: Self = Self("M8 2.25v8M4.75 7.25L8 10.5l3.25-3.25M2.75 13.5h10.5");
-    pub const EDIT: Self = Self("M2.5 13.5l.6-3.1 7.9-7.9 2.5 2.5-7.9 7.9zM9.5 4l2.5 2.5");
-    pub const EXPAND: Self = Self("M9.5 2.5h4v4M13.5 2.5L9.25 6.75M6.5 13.5h-4v-4M2.5 13.5l4.25-4.25");
-    pub const FOLDER: Self = Self("M2 3.25h4l1.5 2H14v7.5H2z");
-    pub const HOST: Self = Self("M2.25 2.75h11.5v10.5H2.25zM2.25 8h11.5M5 5.4h.01M5 10.6h.01");
-    pub const JOBS: Self = Self("M8 2l6.25 3.25L8 8.5 1.75 5.25zM1.75 8.1L8 11.35l6.25-3.25M1.75 11L8 14.25 14.25 11");
-    pub const KEY: Self = Self("M5.25 8a2.75 2.75 0 1 0 0 5.5a2.75 2.75 0 0 0 0-5.5M7.3 8.7l5.7-5.7M11 5l2 2");
-    pub const KEYBOARD: Self = Self("M1.5 3.75h13v8.5h-13zM4.5 6.6h.01M8 6.6h.01M11.5 6.6h.01M5.5 9.5h5");
-    pub const MONITOR: Self = Self("M1.5 8.5h2.75l2-5.5 3.5 10 2-4.5h2.75");
-    pub const MORE: Self = Self("M3 7.6v.8h.8v-.8zM7.6 7.6v.8h.8v-.8zM12.2 7.6v.8h.8v-.8z");
-    pub const PLAY: Self = Self("M4.75 3v10L13 8z");
-    pub const PLUS: Self = Self("M8 3v10M3 8h10");
-    pub const REFRESH: Self = Self("M13.4 9.25A5.5 5.5 0 1 1 12.75 5.2M13.25 2v3.5h-3.5");
-    pub const SEARCH: Self = Self("M7 2.5a4.5 4.5 0 1 0 0 9a4.5 4.5 0 0 0 0-9M10.4 10.4l3.1 3.1");
-    pub const SIGN_OUT: Self = Self("M6.5 2.5h-3.75v11H6.5M6.5 8h7M10.75 5.25L13.5 8l-2.75 2.75");
-    pub const STOP: Self = Self("M4 4h8v8H4z");
+    pub const ARROW_DOWN: Self = Self::outline("M8 3v10M4 9l4 4 4-4");
+    pub const ARROW_UP: Self = Self::outline("M8 13V3M4 7l4-4 4 4");
+    pub const CLOSE: Self = Self::outline("M4 4l8 8M12 4l-8 8");
+    pub const COPY: Self = Self::outline("M5.75 5.75h8v8h-8zM10.25 3.5V2.25h-8v8H3.5");
+    pub const DOWNLOAD: Self = Self::outline("M8 2.25v8M4.75 7.25L8 10.5l3.25-3.25M2.75 13.5h10.5");
+    pub const EDIT: Self = Self::outline("M2.5 13.5l.6-3.1 7.9-7.9 2.5 2.5-7.9 7.9zM9.5 4l2.5 2.5");
+    pub const EXPAND: Self = Self::outline("M9.5 2.5h4v4M13.5 2.5L9.25 6.75M6.5 13.5h-4v-4M2.5 13.5l4.25-4.25");
+    pub const FOLDER: Self = Self::outline("M2 3.25h4l1.5 2H14v7.5H2z");
+    pub const HOST: Self = Self::outline("M2.25 2.75h11.5v10.5H2.25zM2.25 8h11.5M5 5.4h.01M5 10.6h.01");
+    pub const JOBS: Self =
+        Self::outline("M8 2l6.25 3.25L8 8.5 1.75 5.25zM1.75 8.1L8 11.35l6.25-3.25M1.75 11L8 14.25 14.25 11");
+    pub const KEY: Self = Self::outline("M5.25 8a2.75 2.75 0 1 0 0 5.5a2.75 2.75 0 0 0 0-5.5M7.3 8.7l5.7-5.7M11 5l2 2");
+    pub const KEYBOARD: Self = Self::outline("M1.5 3.75h13v8.5h-13zM4.5 6.6h.01M8 6.6h.01M11.5 6.6h.01M5.5 9.5h5");
+    pub const MONITOR: Self = Self::outline("M1.5 8.5h2.75l2-5.5 3.5 10 2-4.5h2.75");
+    pub const MORE: Self = Self::outline("M3 7.6v.8h.8v-.8zM7.6 7.6v.8h.8v-.8zM12.2 7.6v.8h.8v-.8z");
+    pub const PLAY: Self = Self::solid("M5 3.75v8.5L12 8z");
+    pub const PLUS: Self = Self::outline("M8 3v10M3 8h10");
+    pub const REFRESH: Self = Self::outline("M13.4 9.25A5.5 5.5 0 1 1 12.75 5.2M13.25 2v3.5h-3.5");
+    pub const SEARCH: Self = Self::outline("M7 2.5a4.5 4.5 0 1 0 0 9a4.5 4.5 0 0 0 0-9M10.4 10.4l3.1 3.1");
+    pub const SIGN_OUT: Self = Self::outline("M6.5 2.5h-3.75v11H6.5M6.5 8h7M10.75 5.25L13.5 8l-2.75 2.75");
+    pub const STOP: Self = Self::solid("M4.5 4.5h7v7h-7z");
     pub const THEME: Self = in_circle!("v12.5M9.25 2.25v11.5M10.5 2.5v11M11.75 3.25v9.5M13 4.75v6.5");
-    pub const TRASH: Self = Self("M2.5 4.25h11M6 4.25v-2h4v2M3.9 4.25l.6 9.5h7l.6-9.5");
-    pub const USER: Self = Self("M8 2.25a2.75 2.75 0 1 0 0 5.5a2.75 2.75 0 0 0 0-5.5M2.75 13.75a5.5 4.75 0 0 1 10.5 0");
+    pub const TRASH: Self = Self::outline("M2.5 4.25h11M6 4.25v-2h4v2M3.9 4.25l.6 9.5h7l.6-9.5");
+    pub const USER: Self =
+        Self::outline("M8 2.25a2.75 2.75 0 1 0 0 5.5a2.75 2.75 0 0 0 0-5.5M2.75 13.75a5.5 4.75 0 0 1 10.5 0");
+
+    const fn outline(path: &'static str) -> Self {
+        Self { path, solid: false }
+    }
+
+    const fn solid(path: &'static str) -> Self {
+        Self { path, solid: true }
+    }
 
     pub fn view(self) -> impl IntoView {
-        view! { <svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d=self.0 /></svg> }
+        view! {
+            <svg class="icon" class:solid=self.solid viewBox="0 0 16 16" aria-hidden="true"><path d=self.path /></svg>
+        }
     }
 }
 

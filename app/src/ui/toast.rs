@@ -41,6 +41,9 @@ impl Toasts {
 pub fn ToastArea() -> impl IntoView {
     let Toasts(current) = expect_context();
     let dismiss = move || current.set(None);
+    let anchor = move |(words, path): (&'static str, String)| {
+        view! { <a href=address::href(&path) on:click=move |_| dismiss()>{words}</a> }
+    };
     let show = move |Toast { text, link, is_refusal }| {
         if !is_refusal && let Ok(timer) = set_timeout_with_handle(dismiss, SHOWN_FOR) {
             on_cleanup(move || timer.clear());
@@ -49,7 +52,7 @@ pub fn ToastArea() -> impl IntoView {
             <div class="toast" class:refusal=is_refusal>
                 {if is_refusal { Icon::FAILED } else { Icon::SUCCEEDED }.view()}
                 <span>{text}</span>
-                {link.map(|(words, path)| view! { <a href=address::href(&path) on:click=move |_| dismiss()>{words}</a> })}
+                {link.map(anchor)}
                 <IconButton icon=Icon::CLOSE label="Dismiss" on:click=move |_| dismiss() />
             </div>
         }

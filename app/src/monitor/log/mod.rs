@@ -94,18 +94,26 @@ pub fn Log(id: RunId, pace: Pace) -> impl IntoView {
                 node_ref=viewport.scroller
                 on:scroll=on_scroll
             >
-                <div class="log-body" style:width=move || format!("{}ch", reader.read().terminal.width()) node_ref=viewport.body>
+                <div
+                    class="log-body"
+                    style:width=move || format!("{}ch", reader.read().terminal.width())
+                    node_ref=viewport.body
+                >
                     <div style:transform=move || viewport.transform()>
                         <For each=move || drawn.get() key=|position| *position children=line />
                     </div>
                 </div>
                 <Show when=move || lines.get() == 0>
-                    <p class="log-empty">{move || if has_more.get() { "No output yet." } else { "There was no output." }}</p>
+                    <p class="log-empty">
+                        {move || if has_more.get() { "No output yet." } else { "There was no output." }}
+                    </p>
                 </Show>
             </div>
             <div class="log-jumps">
                 <Show when=move || held.get() && has_more.get()>
-                    <button class="log-button" on:click=move |_| read_from_top(Reader::turn_page)>"Show the next part"</button>
+                    <button class="log-button" on:click=move |_| read_from_top(Reader::turn_page)>
+                        "Show the next part"
+                    </button>
                 </Show>
                 <Show when=move || !following.get()>
                     <button class="log-button" on:click=move |_| reading.jump(true, |_| ())>
@@ -175,11 +183,11 @@ impl Reading {
                 goal = goal.min(piece.length);
             }
             // A tail that the user no longer wants would replace what they have scrolled to.
-            let following = self.following.get_untracked();
+            let (following, was_empty) = (self.following.get_untracked(), piece.bytes.is_empty());
             if following || tail.is_none() {
                 self.reader.update(|reader| reader.take(piece, tail, following));
             }
-            if self.reader.read_untracked().is_caught_up() {
+            if was_empty || self.reader.read_untracked().is_caught_up() {
                 TimeoutFuture::new(REST_MS).await;
             }
         }

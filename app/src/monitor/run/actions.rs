@@ -28,7 +28,11 @@ pub fn Actions(
             Action::Cancel => Icon::CANCELED,
             Action::Relaunch => Icon::REFRESH,
         };
-        view! { <button class="button" on:click=move |_| press(action)>{icon.view()}{format::capitalized(action.into())}</button> }
+        view! {
+            <button class="button" on:click=move |_| press(action)>
+                {icon.view()}{format::capitalized(action.into())}
+            </button>
+        }
     };
     let allowed = move || {
         let status = status.get();

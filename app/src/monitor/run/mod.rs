@@ -4,6 +4,8 @@ mod actions;
 mod story;
 mod tasks;
 
+use std::time::Duration;
+
 use jobdeck_model::{
     feed::Window,
     filter::Qualifier,
@@ -21,6 +23,8 @@ use crate::{
     format,
     ui::{Empty, Icon, IconButton, on_shortcut, status_label},
 };
+
+const RETRY_AFTER: Duration = Duration::from_secs(2);
 
 #[component]
 pub fn RunPanel(
@@ -43,19 +47,29 @@ pub fn RunPanel(
         Err(_) => last.cloned().flatten(),
     });
     let problem = move || fetched.get()?.err();
+    let fetch_failed = move || problem().is_some_and(|problem| problem.status != api::NOT_FOUND);
+    Effect::new(move || {
+        if fetch_failed()
+            && let Ok(retry) = set_timeout_with_handle(move || fetched.refetch(), RETRY_AFTER)
+        {
+            on_cleanup(move || retry.clear());
+        }
+    });
     let status = Memo::new(move |_| run.read().as_ref().map(|run| run.row.status));
     let wide = RwSignal::new(false);
     on_shortcut("Escape", move || show.run(None));
 
     let job = move || {
         let job = run.read().as_ref()?.row.job.clone();
-        Some(view! { <a href=address::href(&address::history(&job)) title="Show this job's runs">{job.clone()}</a> })
+        let history = address::href(&address::history(&job));
+        Some(view! { <a href=history title="Show this job's runs">{job}</a> })
     };
     let details = move || {
         let (run, now) = (run.read(), Signal::derive(move || watch.now()));
         let run = run.as_ref()?;
+        let reason = |text: String| view! { <p class="reason" data-status=run.row.status.to_string()>{text}</p> };
         Some(view! {
-            {run.row.reason.clone().map(|reason| view! { <p class="reason" data-status=run.row.status.to_string()>{reason}</p> })}
+            {run.row.reason.clone().map(reason)}
             {figures(&run.row, now)}
             {story(run, show)}
             {parameters(run)}
@@ -63,11 +77,17 @@ pub fn RunPanel(
         })
     };
     let missing = move || {
-        problem().map(|problem| view! { <Empty icon=Icon::UNKNOWN title="This run cannot be shown"><p>{problem.detail}</p></Empty> })
+        let detail = problem()?.detail;
+        Some(view! { <Empty icon=Icon::UNKNOWN title="This run cannot be shown"><p>{detail}</p></Empty> })
     };
 
     view! {
-        <section class="run-panel" class:wide=wide class:stale=watch.stale aria-label=format!("Run {id}")>
+        <section
+            class="run-panel"
+            class:wide=wide
+            class:stale=move || watch.stale.get() || fetch_failed()
+            aria-label=format!("Run {id}")
+        >
             <header>
                 <h2>{job}<span class="run-number">{format!("#{id}")}</span></h2>
                 <span class="run-status">{move || status.get().map(status_label)}</span>
@@ -114,7 +134,9 @@ fn parameters(run: &RunDetail) -> Option<AnyView> {
     let parameter = |(name, value): (String, String)| view! { <div><dt>{name}</dt><dd>{value}</dd></div> };
     (!run.params.is_empty()).then(|| {
         view! {
-            <dl class="parameters" aria-label="Parameters">{run.params.clone().into_iter().map(parameter).collect_view()}</dl>
+            <dl class="parameters" aria-label="Parameters">
+                {run.params.clone().into_iter().map(parameter).collect_view()}
+            </dl>
         }
         .into_any()
     })
