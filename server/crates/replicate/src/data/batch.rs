@@ -21,6 +21,11 @@ impl Batch {
         Self { bytes: Vec::with_capacity(bytes), rows: 0 }
     }
 
+    /// The inverse of `into_bytes` and `len`.
+    pub fn from_parts(bytes: Vec<u8>, rows: usize) -> Self {
+        Self { bytes, rows }
+    }
+
     pub fn len(&self) -> usize {
         self.rows
     }

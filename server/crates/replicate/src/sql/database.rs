@@ -58,6 +58,10 @@ pub trait Database: Send {
 
     /// Whether creating and altering tables is part of a transaction. If not, that is done before it begins.
     fn has_transactional_ddl(&self) -> bool;
+    /// Whether a transaction here and the read that feeds it could wait for each other, as in one SQLite file.
+    fn blocks_its_source(&mut self) -> Result<bool> {
+        Ok(false)
+    }
     fn begin(&mut self) -> Result<()>;
     /// Creates the table, and its schema if need be. The primary key may be left to `finish`.
     fn create(&mut self, table: &TableName, schema: &Schema) -> Result<()>;

@@ -5,12 +5,13 @@ mod claims;
 mod database;
 pub mod marks;
 mod select;
+mod spool;
 
 use jobdeck_model::replication::RowCounts;
 
 pub use self::database::{Database, Loadable, Reference};
 use crate::{
-    Result,
+    Error, Result,
     connectors::{Destination, End, Existing, Listed, Mapped, Mark, Naming, Relation, Rows, Scale, Selection, Source},
     data::{Column, Schema, TableName},
     stream::{Changes, Claim, Target},
@@ -20,6 +21,18 @@ use crate::{
 pub const OWN_PREFIX: &str = "_jobdeck";
 
 pub struct Sql(pub Box<dyn Database>);
+
+pub(crate) fn duplicate_key() -> Error {
+    Error::new("Two rows have this key. Choose a key that tells the rows apart, or filter one out.")
+}
+
+pub(crate) fn null_refused() -> Error {
+    Error::new("It is NULL, which the destination's column does not allow. Give the row a value, or filter it out.")
+}
+
+pub(crate) fn left_open() -> Error {
+    Error::new("The statements left a transaction open, so it was rolled back. End them with COMMIT.")
+}
 
 impl Source for Sql {
     fn identity(&mut self) -> Result<String> {
@@ -92,6 +105,9 @@ impl Destination for Sql {
     }
 
     fn apply(&mut self, targets: &[Target], changes: &mut Changes<'_>) -> Result<Vec<RowCounts>> {
+        if self.0.blocks_its_source()? {
+            return apply::apply(&mut *self.0, targets, &mut spool::drain(changes)?);
+        }
         apply::apply(&mut *self.0, targets, changes)
     }
 }
