@@ -73,7 +73,7 @@ impl Server {
     pub async fn add_job(&self, name: &str, script: &str) -> Result<()> {
         let tasks = vec![Task { run: script.into(), ..Task::default() }];
         let jobs = vec![JobSpec { concurrency: SLOTS, tasks, ..JobSpec::named(name) }];
-        self.client.apply(&JobFile { jobs }, false).await?;
+        self.client.apply(&JobFile { jobs, ..JobFile::default() }, false).await?;
         Ok(())
     }
 

@@ -4,7 +4,14 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{feed::Counts, job, status::Priority, time::Timestamp, validation::FieldError};
+use crate::{
+    feed::Counts,
+    job,
+    replication::{RunOptions, is_default},
+    status::Priority,
+    time::Timestamp,
+    validation::FieldError,
+};
 
 pub const DEFAULT_PAGE_ROWS: u64 = 100;
 pub const MAX_PAGE_ROWS: u64 = 10_000;
@@ -78,6 +85,7 @@ pub struct Submit {
     pub priority: Option<Priority>,
     /// Start no earlier than this.
     pub at: Option<Timestamp>,
+    pub options: RunOptions,
 }
 
 /// The body of a kill, cancel or relaunch.
@@ -98,13 +106,35 @@ pub struct Stopped {
     pub canceled: u64,
 }
 
-/// The names of a job file's jobs, by what applying it does to them.
+/// What applying a job file does.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Applied {
+    #[serde(flatten)]
+    pub jobs: AppliedNames,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub connections: AppliedNames,
+}
+
+/// The names of a job file's jobs or connections, by what applying it does to them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct AppliedNames {
     pub created: Vec<String>,
     pub updated: Vec<String>,
     pub unchanged: Vec<String>,
+}
+
+impl AppliedNames {
+    /// `is_same` is None for a new one.
+    pub fn add(&mut self, name: &str, is_same: Option<bool>) {
+        let names = match is_same {
+            None => &mut self.created,
+            Some(true) => &mut self.unchanged,
+            Some(false) => &mut self.updated,
+        };
+        names.push(name.into());
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

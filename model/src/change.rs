@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
+    connection::Connection,
     job::{Job, JobId},
     run::{Run, RunId},
 };
@@ -10,6 +11,7 @@ use crate::{
 /// All that the engine must know to decide.
 #[derive(Clone, Debug, Default)]
 pub struct Present {
+    pub connections: Vec<Connection>,
     /// The current version of each job.
     pub jobs: Vec<Arc<Job>>,
     pub unfinished: Vec<Run>,
@@ -20,10 +22,17 @@ pub struct Present {
 /// What one batch of commands changed. It commits as a whole, under one sequence number.
 #[derive(Clone, Debug, Default)]
 pub struct Changes {
-    /// In the order in which they were made.
+    /// These and the jobs are in the order in which they were made.
+    pub connections: Vec<ConnectionChange>,
     pub jobs: Vec<JobChange>,
     /// One for each run that changed, by ascending number.
     pub runs: Vec<RunChange>,
+}
+
+#[derive(Clone, Debug)]
+pub enum ConnectionChange {
+    Saved(Connection),
+    Removed(String),
 }
 
 #[derive(Clone, Debug)]
@@ -48,7 +57,7 @@ pub enum Lookup<'a> {
 
 impl Changes {
     pub fn is_empty(&self) -> bool {
-        self.jobs.is_empty() && self.runs.is_empty()
+        self.connections.is_empty() && self.jobs.is_empty() && self.runs.is_empty()
     }
 }
 

@@ -8,6 +8,7 @@ use std::ops::Range;
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use crate::{
+    job::JobType,
     list::Column,
     name,
     status::{Priority, Status},
@@ -23,6 +24,7 @@ pub enum Qualifier {
     Status,
     Is,
     Job,
+    Type,
     Folder,
     Host,
     Source,
@@ -44,6 +46,7 @@ impl Qualifier {
             Self::Status => "One or more statuses, with commas between",
             Self::Is => "In error, done or unfinished",
             Self::Job => "Part of a job's name; =name for the whole",
+            Self::Type => "Script, or a mode of replication",
             Self::Folder => "Part of a folder's name",
             Self::Host => "Part of a host's name",
             Self::Source => "The host where the rows are read",
@@ -60,6 +63,7 @@ impl Qualifier {
         match self {
             Self::Status => Status::ALL.iter().map(Into::into).collect(),
             Self::Priority => Priority::ALL.iter().map(Into::into).collect(),
+            Self::Type => JobType::ALL.iter().map(Into::into).collect(),
             Self::Is => vec!["error", "done", "unfinished"],
             Self::Since => vec!["15m", "2h", "1d", "7d"],
             _ => Vec::new(),
@@ -180,6 +184,9 @@ fn meanings(qualifier: Option<Qualifier>, text: &str) -> Result<Vec<Value>, Stri
             Value::Status(folded.replace(['-', ' '], "_").parse().map_err(|_| unknown(of))?)
         }
         Some(of @ Qualifier::Priority) => Value::Priority(text.parse().map_err(|_| unknown(of))?),
+        Some(of @ Qualifier::Type) => {
+            Value::Exactly(folded.replace(['_', ' '], "-").parse::<JobType>().map_err(|_| unknown(of))?.to_string())
+        }
         Some(of @ Qualifier::Is) => match folded.as_str() {
             "error" => Value::InError,
             "done" => return Ok(statuses(Status::is_done)),
@@ -239,6 +246,7 @@ mod tests {
     fn a_mistake_names_its_cure() {
         assert!(parse("stauts:failed").unwrap_err().contains("Did you mean `status`?"));
         assert!(parse("status:cancelled").unwrap_err().contains("Did you mean `canceled`?"));
+        assert!(parse("type:syncall").unwrap_err().contains("Did you mean `sync-all`?"));
         assert!(parse("priority:7").unwrap_err().contains("high, medium, low"));
         assert!(parse("since:yesterday").unwrap_err().contains("such as 2h"));
         assert!(parse(&"a ".repeat(33)).unwrap_err().contains("at most 32 terms"));

@@ -21,6 +21,11 @@ pub fn bytes(count: u64) -> String {
     }
 }
 
+/// With commas between the thousands.
+pub fn count(count: u64) -> String {
+    if count < 1000 { count.to_string() } else { format!("{},{:03}", self::count(count / 1000), count % 1000) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -28,6 +33,7 @@ mod tests {
     #[test]
     fn figures_take_the_unit_that_fits() {
         assert_eq!([999, 59_999, 185_000, 7_620_000].map(duration), ["999 ms", "59.9 s", "3 min 05 s", "2 h 07 min"]);
+        assert_eq!([999, 1_002_003].map(count), ["999", "1,002,003"]);
         assert_eq!([0, 1023, 1536, 5 << 30].map(bytes), ["0 B", "1023 B", "1.5 KiB", "5.0 GiB"]);
     }
 }

@@ -3,10 +3,14 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+use uuid::Uuid;
 
 use crate::{
     actor::Actor,
-    replication::{Deletes, is_default},
+    connection::ConnectionSpec,
+    name::folded,
+    replication::{Deletes, Mode, Replication, is_default},
     scalar::Scalar,
     status::Priority,
     time::{Period, Timestamp},
@@ -23,6 +27,8 @@ pub const DEFAULT_LOG_CAP_MIB: u32 = 64;
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Job {
     pub id: u64,
+    /// The same in every version. Destination tables name their owner by it.
+    pub uuid: Uuid,
     pub version: u32,
     pub saved_by: Actor,
     pub saved_at: Timestamp,
@@ -72,8 +78,29 @@ pub struct JobSpec {
     pub params: BTreeMap<String, String>,
     #[serde(default, deserialize_with = "variables", skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, String>,
+    /// Makes it a replication job.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replicate: Option<Replication>,
     #[serde(default)]
     pub tasks: Vec<Task>,
+}
+
+/// `script`, or a replication job's mode.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub enum JobType {
+    Script,
+    Standard,
+    SyncAll,
+    LoadFolder,
+}
+
+impl JobType {
+    pub const ALL: &[Self] = Self::VARIANTS;
 }
 
 /// A command (`run`), a statement (`sql`), or rows to replicate (`table` or `query`).
@@ -147,12 +174,14 @@ impl Task {
 #[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct JobFile {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub connections: Vec<ConnectionSpec>,
     #[serde(default)]
     pub jobs: Vec<JobSpec>,
 }
 
 /// A clone's name, and the parts that it takes besides its folder, description, parameters, environment,
-/// shell and working directory.
+/// shell, working directory, and for replication its mode, connections, check columns and exclusions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -163,9 +192,23 @@ pub struct CloneJob {
     /// A script job has no events yet, so there are none to copy.
     #[serde(default = "yes")]
     pub events: bool,
-    /// Priority, time-out, concurrency, warning exit codes, continue-on-error, leave-running and the log cap.
+    /// Priority, time-out, concurrency, warning exit codes, continue-on-error, leave-running, the log cap and the
+    /// other replication settings.
     #[serde(default = "yes")]
     pub settings: bool,
+    /// Another source. SQL tasks on the original's source move to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+    /// Another destination. SQL tasks on the original's destination move to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<String>,
+}
+
+impl CloneJob {
+    /// A copy of everything.
+    pub fn named(name: impl Into<String>) -> Self {
+        Self { name: name.into(), tasks: true, events: true, settings: true, from: None, to: None }
+    }
 }
 
 impl JobSpec {
@@ -186,8 +229,31 @@ impl JobSpec {
             log_cap_mib: None,
             params: Variables::new(),
             env: Variables::new(),
+            replicate: None,
             tasks: Vec::new(),
         }
+    }
+
+    pub fn r#type(&self) -> JobType {
+        match self.replicate.as_ref().map(|replicate| replicate.mode) {
+            None => JobType::Script,
+            Some(Mode::Standard) => JobType::Standard,
+            Some(Mode::SyncAll) => JobType::SyncAll,
+            Some(Mode::LoadFolder) => JobType::LoadFolder,
+        }
+    }
+
+    /// Each field that names a connection, and the name.
+    pub fn connections(&self) -> impl Iterator<Item = (String, &str)> {
+        let ends = self.replicate.iter().flat_map(|ends| [("replicate.from", &ends.from), ("replicate.to", &ends.to)]);
+        let tasks = self.tasks.iter().enumerate().filter(|(_, task)| task.sql.is_some());
+        let tasks =
+            tasks.map(|(at, task)| (format!("tasks.{at}.connection"), task.connection.as_deref().unwrap_or_default()));
+        ends.map(|(field, name)| (field.into(), name.as_str())).chain(tasks)
+    }
+
+    pub fn uses(&self, connection: &str) -> bool {
+        self.connections().any(|(_, name)| folded(name) == folded(connection))
     }
 
     pub fn task_name(&self, position: usize) -> String {
@@ -196,6 +262,27 @@ impl JobSpec {
 
     pub fn cloned_as(&self, clone: &CloneJob) -> Self {
         let settings = if clone.settings { self.clone() } else { Self::named("") };
+        let mut tasks = if clone.tasks { self.tasks.clone() } else { Vec::new() };
+        let replicate = self.replicate.as_ref().map(|original| {
+            let from = clone.from.as_ref().unwrap_or(&original.from);
+            let to = clone.to.as_ref().unwrap_or(&original.to);
+            // Or a statement that tidies up after the copy would go on changing the original's destination.
+            for connection in tasks.iter_mut().filter_map(|task| task.connection.as_mut()) {
+                let ends = [(&original.to, to), (&original.from, from)];
+                if let Some((_, new)) = ends.into_iter().find(|(old, _)| folded(old) == folded(connection)) {
+                    connection.clone_from(new);
+                }
+            }
+            Replication {
+                mode: original.mode,
+                from: from.clone(),
+                to: to.clone(),
+                check_columns: original.check_columns.clone(),
+                exclude_tables: original.exclude_tables.clone(),
+                exclude_columns: original.exclude_columns.clone(),
+                ..settings.replicate.clone().unwrap_or_default()
+            }
+        });
         Self {
             name: clone.name.clone(),
             folder: self.folder.clone(),
@@ -204,7 +291,8 @@ impl JobSpec {
             working_dir: self.working_dir.clone(),
             params: self.params.clone(),
             env: self.env.clone(),
-            tasks: if clone.tasks { self.tasks.clone() } else { Vec::new() },
+            replicate,
+            tasks,
             ..settings
         }
     }
@@ -249,7 +337,7 @@ mod tests {
     }
 
     fn choices(tasks: bool, settings: bool) -> CloneJob {
-        CloneJob { name: "b".into(), tasks, events: true, settings }
+        CloneJob { tasks, settings, ..CloneJob::named("b") }
     }
 
     #[test]
@@ -260,6 +348,21 @@ mod tests {
     #[test]
     fn a_full_clone_differs_only_in_name() {
         assert_eq!(original().cloned_as(&choices(true, true)), JobSpec { name: "b".into(), ..original() });
+    }
+
+    #[test]
+    fn a_clone_takes_its_statements_to_the_new_destination_and_keeps_its_selection() {
+        let job = |name, to, settings| -> JobSpec {
+            let text = format!(
+                r#"{{"name": "{name}", "tasks": [{{"sql": "a", "connection": "{to}"}}, {{"sql": "b", "connection": "log"}}],
+                    "replicate": {{"mode": "sync-all", "from": "erp", "to": "{to}", "exclude_columns": ["pin"]{settings}}}}}"#
+            );
+            serde_json::from_str(&text).unwrap()
+        };
+        let clone = |settings| CloneJob { to: Some("east".into()), ..choices(true, settings) };
+        let original = job("a", "west", r#", "parallel": 4"#);
+        assert_eq!(original.cloned_as(&clone(true)), job("b", "east", r#", "parallel": 4"#));
+        assert_eq!(original.cloned_as(&clone(false)), job("b", "east", ""));
     }
 
     #[test]

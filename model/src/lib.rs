@@ -3,6 +3,7 @@
 pub mod actor;
 pub mod api;
 pub mod change;
+pub mod connection;
 pub mod feed;
 pub mod filter;
 pub mod format;
@@ -10,6 +11,7 @@ pub mod job;
 pub mod lifecycle;
 pub mod list;
 pub mod name;
+mod plan;
 pub mod replication;
 pub mod run;
 mod scalar;

@@ -10,6 +10,7 @@ use crate::{
     job::{Job, Variables},
     lifecycle::Action,
     list::RunRow,
+    replication::{RowCounts, RunOptions},
     status::{Priority, Status},
     time::Timestamp,
     work::AttemptId,
@@ -28,6 +29,7 @@ pub struct Run {
     pub job: Arc<Job>,
     pub priority: Priority,
     pub params: Variables,
+    pub options: RunOptions,
     pub actor: Actor,
     pub queued_at: Timestamp,
     pub planned_at: Option<Timestamp>,
@@ -71,6 +73,8 @@ pub struct Attempt {
     pub exit_code: Option<i32>,
     pub cpu_ms: Option<u64>,
     pub peak_memory_bytes: Option<u64>,
+    pub rows: Option<u64>,
+    pub rows_per_second: Option<u32>,
     /// The tasks reached so far, in order.
     pub tasks: Vec<TaskResult>,
 }
@@ -79,7 +83,7 @@ pub struct Attempt {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct TaskResult {
     pub name: String,
-    /// `running`, an ending, or `skipped` if the attempt ended before this task.
+    /// `queued` for a table that awaits its turn, `running`, an ending, or `skipped` if the attempt ended before this task.
     pub status: Status,
     pub reason: Option<String>,
     pub started_at: Option<Timestamp>,
@@ -93,6 +97,16 @@ pub struct TaskResult {
     pub peak_memory_bytes: Option<u64>,
     /// Where the task's output starts in the attempt's log.
     pub log_offset: u64,
+    /// For a table at work, the rows read so far. Afterwards those copied, changed or compared.
+    pub rows: Option<u64>,
+    /// While it runs: an estimate of the rows to read, and the present pace.
+    pub expected_rows: Option<u64>,
+    pub rows_per_second: Option<u32>,
+    pub counts: Option<RowCounts>,
+    /// One sentence on what a table task or a statement did.
+    pub summary: Option<String>,
+    /// Some of the rows in which a comparison found the two sides to differ.
+    pub differences: Vec<String>,
 }
 
 /// Who did what to a run, when and why.
@@ -112,13 +126,49 @@ pub struct RunDetail {
     #[serde(flatten)]
     pub row: RunRow,
     pub job_version: u32,
-    /// The names of all the job's tasks, reached or not.
+    /// The names of the run's tasks, reached or not. `*` stands for tables that Sync All has yet to discover.
     pub task_names: Vec<String>,
     pub params: std::collections::BTreeMap<String, String>,
+    pub options: RunOptions,
     pub actor: Actor,
     pub relaunch_of: Option<u64>,
     pub deliveries: Vec<Delivery>,
     pub actions: Vec<ActionTaken>,
+}
+
+impl TaskResult {
+    /// A task that has not started.
+    pub fn queued(name: String) -> Self {
+        Self {
+            name,
+            status: Status::Queued,
+            reason: None,
+            started_at: None,
+            finished_at: None,
+            pid: None,
+            exit_code: None,
+            cpu_ms: None,
+            peak_memory_bytes: None,
+            log_offset: 0,
+            rows: None,
+            expected_rows: None,
+            rows_per_second: None,
+            counts: None,
+            summary: None,
+            differences: Vec::new(),
+        }
+    }
+
+    /// Ends a task with its process, unless it has ended. The rows that it had read were not all written.
+    pub fn cut_short(&mut self, status: Status, reason: Option<&str>, at: Timestamp) {
+        if self.status == Status::Queued {
+            (self.status, self.reason) =
+                (Status::Skipped, Some(format!("Not started. {}", reason.unwrap_or_default())));
+        } else if !self.status.has_ended() {
+            (self.status, self.reason, self.finished_at) = (status, reason.map(String::from), Some(at));
+            (self.rows, self.expected_rows, self.rows_per_second) = (None, None, None);
+        }
+    }
 }
 
 impl Delivery {
@@ -176,20 +226,36 @@ impl Run {
             pid: latest.and_then(|attempt| attempt.pid),
             cpu_ms: attempts().filter_map(|attempt| attempt.cpu_ms).reduce(|sum, cpu| sum + cpu),
             peak_memory_bytes: attempts().filter_map(|attempt| attempt.peak_memory_bytes).max(),
-            rows: None,
-            source: None,
+            r#type: self.job.spec.r#type(),
+            rows: latest.and_then(|attempt| attempt.rows),
+            rows_per_second: latest.and_then(|attempt| attempt.rows_per_second),
+            source: self.job.spec.replicate.as_ref().map(|_| LOCAL_HOST.into()),
             delivery_count: self.deliveries.len() as u32,
             done_count: count(Status::is_done),
             error_count: count(Status::is_error),
         }
     }
 
+    /// Those that the latest attempt has reached, then the rest.
+    fn task_names(&self) -> Vec<String> {
+        let reached = self.leading_delivery().attempts.last().map_or(&[][..], |attempt| &attempt.tasks);
+        let mut names: Vec<_> = reached.iter().map(|task| task.name.clone()).collect();
+        let steps = self.job.spec.steps(&self.options);
+        let has_discovered = names.iter().any(|name| steps.iter().flatten().all(|task| task.name != *name));
+        let done = steps.iter().rposition(|step| {
+            step.iter().any(|task| names.contains(&task.name) || has_discovered && task.is_all_tables())
+        });
+        names.extend(steps.into_iter().skip(done.map_or(0, |last| last + 1)).flatten().map(|task| task.name));
+        names
+    }
+
     pub fn detail(self) -> RunDetail {
         RunDetail {
             row: self.row(),
             job_version: self.job.version,
-            task_names: (0..self.job.spec.tasks.len()).map(|position| self.job.spec.task_name(position)).collect(),
+            task_names: self.task_names(),
             params: self.params,
+            options: self.options,
             actor: self.actor,
             relaunch_of: self.relaunch_of,
             deliveries: self.deliveries,

@@ -1,12 +1,14 @@
 //! The messages between the server and a host, be it `local` or remote.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{
+    connection::Url,
     job::{Job, Variables},
+    replication::RunOptions,
     run::{RunId, TaskResult},
     status::Status,
     time::Timestamp,
@@ -20,7 +22,7 @@ pub struct AttemptId {
     pub number: u32,
 }
 
-/// All that a host needs to carry out an attempt.
+/// All that a host needs to carry out an attempt. It holds secrets, so it is never written to disk.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Assignment {
     pub attempt: AttemptId,
@@ -29,6 +31,9 @@ pub struct Assignment {
     pub boot: String,
     pub job: Arc<Job>,
     pub params: Variables,
+    pub options: RunOptions,
+    /// By the names that the job uses: each connection's URL, or why there is none.
+    pub connections: BTreeMap<String, Result<Url, String>>,
     /// Who asked for the run.
     pub user: String,
 }

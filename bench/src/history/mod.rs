@@ -17,7 +17,7 @@ use jobdeck_model::{
     time::{Period, Timestamp},
     work::{Ending, Report},
 };
-use jobdeck_store::{Location, Store};
+use jobdeck_store::{Key, Location, Store};
 use tempfile::TempDir;
 use uuid::Uuid;
 
@@ -46,7 +46,7 @@ struct Player {
 impl History {
     pub async fn make(options: &Options) -> Result<Self> {
         let folder = options.throwaway_folder()?;
-        let store = Store::open(&Location::Sqlite(folder.path().join(STORE)))?;
+        let store = Store::open(&Location::Sqlite(folder.path().join(STORE)), Key::generate())?;
         let host = Host { name: LOCAL_HOST.into(), slots: 1, boot: Uuid::new_v4().to_string() };
         let engine = Engine::new(store.read()?.present()?, &[host], Uuid::new_v4);
         let (mut player, mut witness) = (Player { engine, random: Rng::with_seed(1) }, Witness::new());
@@ -75,10 +75,10 @@ impl Player {
     fn add_jobs(&mut self, now: Timestamp) -> Result<()> {
         let job = |number| JobSpec {
             folder: format!("folder-{}", number % FOLDERS),
-            tasks: vec![Task { name: "work".into(), run: "./work.sh".into() }],
+            tasks: vec![Task { name: "work".into(), run: "./work.sh".into(), ..Task::default() }],
             ..JobSpec::named(format!("job-{number}"))
         };
-        let (actor, file) = (self.someone(), JobFile { jobs: (0..JOBS).map(job).collect() });
+        let (actor, file) = (self.someone(), JobFile { jobs: (0..JOBS).map(job).collect(), ..JobFile::default() });
         self.decide(Command::Apply { actor, file, dry_run: false }, now).map(drop)
     }
 
@@ -109,7 +109,6 @@ impl Player {
         let reason = (exit_code != 0).then(|| format!("Task work exited with code {exit_code}."));
         let at = started_at.plus(Period(self.random.i64(0..LONGEST_RUN.0)));
         let task = TaskResult {
-            name: "work".into(),
             status,
             reason: reason.clone(),
             started_at: Some(started_at),
@@ -118,7 +117,7 @@ impl Player {
             exit_code: Some(exit_code),
             cpu_ms: Some(self.random.u64(..60_000)),
             peak_memory_bytes: Some(self.random.u64(1 << 20..1 << 30)),
-            log_offset: 0,
+            ..TaskResult::queued("work".into())
         };
         Ok(Report {
             attempt: attempt.ok_or_else(|| anyhow!("run {id} did not start"))?,

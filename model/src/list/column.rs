@@ -8,6 +8,7 @@ use uuid::Uuid;
 use super::List;
 use crate::{
     filter::Qualifier,
+    job::JobType,
     status::{Priority, Status},
     time::Timestamp,
 };
@@ -118,6 +119,7 @@ fields! {
     Timestamp: Number, |value: &Timestamp| value.0, Timestamp;
     Status: Number, |value: &Status| *value as i64, |number| Status::ALL[number as usize];
     Priority: Number, |value: &Priority| *value as i64, |number| Priority::ALL[number as usize];
+    JobType: Text, <&str>::from, |word: &str| word.parse().expect("it was a type");
     String: Text, String::as_str, String::from;
     Uuid: Uuid, Clone::clone, std::convert::identity;
 }
@@ -130,6 +132,11 @@ impl<T: Field> Field for Option<T> {
     fn from_cell(cell: Cell<'_>) -> Self {
         (cell != Cell::Empty).then(|| T::from_cell(cell))
     }
+}
+
+/// A field's name as JSON has it.
+pub(super) const fn key(field: &str) -> &str {
+    if let [b'r', b'#', ..] = field.as_bytes() { field.split_at(2).1 } else { field }
 }
 
 /// Declares a row type, each field with its column.
@@ -149,7 +156,7 @@ macro_rules! row {
 
         impl Row for $name {
             const LIST: List = $list;
-            const COLUMNS: &'static [Column] = &[$(Column { key: stringify!($field), ..$column },)*];
+            const COLUMNS: &'static [Column] = &[$(Column { key: $crate::list::column::key(stringify!($field)), ..$column },)*];
             const DEFAULT_SORT: &'static str = $sort;
 
             fn id(&self) -> u64 {

@@ -5,6 +5,7 @@ use uuid::Uuid;
 use super::{Cell, Column, Field, Kind, List, Row, column::row};
 use crate::{
     filter::Qualifier,
+    job::JobType,
     status::{Priority, Status},
     time::Timestamp,
 };
@@ -30,7 +31,8 @@ row! {
         reason: Option<String> = Column::new("Reason", Kind::Text).shown(280).qualifier(Qualifier::Reason),
         uuid: Uuid = Column::new("UUID", Kind::Uuid).searched(),
         job_id: u32 = Column::new("Job id", Kind::Integer),
-        /// The task now running.
+        r#type: JobType = Column::new("Type", Kind::Text).qualifier(Qualifier::Type),
+        /// The task or table now running.
         task: Option<String> = Column::new("Task", Kind::Text),
         planned_at: Option<Timestamp> = Column::new("Planned", Kind::Time),
         finished_at: Option<Timestamp> = Column::new("Ended", Kind::Time),
@@ -39,8 +41,10 @@ row! {
         pid: Option<u32> = Column::new("PID", Kind::Integer),
         cpu_ms: Option<u64> = Column::new("CPU time", Kind::Duration),
         peak_memory_bytes: Option<u64> = Column::new("Peak memory", Kind::Bytes),
-        /// Rows replicated; null for a script job.
+        /// Rows replicated, or read so far; null for a script job.
         rows: Option<u64> = Column::new("Rows", Kind::Count),
+        /// While tables are being read.
+        rows_per_second: Option<u32> = Column::new("Rows/s", Kind::Integer),
         /// The host where the rows are read; null for a script job.
         source: Option<String> = Column::new("Source", Kind::Text).qualifier(Qualifier::Source),
         delivery_count: u32 = Column::new("Deliveries", Kind::Integer),
@@ -67,6 +71,10 @@ row! {
         /// The description's first line.
         summary: String = Column::new("Description", Kind::Text).shown(264).searched(),
         priority: Priority = Column::new("Priority", Kind::Priority).qualifier(Qualifier::Priority),
+        r#type: JobType = Column::new("Type", Kind::Text).qualifier(Qualifier::Type),
+        /// A replication job's connections.
+        source: Option<String> = Column::new("Source", Kind::Text),
+        destination: Option<String> = Column::new("Destination", Kind::Text),
         /// `running` or `queued` while the job has such runs.
         activity: Option<Status> = Column::new("Now", Kind::Status).qualifier(Qualifier::Status),
         param_count: u32 = Column::new("Parameters", Kind::Integer),

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use jobdeck_client::{Client, Error};
 use jobdeck_model::{
-    api::Applied,
+    api::{Applied, AppliedNames},
     job::{CloneJob, JobFile},
 };
 
@@ -31,6 +31,12 @@ pub struct Clone {
     /// Leave the additional settings at their defaults: priority, time-out, concurrency and the like
     #[arg(long)]
     no_settings: bool,
+    /// Another connection as the source
+    #[arg(long, value_name = "CONNECTION")]
+    from: Option<String>,
+    /// Another connection as the destination
+    #[arg(long, value_name = "CONNECTION")]
+    to: Option<String>,
 }
 
 pub async fn apply(client: &Client, apply: Apply, output: Output) -> Result<(), Failure> {
@@ -44,15 +50,18 @@ pub async fn apply(client: &Client, apply: Apply, output: Output) -> Result<(), 
         }
         other => other.into(),
     })?;
-    output.print(&applied, |Applied { created, updated, unchanged }| {
+    output.print(&applied, |Applied { jobs, connections }| {
         let verbs = if apply.dry_run {
             ["would create", "would update", "unchanged"]
         } else {
             ["created", "updated", "unchanged"]
         };
-        let groups = verbs.into_iter().zip([created, updated, unchanged]);
-        let lines: Vec<_> =
-            groups.flat_map(|(verb, names)| names.iter().map(move |name| format!("{verb} {name}"))).collect();
+        let mut lines = Vec::new();
+        for (kind, AppliedNames { created, updated, unchanged }) in [("connection ", connections), ("", jobs)] {
+            for (verb, names) in verbs.into_iter().zip([created, updated, unchanged]) {
+                lines.extend(names.iter().map(|name| format!("{verb} {kind}{name}")));
+            }
+        }
         if lines.is_empty() { "The file has no jobs.".into() } else { lines.join("\n") }
     })
 }
@@ -62,7 +71,13 @@ pub async fn export(client: &Client, output: Output) -> Result<(), Failure> {
 }
 
 pub async fn clone(client: &Client, clone: Clone, output: Output) -> Result<(), Failure> {
-    let choices = CloneJob { name: clone.new_name, tasks: !clone.no_tasks, events: true, settings: !clone.no_settings };
+    let choices = CloneJob {
+        tasks: !clone.no_tasks,
+        settings: !clone.no_settings,
+        from: clone.from,
+        to: clone.to,
+        ..CloneJob::named(clone.new_name)
+    };
     output.print(&client.clone_job(&clone.job, &choices).await?, |job| format!("created {}", job.spec.name))
 }
 

@@ -6,6 +6,7 @@ use jobdeck_model::{
     filter,
     lifecycle::Action,
     list::RunRow,
+    replication::RunOptions,
     run::{RunDetail, RunId},
     status::{Priority, Status},
     time::Timestamp,
@@ -31,6 +32,21 @@ pub struct Run {
     /// Start no earlier than this, as in 2027-03-28T02:30Z; without an offset, in this machine's zone
     #[arg(long, value_name = "TIME", value_parser = time)]
     at: Option<Timestamp>,
+    /// Run only this task; repeat for more
+    #[arg(long = "task", value_name = "NAME")]
+    tasks: Vec<String>,
+    /// Forget the position, and replace the destination's rows
+    #[arg(long, conflicts_with_all = ["verify", "repair"])]
+    reload: bool,
+    /// Take destination tables away from the job or command that owns them
+    #[arg(long)]
+    take_over: bool,
+    /// Compare source and destination instead of replicating
+    #[arg(long)]
+    verify: bool,
+    /// Verify, and make the destination equal
+    #[arg(long)]
+    repair: bool,
     /// Wait for the run to end, and exit with 1 unless it succeeded or warned
     #[arg(long)]
     wait: bool,
@@ -59,7 +75,9 @@ pub struct Targets {
 }
 
 pub async fn run(client: &Client, run: Run, output: Output) -> Result<(), Failure> {
-    let submit = Submit { params: run.params.into_iter().collect(), priority: run.priority, at: run.at };
+    let Run { tasks, reload, take_over, verify, repair, .. } = run;
+    let options = RunOptions { tasks, reload, take_over, verify: verify || repair, repair };
+    let submit = Submit { params: run.params.into_iter().collect(), priority: run.priority, at: run.at, options };
     let mut detail = accepted(client, &run.job, &submit).await?;
     if run.wait {
         detail = ended(client, detail.row.id).await?;

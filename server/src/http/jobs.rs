@@ -4,6 +4,7 @@ use axum::{Json, extract::State, http::StatusCode};
 use jobdeck_engine::{Command, Outcome, Refusal};
 use jobdeck_model::{
     api::{Applied, ListQuery, Page, Stopped},
+    connection::Connection,
     job::{CloneJob, Job, JobFile, JobSpec},
     list::JobRow,
     name,
@@ -119,9 +120,9 @@ struct ApplyOptions {
     dry_run: bool,
 }
 
-/// Create or update jobs, all or none
+/// Create or update connections and jobs, all or none
 ///
-/// Jobs that the body does not name are left alone.
+/// Those that the body does not name are left alone.
 #[utoipa::path(post, path = "/apply", params(ApplyOptions), request_body = JobFile, responses((status = OK, body = Applied)))]
 async fn apply(
     State(app): State<App>,
@@ -132,13 +133,17 @@ async fn apply(
     decide(&app, Command::Apply { actor: caller.actor(), file, dry_run }).await
 }
 
-/// Give every job, in the form that apply takes
+/// Give every connection and job, in the form that apply takes
+///
+/// Each secret is given as `***`, which apply takes as "keep".
 #[utoipa::path(get, path = "/export", responses((status = OK, body = JobFile)))]
 async fn export(State(app): State<App>) -> Result<Json<JobFile>> {
     blocking(&app, |app| {
-        let mut jobs: Vec<JobSpec> = app.store.read()?.jobs()?.iter().map(|job| job.spec.clone()).collect();
+        let mut reading = app.store.read()?;
+        let connections = reading.connections()?.iter().map(Connection::spec).collect();
+        let mut jobs: Vec<JobSpec> = reading.jobs()?.iter().map(|job| job.spec.clone()).collect();
         jobs.sort_by_cached_key(|job| name::folded(&job.name));
-        Ok(Json(JobFile { jobs }))
+        Ok(Json(JobFile { connections, jobs }))
     })
     .await
 }

@@ -1,5 +1,6 @@
 //! Wires the server's parts together and starts them.
 
+mod key;
 mod settings;
 
 use std::{
@@ -38,7 +39,7 @@ pub fn serve(data: &DataDir, settings: Settings) -> Result<()> {
     let local_url = format!("http://{}", reachable(listener.local_addr()?));
     let site = settings.site.map_or_else(|| local_url.parse().map_err(anyhow::Error::msg), Ok)?;
 
-    let store = Arc::new(Store::open(&settings.store).context("cannot open the store")?);
+    let store = Arc::new(key::open_store(&settings.store, data)?);
     let accounts = Accounts::new(store.clone());
     accounts.ensure_admin(|token| data.write_line(data_dir::ADMIN_TOKEN, token))?;
     let lists = Arc::new(Lists::default());

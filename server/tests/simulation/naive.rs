@@ -4,7 +4,7 @@ use std::{cmp::Ordering, sync::Arc};
 
 use jobdeck_model::{
     feed::Counts,
-    job::Job,
+    job::{Job, JobType},
     list::{Cell, JobRow, Row, RunRow, Sort},
     status::{Priority, Status},
 };
@@ -45,6 +45,7 @@ impl Naive for RunRow {
         term("host:loc", "host", |_| true),
         term("-source:hq", "", |_| true),
         term("priority:high,low", "", |run| run.priority != Priority::Medium),
+        term("type:script,sync-all", "", |_| true),
         term("user:ops", "", |run| run.user == "ops"),
         term("reason:disk", "", |run| run.reason.as_ref().is_some_and(|reason| reason.contains("Disk"))),
     ];
@@ -119,6 +120,9 @@ pub fn job_rows(jobs: &[Arc<Job>], runs: &[RunRow]) -> Vec<JobRow> {
             task_count: 1,
             summary: String::new(),
             priority: Priority::Medium,
+            r#type: JobType::Script,
+            source: None,
+            destination: None,
             activity: [(running, Status::Running), (waiting, Status::Queued)]
                 .iter()
                 .find(|each| each.0 > 0)

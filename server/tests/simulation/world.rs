@@ -13,7 +13,7 @@ use jobdeck_model::{
     time::{Period, Timestamp},
     work::{AttemptId, Ending, Order, Report},
 };
-use jobdeck_store::{Location, Store};
+use jobdeck_store::{Key, Location, Store};
 use jobdeck_views::Lists;
 use tempfile::TempDir;
 
@@ -37,7 +37,7 @@ pub struct World {
 impl World {
     pub fn new(seed: u64) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let store = Arc::new(Store::open(&Location::Sqlite(folder.path().join("store.db"))).unwrap());
+        let store = Arc::new(Store::open(&Location::Sqlite(folder.path().join("store.db")), Key::generate()).unwrap());
         let lists = Arc::new(Lists::default());
         let mut world = Self {
             rng: Rng::with_seed(seed),
@@ -139,8 +139,11 @@ impl World {
 
     fn save(&mut self, name: &str) -> Command {
         let (folder, concurrency) = (self.pick(&FOLDERS).into(), self.rng.u32(1..4));
-        let tasks = vec![Task { name: String::new(), run: "true".into() }];
-        let file = JobFile { jobs: vec![JobSpec { folder, concurrency, tasks, ..JobSpec::named(name) }] };
+        let tasks = vec![Task { run: "true".into(), ..Task::default() }];
+        let file = JobFile {
+            jobs: vec![JobSpec { folder, concurrency, tasks, ..JobSpec::named(name) }],
+            ..JobFile::default()
+        };
         Command::Apply { actor: self.actor(), file, dry_run: false }
     }
 

@@ -8,7 +8,7 @@ use jobdeck_model::{
     work::{Assignment, Ending, Order, Report},
 };
 
-use crate::{Engine, queue::Verdict};
+use crate::{Engine, connections::Connections, queue::Verdict};
 
 impl Engine {
     /// Takes over an unfinished run from the store.
@@ -16,7 +16,7 @@ impl Engine {
         self.track(&run);
         for delivery in &run.deliveries {
             self.orders.extend(match delivery.status {
-                Status::Running => start_order(&run, delivery),
+                Status::Running => start_order(&run, delivery, &self.catalog.connections),
                 Status::Stopping => run.latest_attempt(delivery).map(Order::Stop),
                 _ => None,
             });
@@ -63,7 +63,7 @@ impl Engine {
                     delivery.status = lifecycle::next(delivery.status, Step::Started).expect("it was in the queue");
                     let (number, boot) = (delivery.attempts.len() as u32 + 1, queue.host.boot.clone());
                     delivery.attempts.push(Attempt { number, boot, waited_for, started_at: now, ..Attempt::default() });
-                    self.orders.extend(start_order(run, &run.deliveries[position]));
+                    self.orders.extend(start_order(run, &run.deliveries[position], &self.catalog.connections));
                 }
             }
         }
@@ -107,13 +107,15 @@ fn delivery_to(run: &Run, host: &str) -> Option<usize> {
     run.deliveries.iter().position(|delivery| delivery.is_to(host))
 }
 
-fn start_order(run: &Run, delivery: &Delivery) -> Option<Order> {
+fn start_order(run: &Run, delivery: &Delivery, connections: &Connections) -> Option<Order> {
     Some(Order::Start(Assignment {
         attempt: run.latest_attempt(delivery)?,
         host: delivery.host.clone(),
         boot: delivery.attempts.last()?.boot.clone(),
         job: run.job.clone(),
         params: run.params.clone(),
+        options: run.options.clone(),
+        connections: connections.urls(&run.job.spec),
         user: run.actor.user.clone(),
     }))
 }
@@ -121,15 +123,15 @@ fn start_order(run: &Run, delivery: &Delivery) -> Option<Order> {
 /// A task still listed as running went down with its supervisor or its machine.
 fn close(attempt: &mut Attempt, ending: &Ending) {
     (attempt.finished_at, attempt.exit_code) = (Some(ending.at), ending.exit_code);
-    for task in attempt.tasks.iter_mut().filter(|task| !task.status.has_ended()) {
-        (task.status, task.reason, task.finished_at) = (ending.status, ending.reason.clone(), Some(ending.at));
-    }
+    attempt.tasks.iter_mut().for_each(|task| task.cut_short(ending.status, ending.reason.as_deref(), ending.at));
 }
 
 fn sum_up(attempt: &mut Attempt) {
     let figures = |of: fn(&TaskResult) -> Option<u64>| attempt.tasks.iter().filter_map(of);
     attempt.cpu_ms = figures(|task| task.cpu_ms).reduce(|sum, cpu| sum + cpu);
     attempt.peak_memory_bytes = figures(|task| task.peak_memory_bytes).max();
+    attempt.rows = figures(|task| task.rows).reduce(|sum, rows| sum + rows);
+    attempt.rows_per_second = attempt.tasks.iter().filter_map(|task| task.rows_per_second).reduce(u32::saturating_add);
     attempt.pid = attempt.tasks.iter().rev().find_map(|task| task.pid);
     attempt.task = attempt.tasks.iter().find(|task| task.status.is_working()).map(|task| task.name.clone());
 }

@@ -1,4 +1,4 @@
-//! The one door: everything that changes jobs or runs is one of these commands.
+//! The one door: everything that changes connections, jobs or runs is one of these commands.
 
 use std::sync::Arc;
 
@@ -6,6 +6,7 @@ use jobdeck_model::{
     actor::Actor,
     api::{Act, Applied, Stopped, Submit},
     change::Lookup,
+    connection::{ConnectionInfo, ConnectionSpec},
     job::{CloneJob, Job, JobFile, JobSpec},
     lifecycle::Action,
     run::RunId,
@@ -13,13 +14,26 @@ use jobdeck_model::{
     work::Report,
 };
 
-/// A `name` is a job's.
+/// A `name` is a job's, or in a command about a connection, that connection's.
 #[derive(Clone, Debug)]
 pub enum Command {
     Apply {
         actor: Actor,
         file: JobFile,
         dry_run: bool,
+    },
+    AddConnection {
+        actor: Actor,
+        spec: ConnectionSpec,
+    },
+    EditConnection {
+        actor: Actor,
+        name: String,
+        spec: ConnectionSpec,
+    },
+    RemoveConnection {
+        actor: Actor,
+        name: String,
     },
     AddJob {
         actor: Actor,
@@ -70,6 +84,7 @@ pub enum Command {
 pub enum Outcome {
     Done,
     Applied(Applied),
+    Connection(ConnectionInfo),
     Job(Arc<Job>),
     Run(RunId),
     Stopped(Stopped),
@@ -106,6 +121,10 @@ impl Refusal {
 
     pub fn no_job<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         Self::NotFound(format!("There is no job `{name}`.{}", jobdeck_model::name::did_you_mean(name, known)))
+    }
+
+    pub fn no_connection<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::NotFound(crate::connections::unknown(name, known))
     }
 
     pub fn invalid(field: &str, message: String) -> Self {

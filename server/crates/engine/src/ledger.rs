@@ -52,8 +52,12 @@ impl Ledger {
         run
     }
 
+    pub fn unfinished(&self) -> impl Iterator<Item = &Run> {
+        self.runs.values().filter(|run| !run.status().has_ended())
+    }
+
     pub fn unfinished_of(&self, job: JobId) -> Vec<RunId> {
-        self.runs.values().filter(|run| run.job.id == job && !run.status().has_ended()).map(|run| run.id).collect()
+        self.unfinished().filter(|run| run.job.id == job).map(|run| run.id).collect()
     }
 
     /// The runs of this batch, which the store does not have yet.

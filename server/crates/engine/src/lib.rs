@@ -6,6 +6,7 @@
 mod attempts;
 mod catalog;
 mod command;
+mod connections;
 mod ledger;
 mod queue;
 mod runs;
@@ -20,8 +21,11 @@ use jobdeck_model::{
 };
 use uuid::Uuid;
 
-pub use self::command::{Command, Outcome, Refusal};
-use crate::{catalog::Catalog, ledger::Ledger, queue::Queue};
+pub use self::{
+    command::{Command, Outcome, Refusal},
+    connections::check_job,
+};
+use crate::{catalog::Catalog, connections::Connections, ledger::Ledger, queue::Queue};
 
 /// A machine that does work.
 #[derive(Clone, Debug)]
@@ -54,7 +58,7 @@ impl Engine {
     /// Its first decision offers every unfinished attempt to its host again.
     pub fn new(present: Present, hosts: &[Host], new_uuid: fn() -> Uuid) -> Self {
         let mut engine = Self {
-            catalog: Catalog::new(present.jobs, present.last_job),
+            catalog: Catalog::new(present.jobs, present.last_job, Connections::new(present.connections), new_uuid),
             ledger: Ledger::new(present.last_run),
             queues: hosts.iter().map(|host| (host.name.clone(), Queue::new(host.clone()))).collect(),
             timers: BTreeSet::new(),
@@ -71,13 +75,20 @@ impl Engine {
             Command::Apply { actor, file, dry_run } => {
                 self.catalog.apply(file, dry_run, &actor, now).map(Outcome::Applied)
             }
+            Command::AddConnection { actor, spec } => {
+                Ok(Outcome::Connection(self.catalog.connections.add(&spec, &actor, now)?.info([])))
+            }
+            Command::EditConnection { actor, name, spec } => {
+                let saved = self.catalog.connections.edit(&name, &spec, &actor, now)?;
+                Ok(Outcome::Connection(saved.info(self.catalog.specs())))
+            }
+            Command::RemoveConnection { name, .. } => self.remove_connection(&name).map(|()| Outcome::Done),
             Command::AddJob { actor, spec } => self.catalog.add(*spec, &actor, now).map(Outcome::Job),
             Command::EditJob { actor, name, version, spec } => {
                 self.catalog.edit(&name, version, *spec, &actor, now).map(Outcome::Job)
             }
             Command::CloneJob { actor, name, clone } => {
-                let spec = self.catalog.named(&name)?.spec.cloned_as(&clone);
-                self.catalog.add(spec, &actor, now).map(Outcome::Job)
+                self.catalog.add_clone(&name, &clone, &actor, now).map(Outcome::Job)
             }
             Command::RemoveJob { name, .. } => self.remove_job(&name).map(|()| Outcome::Done),
             Command::StopJob { actor, name } => self.stop_job(&name, &actor, now).map(Outcome::Stopped),
@@ -102,7 +113,11 @@ impl Engine {
 
     /// Ends the batch.
     pub fn take_decision(&mut self) -> Decision {
-        let changes = Changes { jobs: self.catalog.take_changes(), runs: self.ledger.take_changes() };
+        let changes = Changes {
+            connections: self.catalog.connections.take_changes(),
+            jobs: self.catalog.take_changes(),
+            runs: self.ledger.take_changes(),
+        };
         Decision { changes, orders: std::mem::take(&mut self.orders) }
     }
 
@@ -114,6 +129,19 @@ impl Engine {
     /// A run that has not ended, or that this batch is about.
     pub fn run(&self, id: RunId) -> Option<&Run> {
         self.ledger.get(id)
+    }
+
+    fn remove_connection(&mut self, name: &str) -> Result<(), Refusal> {
+        let info = self.catalog.connections.named(name)?.info(self.catalog.specs());
+        if !info.jobs.is_empty() {
+            let jobs = info.jobs.join(", ");
+            return Err(Refusal::Conflict(format!("{} is used by {jobs}. Change or remove each first.", info.name)));
+        }
+        if let Some(run) = self.ledger.unfinished().find(|run| run.job.spec.uses(name)) {
+            return Err(Refusal::Conflict(format!("{} is used by run {}. Let it end, or stop it.", info.name, run.id)));
+        }
+        self.catalog.connections.remove(name);
+        Ok(())
     }
 
     fn remove_job(&mut self, name: &str) -> Result<(), Refusal> {

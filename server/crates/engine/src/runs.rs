@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jobdeck_model::{
     actor::Actor,
     api::{Act, Stopped, Submit},
-    job::Job,
+    job::{Job, JobType},
     lifecycle::{self, Action, Step},
     run::{ActionTaken, Delivery, LOCAL_HOST, Run, RunId},
     status::Status,
@@ -40,7 +40,8 @@ impl Engine {
         let (id, spec) = (earlier.id, &earlier.job.spec);
         let same = jobdeck_model::name::folded(name) == jobdeck_model::name::folded(&spec.name)
             && validation::resolve_params(spec, submit.params).as_ref() == Ok(&earlier.params)
-            && (submit.priority.unwrap_or(spec.priority), submit.at) == (earlier.priority, earlier.planned_at);
+            && (submit.priority.unwrap_or(spec.priority), submit.at) == (earlier.priority, earlier.planned_at)
+            && submit.options == earlier.options;
         if !same {
             let message = format!("This key was used for run {id}, with a different request. Use a new key.");
             return Err(Refusal::invalid("Idempotency-Key", message));
@@ -50,8 +51,12 @@ impl Engine {
     }
 
     fn draft(&self, job: Arc<Job>, submit: Submit, actor: Actor, now: Timestamp) -> Result<Run, Refusal> {
-        if job.spec.tasks.is_empty() {
+        if job.spec.tasks.is_empty() && job.spec.r#type() != JobType::SyncAll {
             return Err(Refusal::Conflict(format!("{} has no tasks. Add one first.", job.spec.name)));
+        }
+        let faults = validation::check_options(&job.spec, &submit.options);
+        if !faults.is_empty() {
+            return Err(Refusal::Invalid(faults));
         }
         let status = if submit.at.is_some_and(|at| at > now) { Status::Scheduled } else { Status::Queued };
         let delivery =
@@ -61,6 +66,7 @@ impl Engine {
             uuid: (self.new_uuid)(),
             priority: submit.priority.unwrap_or(job.spec.priority),
             params: validation::resolve_params(&job.spec, submit.params).map_err(Refusal::Invalid)?,
+            options: submit.options,
             job,
             actor,
             queued_at: now,
@@ -120,7 +126,7 @@ impl Engine {
         let job = self.catalog.get(earlier.job.id).ok_or_else(removed)?.clone();
         let mut params = earlier.params.clone();
         params.retain(|name, _| job.spec.params.keys().any(|declared| declared.eq_ignore_ascii_case(name)));
-        let submit = Submit { params, priority: Some(earlier.priority), at: None };
+        let submit = Submit { params, priority: Some(earlier.priority), at: None, options: earlier.options.clone() };
         let run = self.draft(job, submit, taken.actor.clone(), taken.at)?;
         self.ledger.change(id).actions.push(taken);
         Ok(self.accept(Run { relaunch_of: Some(id), ..run }))

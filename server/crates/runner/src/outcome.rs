@@ -95,18 +95,7 @@ pub fn ending(tasks: &[TaskResult]) -> Ending {
 }
 
 pub fn started(name: String, log_offset: u64) -> TaskResult {
-    TaskResult {
-        name,
-        status: Status::Running,
-        reason: None,
-        started_at: Some(Timestamp::now()),
-        finished_at: None,
-        pid: None,
-        exit_code: None,
-        cpu_ms: None,
-        peak_memory_bytes: None,
-        log_offset,
-    }
+    TaskResult { status: Status::Running, started_at: Some(Timestamp::now()), log_offset, ..TaskResult::queued(name) }
 }
 
 /// `cause` is the reason for which the attempt ended.

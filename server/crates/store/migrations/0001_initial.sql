@@ -36,12 +36,24 @@ CREATE TABLE folders (
 );
 INSERT INTO folders VALUES ('main');
 
+-- `url` has a placeholder for each secret. If there are any, `sealed` is the whole URL, encrypted.
+CREATE TABLE connections (
+    folded_name TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    url TEXT NOT NULL,
+    sealed TEXT,
+    user_name TEXT NOT NULL,
+    via TEXT NOT NULL,
+    saved_at BIGINT NOT NULL
+);
+
 -- A removed job keeps its row and versions for its runs, and gives up its name.
 CREATE TABLE jobs (
     id BIGINT PRIMARY KEY,
     folded_name TEXT UNIQUE,
     folder TEXT NOT NULL REFERENCES folders,
-    version BIGINT NOT NULL
+    version BIGINT NOT NULL,
+    uuid TEXT NOT NULL UNIQUE
 ) /* clustered */;
 
 CREATE TABLE job_versions (
@@ -67,6 +79,7 @@ CREATE TABLE runs (
     planned_at BIGINT,
     relaunch_of BIGINT,
     request_key TEXT,
+    options TEXT NOT NULL,
     FOREIGN KEY (job_id, job_version) REFERENCES job_versions
 ) /* clustered */;
 CREATE UNIQUE INDEX runs_by_request_key ON runs (user_name, request_key) WHERE request_key IS NOT NULL;
@@ -101,6 +114,8 @@ CREATE TABLE attempts (
     exit_code BIGINT,
     cpu_ms BIGINT,
     peak_memory_bytes BIGINT,
+    row_count BIGINT,
+    rows_per_second BIGINT,
     PRIMARY KEY (run_id, host, number),
     FOREIGN KEY (run_id, host) REFERENCES deliveries ON DELETE CASCADE
 ) /* clustered */;
@@ -120,6 +135,12 @@ CREATE TABLE task_results (
     cpu_ms BIGINT,
     peak_memory_bytes BIGINT,
     log_offset BIGINT NOT NULL,
+    row_count BIGINT,
+    expected_rows BIGINT,
+    rows_per_second BIGINT,
+    counts TEXT,
+    summary TEXT,
+    differences TEXT,
     PRIMARY KEY (run_id, host, attempt, position),
     FOREIGN KEY (run_id, host, attempt) REFERENCES attempts ON DELETE CASCADE
 ) /* clustered */;

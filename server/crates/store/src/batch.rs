@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use jobdeck_model::change::Changes;
 
 use crate::{
-    Error, Reading, Result,
+    Error, Key, Reading, Result, connections,
     database::{Json, Transaction, params},
     jobs, runs,
 };
@@ -20,11 +20,11 @@ pub struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    pub(crate) fn begin(mut transaction: Transaction<'a>) -> Result<Self> {
+    pub(crate) fn begin(mut transaction: Transaction<'a>, key: &'a Key) -> Result<Self> {
         // Writing the counter's row is what takes the lock.
         transaction.execute("UPDATE counter SET seq = seq + 1", &[])?;
         let seq = transaction.value("SELECT seq FROM counter", &[])?.ok_or_else(|| Error::damaged("no counter"))?;
-        Ok(Self { reading: Reading::new(transaction), seq })
+        Ok(Self { reading: Reading::new(transaction, key), seq })
     }
 
     /// The sequence number of the batch before this one.
@@ -38,6 +38,9 @@ impl<'a> Batch<'a> {
             return Ok(self.previous_seq());
         }
         let mut transaction = self.reading.transaction;
+        for change in &changes.connections {
+            connections::write(&mut transaction, change, self.reading.key)?;
+        }
         for change in &changes.jobs {
             jobs::write(&mut transaction, change)?;
         }

@@ -23,10 +23,11 @@ impl Versions {
         if let Some(job) = self.0.get(&(id, version)) {
             return Ok(job.clone());
         }
-        let sql = "SELECT user_name, via, saved_at, spec FROM job_versions WHERE job_id = ?1 AND version = ?2";
+        let sql = "SELECT user_name, via, saved_at, spec, uuid FROM job_versions JOIN jobs ON id = job_id
+                   WHERE job_id = ?1 AND job_versions.version = ?2";
         let mut found = transaction.all(sql, params![id, version], |columns| {
             let (saved_by, saved_at, Json(spec)) = (actor(columns)?, columns.next()?, columns.next()?);
-            Ok(Arc::new(Job { id, version, saved_by, saved_at, spec }))
+            Ok(Arc::new(Job { id, uuid: columns.next()?, version, saved_by, saved_at, spec }))
         })?;
         let job = found.pop().ok_or_else(|| Error::damaged(format!("job {id} has no version {version}")))?;
         self.0.insert((id, version), job.clone());
@@ -55,12 +56,12 @@ pub fn current(
 pub fn write(transaction: &mut Transaction<'_>, change: &JobChange) -> Result<()> {
     match change {
         JobChange::Saved(job) => {
-            let Job { id, version, saved_by, saved_at, spec } = &**job;
+            let Job { id, uuid, version, saved_by, saved_at, spec } = &**job;
             transaction.execute("INSERT INTO folders VALUES (?1) ON CONFLICT DO NOTHING", params![spec.folder])?;
             transaction.execute(
-                "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4)
+                "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5)
                  ON CONFLICT (id) DO UPDATE SET folded_name = ?2, folder = ?3, version = ?4",
-                params![*id, name::folded(&spec.name), spec.folder, *version],
+                params![*id, name::folded(&spec.name), spec.folder, *version, *uuid],
             )?;
             transaction.execute(
                 "INSERT INTO job_versions VALUES (?1, ?2, ?3, ?4, ?5, ?6)",

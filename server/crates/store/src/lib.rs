@@ -1,12 +1,14 @@
-//! Keeps jobs, runs and accounts in SQLite or PostgreSQL, behind one set of queries.
+//! Keeps connections, jobs, runs and accounts in SQLite or PostgreSQL, behind one set of queries.
 //!
 //! Every call blocks. A write is durable when it returns.
 
 mod accounts;
 mod batch;
+mod connections;
 mod database;
 mod error;
 mod jobs;
+mod key;
 mod migrate;
 mod reading;
 mod runs;
@@ -17,6 +19,7 @@ pub use self::{
     accounts::{Credential, CredentialKind, User},
     batch::Batch,
     error::{Error, Result},
+    key::Key,
     reading::Reading,
 };
 use crate::database::{Access, Database, Transaction};
@@ -43,23 +46,26 @@ impl FromStr for Location {
 pub struct Store {
     writer: Mutex<Box<dyn Database>>,
     reader: Mutex<Box<dyn Database>>,
+    key: Key,
 }
 
 impl Store {
-    /// Creates or migrates the store, and keeps other servers out of it.
-    pub fn open(location: &Location) -> Result<Self> {
+    /// Creates or migrates the store, and keeps other servers out of it. Refuses a key that does not open its secrets.
+    pub fn open(location: &Location, key: Key) -> Result<Self> {
         let writer = Mutex::new(database::connect(location, Access::Write)?);
         migrate::run(Transaction::begin(&writer)?)?;
-        Ok(Self { writer, reader: Mutex::new(database::connect(location, Access::Read)?) })
+        let store = Self { writer, reader: Mutex::new(database::connect(location, Access::Read)?), key };
+        store.read()?.connections()?;
+        Ok(store)
     }
 
     /// Takes the store's lock, and holds it until the batch is committed or dropped.
     pub fn batch(&self) -> Result<Batch<'_>> {
-        Batch::begin(Transaction::begin(&self.writer)?)
+        Batch::begin(Transaction::begin(&self.writer)?, &self.key)
     }
 
     /// A consistent view of the store as it is now.
     pub fn read(&self) -> Result<Reading<'_>> {
-        Ok(Reading::new(Transaction::begin(&self.reader)?))
+        Ok(Reading::new(Transaction::begin(&self.reader)?, &self.key))
     }
 }

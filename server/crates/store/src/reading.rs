@@ -1,15 +1,16 @@
-//! What can be read of jobs and runs.
+//! What can be read of connections, jobs and runs.
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use jobdeck_model::{
     change::{Lookup, Present},
+    connection::Connection,
     job::Job,
     run::{Run, RunId},
 };
 
 use crate::{
-    Result,
+    Key, Result, connections,
     database::{Json, Transaction, params},
     jobs::{self, Versions},
     runs::{self, Depth},
@@ -20,12 +21,18 @@ const PAGE: u64 = 2000;
 
 pub struct Reading<'a> {
     pub(crate) transaction: Transaction<'a>,
+    pub(crate) key: &'a Key,
     versions: Versions,
 }
 
 impl<'a> Reading<'a> {
-    pub(crate) fn new(transaction: Transaction<'a>) -> Self {
-        Self { transaction, versions: Versions::default() }
+    pub(crate) fn new(transaction: Transaction<'a>, key: &'a Key) -> Self {
+        Self { transaction, key, versions: Versions::default() }
+    }
+
+    /// By name.
+    pub fn connections(&mut self) -> Result<Vec<Connection>> {
+        connections::all(&mut self.transaction, self.key)
     }
 
     /// The current version of every job, by id.
@@ -52,6 +59,7 @@ impl<'a> Reading<'a> {
         let sql = "SELECT DISTINCT run_id FROM deliveries WHERE finished_at IS NULL ORDER BY run_id";
         let unfinished = self.transaction.all(sql, &[], |columns| columns.next())?;
         Ok(Present {
+            connections: self.connections()?,
             jobs: self.jobs()?,
             unfinished: self.runs(&unfinished)?,
             last_job: self.transaction.value("SELECT COALESCE(MAX(id), 0) FROM jobs", &[])?.unwrap_or(0),

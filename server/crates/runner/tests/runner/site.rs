@@ -188,7 +188,7 @@ pub fn job(tasks: &[&str]) -> Assignment {
 }
 
 pub fn job_with(tasks: &[&str], change: impl FnOnce(&mut JobSpec)) -> Assignment {
-    let tasks = tasks.iter().map(|&run| Task { name: String::new(), run: run.into() }).collect();
+    let tasks = tasks.iter().map(|&run| Task { run: run.into(), ..Task::default() }).collect();
     let mut spec = JobSpec { tasks, ..JobSpec::named("report") };
     change(&mut spec);
     let saved_by = Actor { user: "admin".into(), via: Via::Api };
@@ -197,7 +197,9 @@ pub fn job_with(tasks: &[&str], change: impl FnOnce(&mut JobSpec)) -> Assignment
         host: "local".into(),
         boot: boot_id().unwrap(),
         params: spec.params.clone(),
-        job: Arc::new(Job { id: 1, version: 1, saved_by, saved_at: Timestamp(0), spec }),
+        options: Default::default(),
+        connections: Default::default(),
+        job: Arc::new(Job { id: 1, uuid: Uuid::nil(), version: 1, saved_by, saved_at: Timestamp(0), spec }),
         user: "operator".into(),
     }
 }

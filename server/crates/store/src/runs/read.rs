@@ -39,7 +39,7 @@ pub fn read(
         jobs.insert((id, version), versions.get(transaction, id, version)?);
     }
     let sql = "SELECT id, uuid, job_id, job_version, priority, params, user_name, via, queued_at, planned_at,
-                      relaunch_of, request_key
+                      relaunch_of, request_key, options
                FROM runs WHERE id BETWEEN ?1 AND ?2 ORDER BY id";
     transaction.all(sql, range, |columns| {
         let id = columns.next()?;
@@ -54,6 +54,7 @@ pub fn read(
             planned_at: columns.next()?,
             relaunch_of: columns.next()?,
             request_key: columns.next()?,
+            options: columns.next::<Json<_>>()?.0,
             deliveries: deliveries.remove(&id).unwrap_or_default(),
             actions: actions.remove(&id).unwrap_or_default(),
         })
@@ -94,7 +95,7 @@ fn attempts(
     mut tasks: Children<(RunId, String, u32), TaskResult>,
 ) -> Result<Children<(RunId, String), Attempt>> {
     let sql = "SELECT run_id, host, number, boot, waited_for, started_at, finished_at, task, pid, exit_code, cpu_ms,
-                      peak_memory_bytes
+                      peak_memory_bytes, row_count, rows_per_second
                FROM attempts WHERE run_id BETWEEN ?1 AND ?2 ORDER BY run_id, host, number";
     grouped(transaction, sql, range, |columns| {
         let key = (columns.next()?, columns.next()?, columns.next()?);
@@ -109,6 +110,8 @@ fn attempts(
             exit_code: columns.next()?,
             cpu_ms: columns.next()?,
             peak_memory_bytes: columns.next()?,
+            rows: columns.next()?,
+            rows_per_second: columns.next()?,
             tasks: tasks.remove(&key).unwrap_or_default(),
         };
         Ok(((key.0, key.1), attempt))
@@ -120,7 +123,8 @@ fn task_results(
     range: &[Value<'_>],
 ) -> Result<Children<(RunId, String, u32), TaskResult>> {
     let sql = "SELECT run_id, host, attempt, name, status, reason, started_at, finished_at, pid, exit_code, cpu_ms,
-                      peak_memory_bytes, log_offset
+                      peak_memory_bytes, log_offset, row_count, expected_rows, rows_per_second, counts, summary,
+                      differences
                FROM task_results WHERE run_id BETWEEN ?1 AND ?2 ORDER BY run_id, host, attempt, position";
     grouped(transaction, sql, range, |columns| {
         let key = (columns.next()?, columns.next()?, columns.next()?);
@@ -135,6 +139,12 @@ fn task_results(
             cpu_ms: columns.next()?,
             peak_memory_bytes: columns.next()?,
             log_offset: columns.next()?,
+            rows: columns.next()?,
+            expected_rows: columns.next()?,
+            rows_per_second: columns.next()?,
+            counts: columns.next::<Option<Json<_>>>()?.map(|json| json.0),
+            summary: columns.next()?,
+            differences: columns.next::<Option<Json<_>>>()?.map(|json| json.0).unwrap_or_default(),
         };
         Ok((key, task))
     })

@@ -40,7 +40,7 @@ fn differing<'a, T: PartialEq>(
 
 fn insert_run(transaction: &mut Transaction<'_>, run: &Run) -> Result<u64> {
     transaction.execute(
-        "INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)",
+        "INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)",
         params![
             run.id,
             run.uuid,
@@ -54,6 +54,7 @@ fn insert_run(transaction: &mut Transaction<'_>, run: &Run) -> Result<u64> {
             run.planned_at,
             run.relaunch_of,
             run.request_key,
+            Json(&run.options),
         ],
     )
 }
@@ -83,9 +84,10 @@ fn write_attempt(
     now: &Attempt,
 ) -> Result<()> {
     transaction.execute(
-        "INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
+        "INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
          ON CONFLICT (run_id, host, number) DO UPDATE
-         SET finished_at = ?7, task = ?8, pid = ?9, exit_code = ?10, cpu_ms = ?11, peak_memory_bytes = ?12",
+         SET finished_at = ?7, task = ?8, pid = ?9, exit_code = ?10, cpu_ms = ?11, peak_memory_bytes = ?12,
+             row_count = ?13, rows_per_second = ?14",
         params![
             run,
             host,
@@ -99,14 +101,18 @@ fn write_attempt(
             now.exit_code,
             now.cpu_ms,
             now.peak_memory_bytes,
+            now.rows,
+            now.rows_per_second,
         ],
     )?;
     for (position, _, task) in differing(was.map(|attempt| &attempt.tasks), &now.tasks) {
         transaction.execute(
-            "INSERT INTO task_results VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
+            "INSERT INTO task_results
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20)
              ON CONFLICT (run_id, host, attempt, position) DO UPDATE
              SET status = ?6, reason = ?7, started_at = ?8, finished_at = ?9, pid = ?10, exit_code = ?11,
-                 cpu_ms = ?12, peak_memory_bytes = ?13, log_offset = ?14",
+                 cpu_ms = ?12, peak_memory_bytes = ?13, log_offset = ?14, row_count = ?15, expected_rows = ?16,
+                 rows_per_second = ?17, counts = ?18, summary = ?19, differences = ?20",
             params![
                 run,
                 host,
@@ -122,6 +128,12 @@ fn write_attempt(
                 task.cpu_ms,
                 task.peak_memory_bytes,
                 task.log_offset,
+                task.rows,
+                task.expected_rows,
+                task.rows_per_second,
+                task.counts.map(Json),
+                task.summary,
+                (!task.differences.is_empty()).then_some(Json(&task.differences)),
             ],
         )?;
     }

@@ -2,10 +2,10 @@ use jobdeck_model::time::Timestamp;
 use jobdeck_store::{
     Credential,
     CredentialKind::{self, Link, Session, Token},
-    Location, Store,
+    Location,
 };
 
-use crate::samples::AWKWARD;
+use crate::samples::{AWKWARD, open};
 
 fn credential(id: &str, kind: CredentialKind, created_at: i64) -> Credential {
     Credential {
@@ -20,7 +20,7 @@ fn credential(id: &str, kind: CredentialKind, created_at: i64) -> Credential {
 }
 
 pub fn credentials_are_found_listed_and_removed_once(location: &Location) {
-    let store = Store::open(location).unwrap();
+    let store = open(location).unwrap();
     assert!(!store.has_users().unwrap());
     let (token, expired, link) = (credential("t", Token, 1), credential("old", Link, 2), credential("new", Link, 200));
     store.add_user(&token).unwrap();
@@ -38,7 +38,7 @@ pub fn credentials_are_found_listed_and_removed_once(location: &Location) {
 }
 
 pub fn a_new_password_ends_other_sessions(location: &Location) {
-    let store = Store::open(location).unwrap();
+    let store = open(location).unwrap();
     let all =
         [("t", Token), ("mine", Session), ("other", Session), ("link", Link)].map(|(id, kind)| credential(id, kind, 1));
     store.add_user(&all[0]).unwrap();

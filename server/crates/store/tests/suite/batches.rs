@@ -1,17 +1,18 @@
 use jobdeck_model::{
     change::{Changes, JobChange, Lookup},
     lifecycle::Action,
+    replication::RowCounts,
     run::{ActionTaken, Attempt, Run, TaskResult},
     status::Status,
     time::Timestamp,
 };
 use jobdeck_store::{Error, Location, Store};
 
-use crate::samples::{AWKWARD, actor, changes, commit, job, run};
+use crate::samples::{AWKWARD, actor, changes, commit, job, open, run};
 
 /// A store with one job and its run 1.
 fn seeded(location: &Location) -> (Store, Run) {
-    let (store, first) = (Store::open(location).unwrap(), run(1, &job(1, 1, "a")));
+    let (store, first) = (open(location).unwrap(), run(1, &job(1, 1, "a")));
     commit(&store, std::slice::from_ref(&first.job), [(None, first.clone())]);
     (store, first)
 }
@@ -22,16 +23,14 @@ fn stored(store: &Store, id: u64) -> Option<Run> {
 
 fn started(mut run: Run) -> Run {
     let task = TaskResult {
-        name: AWKWARD.into(),
         status: Status::Running,
-        reason: None,
         started_at: Some(Timestamp(11)),
-        finished_at: None,
         pid: Some(4_000_000),
-        exit_code: None,
-        cpu_ms: None,
-        peak_memory_bytes: None,
         log_offset: 1 << 40,
+        rows: Some(1 << 33),
+        expected_rows: Some(1 << 34),
+        rows_per_second: Some(9),
+        ..TaskResult::queued(AWKWARD.into())
     };
     let (boot, waited_for) = ("boot".into(), Some("a slot".into()));
     run.deliveries[0].status = Status::Running;
@@ -51,6 +50,11 @@ fn ended(mut run: Run) -> Run {
     let task = &mut attempt.tasks[0];
     (task.status, task.reason, task.finished_at) = (Status::Killed, Some("why".into()), Some(Timestamp(19)));
     (task.exit_code, task.cpu_ms, task.peak_memory_bytes) = (Some(143), Some(6), Some(9));
+    (attempt.rows, attempt.rows_per_second) = (Some(1 << 35), Some(6));
+    let task = &mut attempt.tasks[0];
+    (task.rows, task.expected_rows, task.rows_per_second) = (Some(3), None, None);
+    task.counts = Some(RowCounts { read: 1, inserted: 2, updated: 3, deleted: 4 });
+    (task.summary, task.differences) = (Some(AWKWARD.into()), vec![AWKWARD.into()]);
     attempt.tasks.push(TaskResult { status: Status::Skipped, ..attempt.tasks[0].clone() });
     run.actions.push(ActionTaken {
         action: Action::Kill,
@@ -76,7 +80,7 @@ pub fn a_run_reads_back_whole_at_each_step(location: &Location) {
     }
 
     drop(store);
-    let store = Store::open(location).unwrap();
+    let store = open(location).unwrap();
     let mut reading = store.read().unwrap();
     assert_eq!(reading.run(Lookup::RequestKey { user: "admin", key: "key" }).unwrap(), before);
     assert_eq!(reading.run(Lookup::RequestKey { user: "other", key: "key" }).unwrap(), None);
@@ -159,18 +163,18 @@ pub fn a_reading_does_not_see_later_commits(location: &Location) {
 }
 
 pub fn a_second_server_is_refused(location: &Location) {
-    let first = Store::open(location).unwrap();
-    assert!(matches!(Store::open(location), Err(Error::InUse)));
+    let first = open(location).unwrap();
+    assert!(matches!(open(location), Err(Error::InUse)));
     drop(first);
-    Store::open(location).unwrap();
+    open(location).unwrap();
 }
 
 pub fn a_newer_format_is_refused(location: &Location) {
-    drop(Store::open(location).unwrap());
+    drop(open(location).unwrap());
     let sql = "INSERT INTO migrations VALUES (99)";
     match location {
         Location::Sqlite(path) => rusqlite::Connection::open(path).unwrap().execute_batch(sql).unwrap(),
         Location::Postgres(config) => config.connect(postgres::NoTls).unwrap().batch_execute(sql).unwrap(),
     }
-    assert!(matches!(Store::open(location), Err(Error::Newer { found: 99, .. })));
+    assert!(matches!(open(location), Err(Error::Newer { found: 99, .. })));
 }

@@ -2,9 +2,9 @@
 
 mod accounts;
 mod batches;
+mod connections;
 mod samples;
 
-use jobdeck_store::{Location, Store};
 use jobdeck_testbed::Postgres;
 
 macro_rules! on_each_database {
@@ -37,6 +37,8 @@ on_each_database! {
     batches::a_reading_does_not_see_later_commits,
     batches::a_second_server_is_refused,
     batches::a_newer_format_is_refused,
+    connections::secrets_are_sealed_and_need_their_key,
+    connections::a_connection_without_secrets_needs_no_key,
     accounts::credentials_are_found_listed_and_removed_once,
     accounts::a_new_password_ends_other_sessions,
 }
@@ -44,7 +46,7 @@ on_each_database! {
 #[test]
 fn postgresql_connections_are_made_again_after_a_restart() {
     let server = Postgres::start();
-    let store = Store::open(&server.url().parse::<Location>().unwrap()).unwrap();
+    let store = samples::open(&server.url().parse().unwrap()).unwrap();
     server.restart();
     samples::commit(&store, &[samples::job(1, 1, "a")], []);
     assert_eq!(store.read().unwrap().jobs().unwrap().len(), 1);

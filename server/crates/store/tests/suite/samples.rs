@@ -4,14 +4,19 @@ use jobdeck_model::{
     actor::{Actor, Via},
     change::{Changes, JobChange, RunChange},
     job::{Job, JobSpec, Task},
+    replication::RunOptions,
     run::{Delivery, Run},
     status::{Priority, Status},
     time::Timestamp,
 };
-use jobdeck_store::Store;
+use jobdeck_store::{Key, Location, Result, Store};
 use uuid::Uuid;
 
 pub const AWKWARD: &str = "it's \"?1\" $2; DROP TABLE runs -- é夜🙂\\";
+
+pub fn open(location: &Location) -> Result<Store> {
+    Store::open(location, "07".repeat(32).parse::<Key>().unwrap())
+}
 
 pub fn actor() -> Actor {
     Actor { user: "admin".into(), via: Via::Console }
@@ -20,7 +25,7 @@ pub fn actor() -> Actor {
 pub fn job(id: u64, version: u32, name: &str) -> Arc<Job> {
     let tasks = vec![Task { run: format!("echo {AWKWARD} {version}"), ..Task::default() }];
     let spec = JobSpec { folder: "night".into(), tasks, ..JobSpec::named(name) };
-    Arc::new(Job { id, version, saved_by: actor(), saved_at: Timestamp(5), spec })
+    Arc::new(Job { id, uuid: Uuid::from_u128(id.into()), version, saved_by: actor(), saved_at: Timestamp(5), spec })
 }
 
 pub fn run(id: u64, job: &Arc<Job>) -> Run {
@@ -37,6 +42,7 @@ pub fn run(id: u64, job: &Arc<Job>) -> Run {
         job: job.clone(),
         priority: Priority::Low,
         params: [("text".into(), AWKWARD.into())].into(),
+        options: RunOptions { tasks: vec![AWKWARD.into()], reload: true, ..RunOptions::default() },
         actor: actor(),
         queued_at: Timestamp(1_800_000_000_123),
         planned_at: None,
@@ -49,6 +55,7 @@ pub fn run(id: u64, job: &Arc<Job>) -> Run {
 
 pub fn changes(jobs: &[Arc<Job>], runs: impl IntoIterator<Item = (Option<Run>, Run)>) -> Changes {
     Changes {
+        connections: Vec::new(),
         jobs: jobs.iter().cloned().map(JobChange::Saved).collect(),
         runs: runs.into_iter().map(|(before, after)| RunChange { before, after }).collect(),
     }

@@ -1,9 +1,13 @@
 //! What makes a job's definition or a run's parameters unacceptable. The editor and the server apply the same rules.
 
+mod replication;
+mod tasks;
+
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::replication::check_options;
 use crate::{
     job::{JobSpec, Variables},
     name,
@@ -76,14 +80,13 @@ pub fn check_job(job: &JobSpec) -> Vec<FieldError> {
         found.add(format!("env.{key}"), Err("This name is set from the parameters; declare it there.".into()));
     }
 
-    found.require("tasks", job.tasks.len() <= MAX_TASKS, format!("A job has at most {MAX_TASKS} tasks."));
-    let mut tasks = HashSet::new();
-    for (position, task) in job.tasks.iter().enumerate().take(MAX_TASKS) {
-        let (name, run) = (format!("tasks.{position}.name"), format!("tasks.{position}.run"));
-        found.add(&name, check_line(&task.name));
-        found.require(name, tasks.insert(job.task_name(position)), "Another task has this name.");
-        found.require(&run, !task.run.trim().is_empty(), "Enter the command to run.");
-        found.add(run, check_value(&task.run));
+    if let Some(replicate) = &job.replicate {
+        found.replication(replicate);
+    }
+    found.tasks(job);
+    for (field, connection) in job.connections() {
+        // Not repeated, since it may be a URL with its password.
+        found.require(field, name::check(connection).is_ok(), "Give the name of a saved connection.");
     }
     found.0
 }

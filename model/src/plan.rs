@@ -1,0 +1,59 @@
+//! Which of a job's tasks a run does, and in which steps.
+
+use crate::{
+    job::{JobSpec, JobType, Task},
+    replication::{ALL_TABLES, RunOptions},
+};
+
+impl Task {
+    pub fn is_all_tables(&self) -> bool {
+        self.table.as_deref() == Some(ALL_TABLES)
+    }
+}
+
+impl JobSpec {
+    /// Each task under its name. Unless a task places them, the tables that Sync All discovers come first.
+    pub fn named_tasks(&self) -> Vec<Task> {
+        let is_implied = self.r#type() == JobType::SyncAll && !self.tasks.iter().any(Task::is_all_tables);
+        let all =
+            is_implied.then(|| Task { name: ALL_TABLES.into(), table: Some(ALL_TABLES.into()), ..Task::default() });
+        let own = self.tasks.iter().enumerate().map(|(at, task)| Task { name: self.task_name(at), ..task.clone() });
+        all.into_iter().chain(own).collect()
+    }
+
+    /// A step is one process: a command, a statement, or tables and queries that follow each other.
+    pub fn steps(&self, options: &RunOptions) -> Vec<Vec<Task>> {
+        let tasks = self.named_tasks();
+        let asks_for_discovered = options.tasks.iter().any(|name| tasks.iter().all(|task| task.name != *name));
+        let is_wanted = |task: &Task| {
+            let is_chosen = options.tasks.is_empty() || options.tasks.contains(&task.name);
+            (is_chosen || task.is_all_tables() && asks_for_discovered) && (task.is_replication() || !options.verify)
+        };
+        let wanted: Vec<_> = tasks.iter().filter(|task| is_wanted(task)).cloned().collect();
+        wanted.chunk_by(|a, b| a.is_replication() && b.is_replication()).map(<[_]>::to_vec).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn steps(tasks: &str, options: &str) -> String {
+        let job = format!(
+            r#"{{"name": "a", "replicate": {{"mode": "sync-all", "from": "a", "to": "b"}}, "tasks": {tasks}}}"#
+        );
+        let steps = serde_json::from_str::<JobSpec>(&job).unwrap().steps(&serde_json::from_str(options).unwrap());
+        let names = |step: Vec<Task>| step.into_iter().map(|task| task.name).collect::<Vec<_>>().join("+");
+        steps.into_iter().map(names).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn neighbouring_tables_share_a_step_and_options_choose_among_tasks() {
+        let tasks = r#"[{"table": "a"}, {"run": "true"}, {"sql": "x"}, {"table": "b"}, {"query": "q", "to": "c"}]"#;
+        assert_eq!(steps(tasks, "{}"), "*+a task-2 task-3 b+c");
+        assert_eq!(steps(tasks, r#"{"verify": true}"#), "*+a+b+c");
+        assert_eq!(steps(tasks, r#"{"tasks": ["c", "task-2"]}"#), "task-2 c");
+        assert_eq!(steps(tasks, r#"{"tasks": ["discovered"]}"#), "*");
+        assert_eq!(steps(r#"[{"run": "true"}, {"table": "*"}]"#, "{}"), "task-1 *");
+    }
+}

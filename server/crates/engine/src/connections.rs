@@ -1,0 +1,120 @@
+//! The saved connections, and the checks that tie jobs to them.
+
+use std::collections::{BTreeMap, HashSet};
+
+use jobdeck_model::{
+    actor::Actor,
+    change::ConnectionChange,
+    connection::{Connection, ConnectionSpec, Url},
+    job::JobSpec,
+    name::{self, folded},
+    time::Timestamp,
+    validation::FieldError,
+};
+
+use crate::Refusal;
+
+#[derive(Default)]
+pub struct Connections {
+    /// By folded name.
+    saved: BTreeMap<String, Connection>,
+    changes: Vec<ConnectionChange>,
+}
+
+impl Connections {
+    pub fn new(saved: Vec<Connection>) -> Self {
+        Self { saved: saved.into_iter().map(|it| (folded(&it.name), it)).collect(), changes: Vec::new() }
+    }
+
+    pub fn find(&self, name: &str) -> Option<&Connection> {
+        self.saved.get(&folded(name))
+    }
+
+    pub fn named(&self, name: &str) -> Result<&Connection, Refusal> {
+        self.find(name).ok_or_else(|| Refusal::no_connection(name, self.names()))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.saved.values().map(|connection| connection.name.as_str())
+    }
+
+    /// What saving the definition would come to.
+    pub fn draft(&self, spec: &ConnectionSpec, actor: &Actor, now: Timestamp) -> Result<Connection, Vec<FieldError>> {
+        let saved = self.find(&spec.name);
+        match (name::check(&spec.name), Url::for_connection(&spec.url, saved.map(|saved| &saved.url))) {
+            (Ok(()), Ok(url)) => Ok(saved.filter(|saved| saved.url == url).cloned().unwrap_or_else(|| Connection {
+                name: saved.map_or(&spec.name, |saved| &saved.name).clone(),
+                url,
+                saved_by: actor.clone(),
+                saved_at: now,
+            })),
+            (name, url) => {
+                let faults = [("name", name.err()), ("url", url.err())].into_iter();
+                Err(faults
+                    .filter_map(|(field, fault)| Some(FieldError { field: field.into(), message: fault? }))
+                    .collect())
+            }
+        }
+    }
+
+    pub fn add(&mut self, spec: &ConnectionSpec, actor: &Actor, now: Timestamp) -> Result<Connection, Refusal> {
+        if let Some(other) = self.find(&spec.name) {
+            return Err(Refusal::NameTaken(format!("A connection named {} already exists.", other.name)));
+        }
+        Ok(self.save(self.draft(spec, actor, now).map_err(Refusal::Invalid)?))
+    }
+
+    pub fn edit(
+        &mut self,
+        name: &str,
+        spec: &ConnectionSpec,
+        actor: &Actor,
+        now: Timestamp,
+    ) -> Result<Connection, Refusal> {
+        if folded(&self.named(name)?.name) != folded(&spec.name) {
+            return Err(Refusal::invalid("name", "A connection keeps its name. Add another instead.".into()));
+        }
+        Ok(self.save(self.draft(spec, actor, now).map_err(Refusal::Invalid)?))
+    }
+
+    pub fn save(&mut self, connection: Connection) -> Connection {
+        if self.saved.insert(folded(&connection.name), connection.clone()).as_ref() != Some(&connection) {
+            self.changes.push(ConnectionChange::Saved(connection.clone()));
+        }
+        connection
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.changes.extend(self.saved.remove(&folded(name)).map(|removed| ConnectionChange::Removed(removed.name)));
+    }
+
+    /// The URLs that an attempt of the job needs, as they are now.
+    pub fn urls(&self, job: &JobSpec) -> BTreeMap<String, Result<Url, String>> {
+        let url = |name| self.find(name).map(|found| found.url.clone()).ok_or_else(|| "It has been removed.".into());
+        job.connections().map(|(_, name)| (name.into(), url(name))).collect()
+    }
+
+    pub fn take_changes(&mut self) -> Vec<ConnectionChange> {
+        std::mem::take(&mut self.changes)
+    }
+}
+
+/// Every fault of a job, given the names of the connections that there are.
+pub fn check_job<'a>(job: &JobSpec, connections: impl Iterator<Item = &'a str> + Clone) -> Vec<FieldError> {
+    let mut faults = jobdeck_model::validation::check_job(job);
+    let known: HashSet<_> = connections.clone().map(folded).collect();
+    for (field, name) in job.connections() {
+        if name::check(name).is_ok() && !known.contains(&folded(name)) {
+            faults.push(FieldError { field, message: unknown(name, connections.clone()) });
+        }
+    }
+    faults
+}
+
+pub fn unknown<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    match name::check(name) {
+        Ok(()) => format!("There is no connection `{name}`.{}", name::did_you_mean(name, known)),
+        // It may be a URL with its password.
+        Err(_) => "That is not the name of a connection.".into(),
+    }
+}

@@ -1,0 +1,49 @@
+//! The key under which secrets are kept. It lies outside the store, so a copy of the store gives none away.
+
+use std::str::FromStr;
+
+use chacha20poly1305::{
+    KeyInit, XChaCha20Poly1305, XNonce,
+    aead::{Aead, Generate, Payload},
+};
+
+#[derive(Clone)]
+pub struct Key([u8; 32]);
+
+impl Key {
+    pub fn generate() -> Self {
+        Self(Generate::generate())
+    }
+
+    pub fn to_hex(&self) -> String {
+        hex::encode(self.0)
+    }
+
+    /// The result opens only under the same `label`.
+    pub(crate) fn seal(&self, text: &str, label: &str) -> String {
+        let nonce = XNonce::generate();
+        let sealed = self.cipher().encrypt(&nonce, Payload { msg: text.as_bytes(), aad: label.as_bytes() });
+        hex::encode([nonce.to_vec(), sealed.expect("the text is far shorter than the cipher's limit")].concat())
+    }
+
+    pub(crate) fn open(&self, sealed: &str, label: &str) -> Option<String> {
+        let bytes = hex::decode(sealed).ok()?;
+        let (nonce, msg) = bytes.split_first_chunk()?;
+        String::from_utf8(self.cipher().decrypt(&XNonce::from(*nonce), Payload { msg, aad: label.as_bytes() }).ok()?)
+            .ok()
+    }
+
+    fn cipher(&self) -> XChaCha20Poly1305 {
+        XChaCha20Poly1305::new(&self.0.into())
+    }
+}
+
+impl FromStr for Key {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        hex::FromHex::from_hex(text.trim())
+            .map(Self)
+            .map_err(|_| "a key is 64 hex digits, as `openssl rand -hex 32` prints")
+    }
+}
