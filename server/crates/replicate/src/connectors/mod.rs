@@ -62,6 +62,8 @@ pub trait Destination: Send {
     /// The column that this destination would create for a source's, just as `inspect` would then describe it.
     /// `key_columns` is the size of the key if the column is part of it, else 0.
     fn column_for(&self, source: &Column, key_columns: usize) -> Mapped;
+    /// Changes what `column_for` gave for a whole table, where a row of those types would be too wide.
+    fn fit_row(&self, _columns: &mut [Mapped], _key: &[usize]) {}
     /// Whether the first of two columns of this destination can take every value of the second.
     fn holds(&self, column: &Column, other: &Column) -> bool;
     fn holds_zero_dates(&self) -> bool;

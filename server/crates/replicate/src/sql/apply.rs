@@ -15,10 +15,14 @@ use crate::{
 };
 
 pub fn apply(database: &mut dyn Database, targets: &[Target], changes: &mut Changes<'_>) -> Result<Vec<RowCounts>> {
-    let outcome = transact(database, targets, &mut changes.peekable());
+    let (mut created, is_ddl_undone) = (Vec::new(), database.has_transactional_ddl());
+    let outcome = transact(database, targets, &mut changes.peekable(), &mut created);
     if outcome.is_err() {
         // If this fails too, the connection is gone, and the transaction with it.
         database.execute("ROLLBACK").ok();
+        for table in created.iter().filter(|_| !is_ddl_undone) {
+            database.execute(&format!("DROP TABLE {table}")).ok();
+        }
     }
     outcome
 }
@@ -27,6 +31,7 @@ fn transact(
     database: &mut dyn Database,
     targets: &[Target],
     changes: &mut Peekable<&mut Changes<'_>>,
+    created: &mut Vec<String>,
 ) -> Result<Vec<RowCounts>> {
     targets.iter().try_for_each(|target| claims::prepare(database, &target.table))?;
     if database.has_transactional_ddl() {
@@ -34,7 +39,9 @@ fn transact(
     }
     for target in targets {
         match &target.alterations {
-            None => database.create(&target.table, &target.schema),
+            None => database
+                .create(&target.table, &target.schema)
+                .map(|()| created.push(database.quote_table(&target.table))),
             Some(alterations) => {
                 alterations.iter().try_for_each(|alteration| database.alter(&target.table, alteration))
             }
@@ -158,7 +165,8 @@ impl<'a> Table<'a> {
             let differs =
                 |&at: &usize| database.differs(&columns[at], &format!("t.{}", names[at]), &format!("s.{}", names[at]));
             let condition = format!("{same_key} AND {}", any(&others.iter().map(differs).collect::<Vec<_>>()));
-            let assigned: Vec<String> = others.iter().map(|&at| names[at].clone()).collect();
+            let held = key.iter().filter(|&&at| database.may_update_itself(&columns[at]));
+            let assigned: Vec<String> = others.iter().chain(held).map(|&at| names[at].clone()).collect();
             self.counts.updated += database.execute(&database.update_from(&self.name, stage, &assigned, &condition))?;
         }
         let (table, list, modifier) = (&self.name, names.join(", "), database.insert_modifier());
@@ -180,7 +188,10 @@ impl<'a> Table<'a> {
             Some((position, at)) => {
                 let column = database.quote(&self.target.schema.columns[position].name);
                 let at = marks::literal(at.into(), Type::Timestamp(6));
-                format!("UPDATE {} SET {column} = {at} WHERE {column} IS NULL AND {condition}", self.name)
+                let held =
+                    self.target.schema.columns[..position].iter().filter(|each| database.may_update_itself(each));
+                let held: String = held.map(|each| format!(", {0} = {0}", database.quote(&each.name))).collect();
+                format!("UPDATE {} SET {column} = {at}{held} WHERE {column} IS NULL AND {condition}", self.name)
             }
             None => {
                 self.refuse_orphans(database, condition)?;

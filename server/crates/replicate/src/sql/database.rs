@@ -36,6 +36,7 @@ pub trait Database: Send {
 
     fn naming(&self) -> Naming;
     fn column_for(&self, source: &Column, key_columns: usize) -> Mapped;
+    fn fit_row(&self, _columns: &mut [Mapped], _key: &[usize]) {}
     fn holds(&self, column: &Column, other: &Column) -> bool {
         column.kind.holds(other.kind)
     }
@@ -91,6 +92,10 @@ pub trait Database: Send {
         let assignments: Vec<_> = columns.iter().map(|column| format!("{column} = s.{column}")).collect();
         format!("UPDATE {table} AS t SET {} FROM {stage} AS s WHERE {condition}", assignments.join(", "))
     }
+    /// Whether the column can take a new value by itself when an UPDATE does not set it.
+    fn may_update_itself(&self, _column: &Column) -> bool {
+        false
+    }
     /// What stands between an INSERT's columns and its SELECT.
     fn insert_modifier(&self) -> &'static str {
         ""
@@ -103,5 +108,10 @@ pub trait Database: Send {
     /// NULL where a value has no mark. Zero dates may instead sort before the year 1.
     fn marked(&self, column: &Column) -> (String, Column) {
         (self.quote(&column.name), column.clone())
+    }
+    /// A condition on a check column. `operator` is `>=` or `<`.
+    fn compare(&self, column: &Column, operator: &str, mark: Mark) -> String {
+        let (marked, Column { kind, .. }) = self.marked(column);
+        format!("{marked} {operator} {}", super::marks::literal(mark, kind))
     }
 }

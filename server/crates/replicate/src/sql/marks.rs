@@ -34,7 +34,14 @@ pub fn of(value: Value<'_>) -> Option<Mark> {
     };
     match calendar::day(days) {
         Day::Real(_) => calendar::join(days, of_day).map(Mark::from),
-        Day::Zero(Civil { year, .. }) => of(Value::Date(calendar::days(Civil { year, month: 1, day: 1 })?)),
+        // It sorts just after the last real day before it.
+        Day::Zero(Civil { year, month, day }) => {
+            let this_month = (1..day).rev().find_map(|day| calendar::days(Civil { year, month, day }));
+            let before =
+                this_month.or_else(|| Some(calendar::days(Civil { year, month: month.max(1), day: 1 })? - 1))?;
+            let last_second = if value == Value::Date(days) { 0 } else { MICROS_PER_DAY - calendar::MICROS_PER_SECOND };
+            calendar::join(before, last_second).map(Mark::from)
+        }
         Day::Infinity | Day::MinusInfinity => None,
     }
 }

@@ -80,6 +80,10 @@ impl Destination for Sql {
         self.0.column_for(source, key_columns)
     }
 
+    fn fit_row(&self, columns: &mut [Mapped], key: &[usize]) {
+        self.0.fit_row(columns, key);
+    }
+
     fn holds(&self, column: &Column, other: &Column) -> bool {
         self.0.holds(column, other)
     }

@@ -25,7 +25,7 @@ pub fn from(database: &dyn Database, selection: &Selection) -> String {
 /// None if every row is within the range.
 fn within(database: &dyn Database, range: &Range) -> Option<String> {
     let (marked, Column { kind, .. }) = database.marked(&range.column);
-    let compare = |operator: &str, mark: Mark| format!("{marked} {operator} {}", marks::literal(mark, kind));
+    let compare = |operator: &str, mark: Mark| database.compare(&range.column, operator, mark);
     let earliest = (marks::scale(kind) == Some(Scale::Time)).then_some(marks::EARLIEST_TIME);
     let from = range.from.or(earliest.filter(|_| !range.with_unmarked));
     let bounds: Vec<_> =

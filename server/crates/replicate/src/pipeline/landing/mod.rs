@@ -54,6 +54,7 @@ impl Landing {
                     .column_for(&Column { nullable, ..column.clone() }, if is_key { wanted.key.len() } else { 0 }),
             );
         }
+        site.destination.fit_row(&mut mapped, &wanted.key);
         let as_made: Vec<Column> = mapped.iter().map(|mapped| mapped.column.clone()).collect();
         let alterations = site.existing.map(|existing| evolve(&wanted, &mut mapped, existing, site)).transpose()?;
 
