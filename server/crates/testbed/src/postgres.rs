@@ -1,74 +1,105 @@
 use std::{
-    fs::{self, Permissions},
-    os::unix::{fs::PermissionsExt, process::CommandExt},
+    fs,
     path::PathBuf,
-    process::Command,
+    process::Stdio,
+    sync::{
+        LazyLock,
+        atomic::{AtomicUsize, Ordering},
+    },
+    thread,
+    time::Duration,
 };
 
-use tempfile::TempDir;
+use crate::Leash;
 
-const NOBODY: u32 = 65_534;
-/// Another test can take a free port before the server does.
-const PORTS_TO_TRY: usize = 5;
+/// A time zone other than UTC shows up whatever leans on it.
+const SETTINGS: [&str; 6] = [
+    "--listen_addresses=127.0.0.1",
+    "--unix_socket_directories=",
+    "--timezone=Asia/Kolkata",
+    "--max_connections=300",
+    "--max_prepared_transactions=10",
+    "--fsync=off",
+];
+/// Starts the server again whenever it has been stopped in good order, which `restart` relies on.
+const KEEP_UP: &str = r#"trap 'kill -s QUIT $!; wait; exit' TERM; while :; do "$@" & wait $! || exit; done"#;
+const READY_POLL: Duration = Duration::from_millis(20);
+const READY_POLLS: usize = 6000;
 
+/// Its user, postgres, has no password.
 pub struct Postgres {
-    folder: TempDir,
+    leash: Leash,
     port: u16,
 }
 
 impl Postgres {
+    /// The URL of a new database on a server that all tests share.
+    pub fn database() -> String {
+        static SERVER: LazyLock<Postgres> = LazyLock::new(Postgres::start);
+        static DATABASES: AtomicUsize = AtomicUsize::new(0);
+        let name = format!("test{}", DATABASES.fetch_add(1, Ordering::Relaxed));
+        SERVER.leash.run(program("psql"), &["-X", "-c", &format!("CREATE DATABASE {name}"), &SERVER.url()]);
+        SERVER.url_of(&name)
+    }
+
     pub fn start() -> Self {
-        let folder = tempfile::tempdir().expect("a temporary folder");
-        fs::set_permissions(&folder, Permissions::from_mode(0o777)).expect("the folder is ours");
-        let mut server = Self { folder, port: 0 };
-        server.run("initdb", &["-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"]).unwrap();
-        let mut outcome = Ok(());
-        for _ in 0..PORTS_TO_TRY {
-            server.port = crate::free_port();
-            let settings = format!("-p {} -c listen_addresses=127.0.0.1 -c unix_socket_directories=", server.port);
-            outcome = server.run("pg_ctl", &["start", "--wait", "-l", "log", "-o", &settings]);
-            if outcome.is_ok() {
-                break;
-            }
-        }
-        outcome.map(|()| server).unwrap()
+        Self::start_with(|_| Vec::new())
+    }
+
+    /// With the further settings that `settings` gives, once it has put any files in the folder or its `data`.
+    pub fn start_with(settings: impl FnOnce(&Leash) -> Vec<String>) -> Self {
+        let mut leash = Leash::default();
+        let fresh = ["-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"];
+        leash.run(program("initdb"), &fresh);
+        let (server, settings) = (program("postgres").to_string_lossy().into_owned(), settings(&leash));
+        let port = leash.serve("TERM", |port| {
+            let fixed = ["sh", "-c", KEEP_UP, "keep-up", &server, "-D", "data"].into_iter().chain(SETTINGS);
+            fixed.map(String::from).chain(settings.clone()).chain([format!("--port={port}")]).collect()
+        });
+        let server = Self { leash, port };
+        server.wait_until_ready();
+        server
     }
 
     pub fn url(&self) -> String {
-        format!("postgres://postgres@127.0.0.1:{}/postgres", self.port)
+        self.url_of("postgres")
     }
 
     /// Cuts every connection.
     pub fn restart(&self) {
-        self.run("pg_ctl", &["restart", "--wait", "-l", "log", "-m", "fast"]).unwrap();
+        let started = || fs::read_to_string(self.leash.folder().join("data/postmaster.pid")).unwrap_or_default();
+        let process = || started().lines().next().map(String::from);
+        let before = process();
+        self.leash.run(program("pg_ctl"), &["stop", "-D", "data", "-m", "fast", "--no-wait"]);
+        self.wait_until(|| process() != before);
+        self.wait_until_ready();
     }
 
-    fn run(&self, program: &str, args: &[&str]) -> Result<(), String> {
-        let mut command = Command::new(installed(program));
-        command.args(["-D", "data"]).args(args).current_dir(&self.folder);
-        // PostgreSQL refuses to run as root.
-        if rustix::process::geteuid().is_root() {
-            command.uid(NOBODY).gid(NOBODY);
+    fn url_of(&self, database: &str) -> String {
+        format!("postgres://postgres@127.0.0.1:{}/{database}", self.port)
+    }
+
+    /// The port answers a little before the server takes sessions.
+    fn wait_until_ready(&self) {
+        let mut probe = self.leash.command(program("pg_isready"));
+        probe.args(["-d", &self.url()]).stdout(Stdio::null());
+        self.wait_until(|| probe.status().is_ok_and(|status| status.success()));
+    }
+
+    fn wait_until(&self, mut is_so: impl FnMut() -> bool) {
+        for _ in 0..READY_POLLS {
+            if is_so() {
+                return;
+            }
+            thread::sleep(READY_POLL);
         }
-        let output =
-            command.output().map_err(|error| format!("{program}: {error}; `make test` installs PostgreSQL"))?;
-        let log = || fs::read_to_string(self.folder.path().join("log")).unwrap_or_default();
-        output.status.success().then_some(()).ok_or_else(|| format!("{program}: {output:?} {}", log()))
-    }
-}
-
-impl Drop for Postgres {
-    fn drop(&mut self) {
-        self.run("pg_ctl", &["stop", "-m", "immediate"]).ok();
+        panic!("PostgreSQL is not ready: {:?}", fs::read_to_string(self.leash.folder().join("log")));
     }
 }
 
 /// Debian keeps the server's programs off PATH.
-fn installed(program: &str) -> PathBuf {
+fn program(name: &str) -> PathBuf {
     let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
-    versions
-        .map(|version| version.path().join("bin").join(program))
-        .filter(|path| path.exists())
-        .max()
-        .unwrap_or(program.into())
+    let found = versions.map(|version| version.path().join("bin").join(name)).filter(|path| path.exists()).max();
+    found.unwrap_or_else(|| crate::installed(name))
 }

@@ -186,10 +186,16 @@ impl<'a> Rows<'a> {
         if rows.batch.is_empty() { Ok(()) } else { (rows.take)(rows.batch) }
     }
 
+    /// Whether `end_row` would hand the batch on, and so might block.
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.batch.bytes().len() >= BATCH_BYTES || self.batch.len() >= self.most
+    }
+
     /// A reader calls this after each row that it has added to `batch`, and stops at once if it fails.
     #[inline]
     pub fn end_row(&mut self) -> Result<()> {
-        if self.batch.bytes().len() < BATCH_BYTES && self.batch.len() < self.most {
+        if !self.is_full() {
             return Ok(());
         }
         let next = Batch::with_capacity(self.batch.bytes().len().min(BATCH_BYTES) + 4096);

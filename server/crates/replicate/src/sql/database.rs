@@ -80,6 +80,10 @@ pub trait Database: Send {
     fn quote_table(&self, table: &TableName) -> String {
         self.quote(&table.name)
     }
+    /// What follows FROM to select the rows that count as this source table's.
+    fn rows_of(&mut self, table: &TableName) -> Result<String> {
+        Ok(self.quote_table(table))
+    }
     /// Text as a literal.
     fn literal(&self, text: &str) -> String {
         format!("'{}'", text.replace('\'', "''"))

@@ -51,7 +51,8 @@ impl Source for Sql {
     }
 
     fn read(&mut self, selection: &Selection, rows: &mut Rows<'_>) -> Result<()> {
-        self.0.read(&selection.schema, &select::from(&*self.0, selection), rows)
+        let from = select::from(&mut *self.0, selection)?;
+        self.0.read(&selection.schema, &from, rows)
     }
 
     fn scale(&self, column: &Column) -> Option<Scale> {

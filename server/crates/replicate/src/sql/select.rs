@@ -8,9 +8,9 @@ use crate::{
 };
 
 /// All that follows FROM.
-pub fn from(database: &dyn Database, selection: &Selection) -> String {
+pub fn from(database: &mut dyn Database, selection: &Selection) -> Result<String> {
     let mut sql = match &selection.relation {
-        Relation::Table(table) => database.quote_table(table),
+        Relation::Table(table) => database.rows_of(table)?,
         // Here and below, the line break ends a comment at the end of the user's text.
         Relation::Query(query) => format!("({query}\n) AS q"),
     };
@@ -19,7 +19,7 @@ pub fn from(database: &dyn Database, selection: &Selection) -> String {
     if !conditions.is_empty() {
         sql += &format!(" WHERE {}", conditions.join(" AND "));
     }
-    sql + &selection.limit.map(|limit| format!(" LIMIT {limit}")).unwrap_or_default()
+    Ok(sql + &selection.limit.map(|limit| format!(" LIMIT {limit}")).unwrap_or_default())
 }
 
 /// None if every row is within the range.
@@ -48,7 +48,7 @@ pub fn extreme(database: &mut dyn Database, selection: &Selection, end: End) -> 
     let schema =
         Schema { columns: vec![Column { name: "mark".into(), nullable: true, ..column }], ..Schema::default() };
     let function = if end == End::Least { "MIN" } else { "MAX" };
-    let from = format!("(SELECT {function}({marked}) AS mark FROM {}) AS extreme", from(database, selection));
+    let from = format!("(SELECT {function}({marked}) AS mark FROM {}) AS extreme", from(database, selection)?);
     Ok(first(database, &schema, &from)?.rows().find_map(|row| marks::of(row.values(&schema).next()?)))
 }
 

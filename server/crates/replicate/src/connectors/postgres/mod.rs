@@ -1,6 +1,224 @@
-use super::Options;
-use crate::{Error, Result, sql::Database};
+//! PostgreSQL, as source and as destination.
 
-pub fn connect(_url: &str, _options: &Options) -> Result<Box<dyn Database>> {
-    Err(Error::usage("This connector has not been written."))
+mod catalog;
+mod faults;
+mod load;
+mod read;
+mod session;
+mod tls;
+mod types;
+mod url;
+
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
+
+use self::session::Session;
+use super::{Existing, LOCK_PATIENCE, Listed, Mapped, Mark, Naming, Options, Relation, Rows};
+use crate::{
+    Result,
+    data::{Batch, Column, Schema, TableName, Type, calendar},
+    sql::{Database, Loadable, Reference},
+    stream::Alteration,
+};
+
+const DEFAULT_SCHEMA: &str = "public";
+/// The server cuts longer names short without a word.
+const NAME_BYTES: usize = 63;
+const LOCK_POLL: Duration = Duration::from_millis(20);
+
+struct Postgres(Session);
+
+pub fn connect(url: &str, options: &Options) -> Result<Box<dyn Database>> {
+    Ok(Box::new(Postgres(Session::open(url, options)?)))
+}
+
+fn quote(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+fn quote_all<'a>(columns: impl Iterator<Item = &'a Column>) -> String {
+    columns.map(|column| quote(&column.name)).collect::<Vec<_>>().join(", ")
+}
+
+fn quote_table(table: &TableName) -> String {
+    format!("{}.{}", quote(schema_of(table)), quote(&table.name))
+}
+
+fn schema_of(table: &TableName) -> &str {
+    table.schema.as_deref().unwrap_or(DEFAULT_SCHEMA)
+}
+
+fn definitions(schema: &Schema) -> String {
+    let defined = schema.columns.iter().map(|column| {
+        format!("{} {}{}", quote(&column.name), types::declared(column), if column.nullable { "" } else { " NOT NULL" })
+    });
+    defined.collect::<Vec<_>>().join(", ")
+}
+
+impl Postgres {
+    fn advisory(&mut self, function: &str, table: &TableName) -> Result<bool> {
+        let key = xxhash_rust::xxh3::xxh3_64(format!("jobdeck {}", quote_table(table)).as_bytes()).cast_signed();
+        self.0.value(&format!("SELECT {function}('{key}'::int8)"), &[])
+    }
+}
+
+impl Database for Postgres {
+    fn identity(&mut self) -> Result<String> {
+        let sql = "SELECT 'postgres:' || system_identifier || '/' || current_database() FROM pg_control_system()";
+        self.0.value(sql, &[])
+    }
+
+    fn tables(&mut self) -> Result<Vec<Listed>> {
+        catalog::tables(&mut self.0)
+    }
+
+    fn describe(&mut self, relation: &Relation) -> Result<Schema> {
+        match relation {
+            Relation::Table(table) => catalog::describe(&mut self.0, table).map_err(|error| error.in_table(table)),
+            Relation::Query(query) => catalog::describe_query(&mut self.0, query),
+        }
+    }
+
+    fn inspect(&mut self, table: &TableName) -> Result<Option<Existing>> {
+        catalog::inspect(&mut self.0, table).map_err(|error| error.in_table(table))
+    }
+
+    fn references_to(&mut self, parent: &TableName) -> Result<Vec<Reference>> {
+        catalog::references_to(&mut self.0, parent)
+    }
+
+    fn now(&mut self, column: &Column) -> Result<Mark> {
+        // Other sessions write wall times in the zone that this one began with.
+        let local = "(SELECT now() AT TIME ZONE reset_val AT TIME ZONE 'UTC' FROM pg_settings WHERE name = 'TimeZone')";
+        let local = if matches!(column.kind, Type::TimestampTz(_)) { "NULL" } else { local };
+        let sql = format!("SELECT (extract(epoch FROM greatest(now(), {local})) * 1000000)::int8");
+        Ok(Mark::from(self.0.value::<i64>(&sql, &[])? - calendar::UNIX_MICROS))
+    }
+
+    fn open_transactions(&mut self) -> Result<Option<Vec<String>>> {
+        catalog::open_transactions(&mut self.0)
+    }
+
+    fn naming(&self) -> Naming {
+        let check = |name: &str| match name.len() {
+            1..=NAME_BYTES if !name.contains('\0') => Ok(()),
+            _ => Err(format!("A name in PostgreSQL has 1 to {NAME_BYTES} bytes, and no NUL character.")),
+        };
+        Naming { has_schemas: true, ignores_case: false, check }
+    }
+
+    fn column_for(&self, source: &Column, key_columns: usize) -> Mapped {
+        types::column_for(source, key_columns > 0)
+    }
+
+    fn holds(&self, column: &Column, other: &Column) -> bool {
+        types::holds(column, other)
+    }
+
+    fn lock(&mut self, table: &TableName) -> Result<bool> {
+        let started = Instant::now();
+        while !self.advisory("pg_try_advisory_lock", table)? {
+            if started.elapsed() > LOCK_PATIENCE {
+                return Ok(false);
+            }
+            thread::sleep(LOCK_POLL);
+        }
+        Ok(true)
+    }
+
+    fn unlock(&mut self, table: &TableName) -> Result<()> {
+        self.advisory("pg_advisory_unlock", table).map(drop)
+    }
+
+    fn execute(&mut self, sql: &str) -> Result<u64> {
+        self.0.execute(sql)
+    }
+
+    fn script(&mut self, sql: &str) -> Result<u64> {
+        self.0.script(sql)
+    }
+
+    fn read(&mut self, schema: &Schema, from: &str, rows: &mut Rows<'_>) -> Result<()> {
+        read::read(&mut self.0, schema, from, rows)
+    }
+
+    fn load(&mut self, table: &Loadable<'_>, batches: &mut dyn Iterator<Item = Result<Batch>>) -> Result<()> {
+        load::load(&mut self.0, table, batches)
+    }
+
+    fn has_transactional_ddl(&self) -> bool {
+        true
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        self.0.execute("BEGIN ISOLATION LEVEL READ COMMITTED; SET CONSTRAINTS ALL DEFERRED").map(drop)
+    }
+
+    fn create(&mut self, table: &TableName, schema: &Schema) -> Result<()> {
+        // IF NOT EXISTS would need the right to create schemas even where this one is there.
+        let home = quote(schema_of(table));
+        if self.0.value("SELECT to_regnamespace($1) IS NULL", &[&home])? {
+            self.0.execute(&format!("CREATE SCHEMA {home}"))?;
+        }
+        self.0.execute(&format!("CREATE TABLE {} ({})", quote_table(table), definitions(schema))).map(drop)
+    }
+
+    fn create_temporary(&mut self, name: &str, schema: &Schema) -> Result<String> {
+        let name = format!("pg_temp.{}", quote(name));
+        self.0.execute(&format!("CREATE TEMPORARY TABLE {name} ({})", definitions(schema))).map(|_| name)
+    }
+
+    fn finish(&mut self, &Loadable { name, schema, .. }: &Loadable<'_>) -> Result<()> {
+        let key = quote_all(schema.key.iter().map(|&part| &schema.columns[part]));
+        if !key.is_empty() {
+            self.0.execute(&format!("ALTER TABLE {name} ADD PRIMARY KEY ({key})"))?;
+        }
+        if name.starts_with("pg_temp.") {
+            let joined_by = if key.is_empty() { quote_all(schema.columns.iter()) } else { key };
+            self.0.execute(&format!("ANALYZE {name} ({joined_by})"))?;
+        }
+        Ok(())
+    }
+
+    fn drop_temporary(&mut self, quoted: &str) -> Result<()> {
+        self.0.execute(&format!("DROP TABLE {quoted}")).map(drop)
+    }
+
+    fn alter(&mut self, table: &TableName, alteration: &Alteration) -> Result<()> {
+        let (Alteration::Add(column) | Alteration::Widen(column) | Alteration::AllowNull(column)) = alteration;
+        let (name, declared) = (quote(&column.name), types::declared(column));
+        let (widen, allow_null) = (format!("ALTER {name} TYPE {declared}"), format!("ALTER {name} DROP NOT NULL"));
+        let change = match alteration {
+            Alteration::Add(_) => format!("ADD {name} {declared}"),
+            Alteration::Widen(_) if column.nullable => format!("{widen}, {allow_null}"),
+            Alteration::Widen(_) => widen,
+            Alteration::AllowNull(_) => allow_null,
+        };
+        let outcome = self.0.execute(&format!("ALTER TABLE {} {change}", quote_table(table)));
+        outcome.map(drop).map_err(|error| error.in_column(&column.name))
+    }
+
+    fn quote_table(&self, table: &TableName) -> String {
+        quote_table(table)
+    }
+
+    fn rows_of(&mut self, table: &TableName) -> Result<String> {
+        let only = if catalog::stands_apart(&mut self.0, table)? { "ONLY " } else { "" };
+        Ok(format!("{only}{}", quote_table(table)))
+    }
+
+    fn differs(&self, column: &Column, left: &str, right: &str) -> String {
+        match column.kind {
+            Type::Float32 | Type::Float64 | Type::Decimal(None) | Type::Text(_) | Type::Interval | Type::Json => {
+                format!("{left}::text COLLATE \"C\" IS DISTINCT FROM {right}::text")
+            }
+            _ => format!("{left} IS DISTINCT FROM {right}"),
+        }
+    }
+
+    fn insert_modifier(&self) -> &'static str {
+        "OVERRIDING SYSTEM VALUE"
+    }
 }

@@ -74,6 +74,9 @@ fn widen(session: &Session, table: &str, wider: &Column) -> Result<()> {
         Type::Decimal(size) if types::affinity(&types::declared(wider)) == Affinity::Text => {
             respell(session, table, present, size.map(|(_, scale)| scale))
         }
+        Type::Text(_) if !matches!(present.kind, Type::Float32 | Type::Float64 | Type::Text(_)) => {
+            respell(session, table, present, None)
+        }
         _ => Ok(()),
     }
 }
@@ -85,6 +88,10 @@ fn respell(session: &Session, table: &str, present: &Column, scale: Option<u16>)
     let text = format!("iif(typeof({name}) = 'real', printf('%.{present_scale}f', {name}), CAST({name} AS TEXT))");
     let pointed = format!("{text} || iif(instr({text}, '.'), '', '.')");
     let padded = format!("substr({pointed} || '{}', 1, instr({pointed}, '.') + {scale})", "0".repeat(scale.into()));
-    let spelled = if scale == 0 { text } else { padded };
+    let spelled = match scale {
+        _ if present.kind == Type::Bool => format!("iif({name}, 'true', 'false')"),
+        0 => text,
+        _ => padded,
+    };
     session.execute(&format!("UPDATE {table} SET {name} = {spelled} WHERE {name} GLOB '*[0-9]'")).map(drop)
 }

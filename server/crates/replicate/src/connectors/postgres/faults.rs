@@ -1,0 +1,41 @@
+//! The server's errors as ours, with the place and the cure.
+
+use tokio_postgres::error::{DbError, SqlState};
+
+use crate::{Error, sql};
+
+pub fn failure(fault: tokio_postgres::Error) -> Error {
+    let Some(said) = fault.as_db_error() else { return Error::caused("The connection to PostgreSQL failed", &fault) };
+    let error = explain(said);
+    let error = said.column().into_iter().fold(error, Error::in_column);
+    key_in(said).into_iter().fold(error, Error::at_row)
+}
+
+pub fn explain(said: &DbError) -> Error {
+    let cure = match *said.code() {
+        SqlState::UNIQUE_VIOLATION if said.constraint().is_some_and(|name| name.ends_with("_pkey")) => {
+            return sql::duplicate_key();
+        }
+        SqlState::QUERY_CANCELED if said.message().contains("timeout") => Some("Set a longer command time-out."),
+        SqlState::INSUFFICIENT_PRIVILEGE if said.message().contains("row-level security") => {
+            Some("The policy would hide rows. Connect as a user with BYPASSRLS, or read through a view.")
+        }
+        SqlState::INSUFFICIENT_PRIVILEGE => Some("Grant the right, or connect as another user."),
+        SqlState::FOREIGN_KEY_VIOLATION => Some("Replicate both tables in one run, or correct the rows."),
+        ref code if code.code().starts_with("22") => said.hint().or(Some("Correct the value, or filter its row out.")),
+        _ => said.hint(),
+    };
+    let sentences = [Some(said.message()), said.detail(), cure].into_iter().flatten();
+    let sentences: Vec<_> = sentences.map(|sentence| sentence.trim_end_matches('.')).collect();
+    Error::new(format!("PostgreSQL says: {}.", sentences.join(". ")))
+}
+
+/// From a detail such as `Key (a, b)=(1, 2) is duplicated.`
+fn key_in(said: &DbError) -> Option<String> {
+    let detail = said.detail().filter(|_| *said.code() == SqlState::UNIQUE_VIOLATION)?;
+    let (names, rest) = detail.split_once('(')?.1.split_once(")=(")?;
+    let names: Vec<&str> = names.split(", ").collect();
+    let values = rest.rsplit_once(')')?.0.splitn(names.len(), ", ");
+    let parts: Vec<_> = names.iter().zip(values).map(|(name, value)| format!("{name} = {value}")).collect();
+    Some(format!("key {}", parts.join(", ")))
+}
