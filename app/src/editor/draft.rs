@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use jobdeck_model::{
     job::{JobSpec, Task, Variables},
+    replication::Replication,
     status::Priority,
     validation::{self, FieldError},
 };
@@ -31,6 +32,7 @@ pub struct Draft {
     pub log_cap_mib: String,
     pub params: Vec<Variable>,
     pub env: Vec<Variable>,
+    pub replicate: Option<Replication>,
     pub tasks: Vec<Task>,
 }
 
@@ -53,6 +55,7 @@ impl From<JobSpec> for Draft {
             log_cap_mib: job.log_cap_mib.map(|cap| cap.to_string()).unwrap_or_default(),
             params: listed(job.params),
             env: listed(job.env),
+            replicate: job.replicate,
             tasks: job.tasks,
         }
     }
@@ -80,6 +83,7 @@ impl Draft {
                 .and_then(|cap| reader.number("log_cap_mib", &cap, "Enter a whole number.")),
             params: reader.variables("params", &self.params),
             env: reader.variables("env", &self.env),
+            replicate: self.replicate.clone(),
             tasks: self.tasks.clone(),
         };
         reader.errors.extend(validation::check_job(&job));

@@ -36,7 +36,12 @@ pub fn CloneDialog(job: JobSpec, on_close: Callback<()>) -> impl IntoView {
     let (tasks_hint, settings_hint) = (tasks_copied(&job), settings_copied(&job));
     let original = job.name.clone();
     let clone = move |()| {
-        let clone = CloneJob { name: name.get(), tasks: tasks.get(), events: events.get(), settings: settings.get() };
+        let clone = CloneJob {
+            tasks: tasks.get(),
+            events: events.get(),
+            settings: settings.get(),
+            ..CloneJob::named(name.get())
+        };
         let original = original.clone();
         submission.send(async move { api::clone_job(&original, &clone).await }, move |job| {
             toasts.done(format!("Added {}.", job.spec.name));
@@ -85,7 +90,7 @@ fn tasks_copied(job: &JobSpec) -> String {
 
 /// Names the settings that a clone would lose without this choice.
 fn settings_copied(job: &JobSpec) -> String {
-    let bare = job.cloned_as(&CloneJob { name: String::new(), tasks: false, events: false, settings: false });
+    let bare = job.cloned_as(&CloneJob { settings: false, ..CloneJob::named("") });
     let codes: Vec<_> = job.warning_exit_codes.iter().map(u8::to_string).collect();
     let settings = [
         (job.priority != bare.priority).then(|| format!("{} priority", job.priority)),

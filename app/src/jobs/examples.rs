@@ -43,7 +43,10 @@ fn examples() -> [JobSpec; 4] {
     let job = |name, description: &str, tasks: &[(&str, &str)]| JobSpec {
         folder: "examples".into(),
         description: description.into(),
-        tasks: tasks.iter().map(|&(name, run)| Task { name: name.into(), run: run.into() }).collect(),
+        tasks: tasks
+            .iter()
+            .map(|&(name, run)| Task { name: name.into(), run: run.into(), ..Task::default() })
+            .collect(),
         ..JobSpec::named(name)
     };
     let report = [
