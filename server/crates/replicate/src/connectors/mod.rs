@@ -51,7 +51,8 @@ pub trait Source: Send {
     fn scale(&self, column: &Column) -> Option<Scale>;
     /// The least or greatest mark in the selection, which has a range.
     fn extreme(&mut self, selection: &Selection, end: End) -> Result<Option<Mark>>;
-    /// The source's present time, as a mark that no value written so far by its clock or by UTC exceeds by much.
+    /// The source's present time. For a wall time, the earlier of UTC and local time, since writers may use either and
+    /// a position ahead of their clock would hide their rows.
     fn now(&mut self, column: &Column) -> Result<Mark>;
     /// Names the transactions that may yet commit rows. None if the source cannot tell.
     fn open_transactions(&mut self) -> Result<Option<Vec<String>>>;

@@ -7,6 +7,7 @@ use jobdeck_replicate::{
     data::{Batch, Schema, TableName},
     sql::Database,
 };
+use jobdeck_testbed::{Mariadb, Mysql, Postgres};
 use tempfile::TempDir;
 
 /// A database or folder of one test's own.
@@ -28,6 +29,31 @@ impl Place {
 
     pub fn sqlite() -> Self {
         Self::local("sqlite:{}/test.db")
+    }
+
+    pub fn postgres() -> Self {
+        Self::at(Postgres::database())
+    }
+
+    pub fn mysql() -> Self {
+        Self::at(Mysql::database())
+    }
+
+    pub fn mariadb() -> Self {
+        Self::at(Mariadb::database())
+    }
+
+    pub fn databases() -> Vec<Self> {
+        vec![Self::sqlite(), Self::postgres(), Self::mysql(), Self::mariadb()]
+    }
+
+    /// One of each connector.
+    pub fn all() -> Vec<Self> {
+        Self::databases()
+    }
+
+    pub fn every_form() -> Vec<Self> {
+        Self::all()
     }
 
     /// A session that stays open, as for a transaction.

@@ -1,3 +1,8 @@
 //! Replication between real servers and files, which the tests start and make.
 
+mod check_columns;
+mod conformance;
 mod harness;
+mod ownership;
+mod tables;
+mod verify;

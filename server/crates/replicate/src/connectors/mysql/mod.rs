@@ -77,7 +77,7 @@ impl Database for Mysql {
     fn now(&mut self, column: &Column) -> Result<Mark> {
         let now = match column.kind {
             Type::TimestampTz(_) => "NOW(6)",
-            _ => "GREATEST(NOW(6), CONVERT_TZ(NOW(6), '+00:00', @@GLOBAL.time_zone))",
+            _ => "LEAST(NOW(6), CONVERT_TZ(NOW(6), '+00:00', @@GLOBAL.time_zone))",
         };
         let micros = self.0.query::<i64>(&format!("SELECT TIMESTAMPDIFF(MICROSECOND, '2000-01-01', {now})"))?;
         micros.first().map(|&micros| micros.into()).ok_or_else(|| Error::new("MySQL does not tell the time."))

@@ -93,7 +93,7 @@ impl Database for Postgres {
         // Other sessions write wall times in the zone that this one began with.
         let local = "(SELECT now() AT TIME ZONE reset_val AT TIME ZONE 'UTC' FROM pg_settings WHERE name = 'TimeZone')";
         let local = if matches!(column.kind, Type::TimestampTz(_)) { "NULL" } else { local };
-        let sql = format!("SELECT (extract(epoch FROM greatest(now(), {local})) * 1000000)::int8");
+        let sql = format!("SELECT (extract(epoch FROM least(now(), {local})) * 1000000)::int8");
         Ok(Mark::from(self.0.value::<i64>(&sql, &[])? - calendar::UNIX_MICROS))
     }
 

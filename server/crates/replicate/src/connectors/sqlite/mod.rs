@@ -62,7 +62,7 @@ impl Database for Sqlite {
     }
 
     fn now(&mut self, _: &Column) -> Result<Mark> {
-        let sql = "SELECT max(unixepoch('subsec'), unixepoch('now', 'localtime', 'subsec'))";
+        let sql = "SELECT min(unixepoch('subsec'), unixepoch('now', 'localtime', 'subsec'))";
         let seconds: f64 = self.session.value(sql, [])?.unwrap_or_default();
         Ok(Mark::from((seconds * 1e3).round() as i64 * 1000 - calendar::UNIX_MICROS))
     }
