@@ -1,6 +1,7 @@
 //! Numbers and times as people read them.
 
 use jiff::{civil::DateTime, tz::Offset};
+pub use jobdeck_model::format::{bytes, duration};
 use jobdeck_model::time::Timestamp;
 
 const SECOND: u64 = 1000;
@@ -23,27 +24,6 @@ pub fn counted(number: u64, noun: &str) -> String {
 pub fn capitalized(words: &str) -> String {
     let mut characters = words.chars();
     characters.next().map(|first| first.to_uppercase().chain(characters).collect()).unwrap_or_default()
-}
-
-pub fn bytes(size: u64) -> String {
-    match (size.max(1).ilog(1024) as usize).min(4) {
-        0 => format!("{size} B"),
-        power => {
-            let tenths = (u128::from(size) * 10) >> (10 * power);
-            format!("{}.{} {}iB", tenths / 10, tenths % 10, ["K", "M", "G", "T"][power - 1])
-        }
-    }
-}
-
-/// How long something took.
-pub fn duration(ms: u64) -> String {
-    match ms {
-        ..SECOND => format!("{ms} ms"),
-        SECOND..MINUTE => format!("{}.{} s", ms / SECOND, ms % SECOND / 100),
-        MINUTE..HOUR => format!("{} min {} s", ms / MINUTE, ms % MINUTE / SECOND),
-        HOUR..DAY => format!("{} h {} min", ms / HOUR, ms % HOUR / MINUTE),
-        _ => format!("{} d {} h", ms / DAY, ms % DAY / HOUR),
-    }
 }
 
 /// How long something has been going.
@@ -102,16 +82,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn numbers_are_grouped_and_scaled() {
+    fn numbers_are_grouped() {
         assert_eq!([0, 999, 1000, 12_003_045].map(count), ["0", "999", "1,000", "12,003,045"]);
-        assert_eq!([0, 1023, 1536, 5 << 30].map(bytes), ["0 B", "1023 B", "1.5 KiB", "5.0 GiB"]);
         assert_eq!([1, 2000].map(|number| counted(number, "run")), ["1 run", "2,000 runs"]);
     }
 
     #[test]
-    fn lengths_of_time_keep_two_units() {
-        let lengths = [999, 59_999, 61_000, 3_720_000, 90_000_000];
-        assert_eq!(lengths.map(duration), ["999 ms", "59.9 s", "1 min 1 s", "1 h 2 min", "1 d 1 h"]);
+    fn a_stopwatch_shows_hours_only_when_it_has_some() {
         assert_eq!([7000, 3_727_000].map(|ms| stopwatch(Timestamp(0), Timestamp(ms))), ["0:07", "1:02:07"]);
     }
 
