@@ -14,7 +14,10 @@ use jobdeck_model::{
 use serde::{Serialize, de::DeserializeOwned};
 use web_sys::AbortController;
 
-use crate::address::{self, encoded};
+use crate::{
+    address::{self, encoded},
+    format,
+};
 
 pub type Answer<T> = Result<T, Problem>;
 
@@ -152,7 +155,11 @@ async fn accepted(sent: Result<Response, gloo_net::Error>) -> Answer<Response> {
     if response.status() == UNAUTHORIZED {
         address::sign_in_again();
     }
-    if response.ok() { Ok(response) } else { Err(read(response).await?) }
+    if response.ok() {
+        return Ok(response);
+    }
+    let problem: Problem = read(response).await?;
+    Err(Problem { detail: format::message(&problem.detail), ..problem })
 }
 
 async fn read<T: DeserializeOwned>(response: Response) -> Answer<T> {

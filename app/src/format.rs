@@ -1,4 +1,4 @@
-//! Numbers and times as people read them.
+//! Numbers, times and messages as people read them.
 
 use jiff::{civil::DateTime, tz::Offset};
 pub use jobdeck_model::format::{bytes, duration};
@@ -24,6 +24,26 @@ pub fn counted(number: u64, noun: &str) -> String {
 pub fn capitalized(words: &str) -> String {
     let mut characters = words.chars();
     characters.next().map(|first| first.to_uppercase().chain(characters).collect()).unwrap_or_default()
+}
+
+/// Gives quotation marks to what a message sets in backticks for a terminal. Backticks within that text stay.
+pub fn message(text: &str) -> String {
+    let (mut shown, mut rest) = (String::new(), text);
+    while let Some((before, quoted, after)) = first_quotation(rest) {
+        shown.extend([before, "“", quoted, "”"]);
+        rest = after;
+    }
+    shown + rest
+}
+
+fn first_quotation(text: &str) -> Option<(&str, &str, &str)> {
+    let (before, rest) = match text.strip_prefix('`') {
+        Some(rest) => ("", rest),
+        None => text.find(" `").map(|at| (&text[..=at], &text[at + 2..]))?,
+    };
+    let ends_word = |after: &str| after.chars().next().is_none_or(|next| " .,:;?)".contains(next));
+    let (end, _) = rest.match_indices('`').find(|(at, _)| ends_word(&rest[at + 1..]))?;
+    Some((before, &rest[..end], &rest[end + 1..]))
 }
 
 /// How long something has been going.
@@ -85,6 +105,15 @@ mod tests {
     fn numbers_are_grouped() {
         assert_eq!([0, 999, 1000, 12_003_045].map(count), ["0", "999", "1,000", "12,003,045"]);
         assert_eq!([1, 2000].map(|number| counted(number, "run")), ["1 run", "2,000 runs"]);
+    }
+
+    #[test]
+    fn a_message_gets_quotation_marks_and_keeps_other_backticks() {
+        assert_eq!(message("`ü:` is wrong. Did you mean `a b`?"), "“ü:” is wrong. Did you mean “a b”?");
+        assert_eq!(message("Task `say `date`` failed, as with `| head`"), "Task “say `date`” failed, as with “| head”");
+        for text in ["A name cannot contain “`”.", "A lone ` stays", "it`s o`clock", ""] {
+            assert_eq!(message(text), text);
+        }
     }
 
     #[test]

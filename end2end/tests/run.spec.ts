@@ -80,3 +80,25 @@ test("markup in names, parameters, reasons and logs stays text", async ({ page, 
   await expect(ui.cell(ui.row(page, 1), "reason")).toContainText(markup);
   await expect(elements).toHaveCount(0);
 });
+
+test("messages quote with quotation marks, not with a terminal's backticks", async ({
+  page,
+  api,
+  server,
+  allowErrors,
+}) => {
+  allowErrors(/status of 404/);
+  await api.addScript("broken", "exit 3");
+  await api.runToEnd("broken");
+  const reason = "Task “task-1” exited with code 3.";
+  await expect(ui.cell(ui.row(page, 1), "reason")).toHaveText(reason);
+  await ui.row(page, 1).click();
+  await expect(ui.runPanel(page, 1).getByText(reason)).toBeVisible();
+  await expect(ui.runPanel(page, 1).getByTitle(reason)).toHaveText("Failed");
+
+  await page.goto(`${server.url}/jobs/brokn/edit`);
+  await expect(page.getByText("There is no job “brokn”.")).toBeVisible();
+  await page.goto(`${server.url}/jobs/broken/edit`);
+  await ui.field(page, "Time-out").fill("30");
+  await expect(ui.field(page, "Time-out")).toHaveAccessibleDescription(/^“30” is not/);
+});

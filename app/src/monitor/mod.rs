@@ -121,11 +121,14 @@ impl GridRow for RunRow {
     fn show(&self, column: usize, now: Timestamp) -> AnyView {
         let planned = self.planned_at.filter(|_| self.status == Status::Scheduled);
         let working_since = self.started_at.filter(|_| self.status.is_working());
-        let task = self.task.as_ref().filter(|_| self.reason.is_none());
         let by_status = match Self::COLUMNS[column].key {
             "started_at" => planned.map(|at| noted(format::until(at, now), Some(clock::exact(at)), "planned")),
             "duration_ms" => working_since.map(|start| noted(format::stopwatch(start, now), None, "stopwatch")),
-            "reason" => task.map(|task| noted(format!("Task: {task}"), Some(task.clone()), "")),
+            "reason" => {
+                let task = || self.task.as_ref().map(|task| format!("Task: {task}"));
+                let text = self.reason.as_deref().map(format::message).or_else(task);
+                text.map(|text| noted(text.clone(), Some(text), ""))
+            }
             _ => None,
         };
         by_status.unwrap_or_else(|| plain_cell(self, column, now))

@@ -13,6 +13,7 @@ use crate::{
     address::History,
     api,
     feed::FedRow,
+    format,
     grid::Listing,
     ui::{Icon, focus},
 };
@@ -121,7 +122,7 @@ pub fn SearchBox<R: FedRow>(label: &'static str, example: &'static str, listing:
                     role="alert"
                     hidden=move || listing.error.read().is_none() || !suggestions.read().is_empty()
                 >
-                    {listing.error}
+                    {move || listing.error.read().as_deref().map(format::message)}
                 </p>
                 <ul
                     id="suggestions"

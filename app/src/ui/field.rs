@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use leptos::prelude::*;
 
+use crate::format;
+
 /// A value that a field shows and changes.
 #[derive(Clone)]
 pub struct Binding<T: Send + Sync + 'static> {
@@ -71,7 +73,7 @@ pub fn Field(
 
 #[component]
 pub fn FieldMessage(#[prop(into)] error: Signal<Option<String>>) -> impl IntoView {
-    let error = Memo::new(move |_| error.get());
+    let error = Memo::new(move |_| error.read().as_deref().map(format::message));
     move || error.get().map(|message| view! { <p class="field-error" role="alert">{message}</p> })
 }
 

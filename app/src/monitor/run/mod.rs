@@ -69,7 +69,7 @@ pub fn RunPanel(
         let run = run.as_ref()?;
         let reason = |text: String| view! { <p class="reason" data-status=run.row.status.to_string()>{text}</p> };
         Some(view! {
-            {run.row.reason.clone().map(reason)}
+            {run.row.reason.as_deref().map(format::message).map(reason)}
             {figures(&run.row, now)}
             {story(run, show)}
             {parameters(run)}

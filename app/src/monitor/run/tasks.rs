@@ -21,7 +21,7 @@ pub fn tasks(run: &RunDetail, now: Signal<Timestamp>) -> AnyView {
         view! {
             <tr>
                 <th scope="row" title=name.clone()>{name.clone()}</th>
-                <td title=result.and_then(|task| task.reason.clone())>
+                <td title=result.and_then(|task| task.reason.as_deref()).map(format::message)>
                     {result.map_or_else(|| "Not started".into_any(), |task| status_label(task.status))}
                 </td>
                 <td class="number" title=start.map(|at| format!("Started {}", clock::exact(at)))>
