@@ -102,3 +102,26 @@ test("messages quote with quotation marks, not with a terminal's backticks", asy
   await ui.field(page, "Time-out").fill("30");
   await expect(ui.field(page, "Time-out")).toHaveAccessibleDescription(/^“30” is not/);
 });
+
+test("a double click does one thing", async ({ page, api }) => {
+  const secondClick = async () => {
+    await page.mouse.down({ clickCount: 2 });
+    await page.mouse.up({ clickCount: 2 });
+  };
+  await api.addScript("job", "true");
+  await api.schedule("job", 1);
+
+  await ui.row(page, 1).click();
+  await ui.button(page, "Cancel").click();
+  await ui.button(page, "Relaunch").hover();
+  await secondClick();
+
+  await ui.goTo(page, "Jobs");
+  await ui.button(page, "Run job").dblclick();
+  await expect(page.getByText("Submitted run 2 of job.")).toBeVisible();
+  await ui.cell(ui.jobRow(page, "job"), "name").hover();
+  await secondClick();
+  await expect(ui.cell(ui.jobRow(page, "job"), "last_status")).toHaveText("Succeeded");
+  await expect(page).toHaveURL(/\/jobs$/);
+  expect((await api.runs()).total).toBe(2);
+});

@@ -23,7 +23,7 @@ use self::{cursor::Cursor, header::Header};
 use crate::{
     address::History,
     feed::{FedRow, View},
-    ui::{Empty, Icon},
+    ui::{Empty, Icon, is_repeat},
 };
 
 const ROW_HEIGHT: f64 = 32.0;
@@ -151,6 +151,9 @@ fn GridLine<R: GridRow>(
         }
     };
     let on_click = move |event: web_sys::MouseEvent| {
+        if is_repeat(&event) {
+            return;
+        }
         cursor.place(position);
         let on_control =
             event_target::<web_sys::Element>(&event).closest("a, button").is_ok_and(|found| found.is_some());

@@ -27,7 +27,7 @@ use crate::{
     format,
     grid::{Grid, GridRow, Listing, noted, plain_cell},
     search::{SearchBox, SideBar},
-    ui::{Icon, IconButton, Menu, MenuItem, Toasts, set_title, status_label},
+    ui::{Icon, IconButton, Menu, MenuItem, Toasts, is_repeat, set_title, status_label},
 };
 
 /// What is open over the list.
@@ -107,6 +107,11 @@ impl Prompter {
     fn buttons(self, job: JobRow) -> AnyView {
         let (name, unfinished) = (job.name.clone(), job.running + job.waiting);
         let job = StoredValue::new(job);
+        let run = move |click| {
+            if !is_repeat(&click) {
+                self.run(job.get_value());
+            }
+        };
         let options = move |event: MouseEvent| {
             if let Some(button) = event.current_target() {
                 self.ask(Prompt::Options(job.get_value(), button.unchecked_into()));
@@ -122,7 +127,7 @@ impl Prompter {
                 {Icon::STOP.view()}
                 "Stop"
             </button>
-            <button class="button small" aria-label=format!("Run {name}") on:click=move |_| self.run(job.get_value())>
+            <button class="button small" aria-label=format!("Run {name}") on:click=run>
                 {Icon::PLAY.view()}
                 "Run"
             </button>

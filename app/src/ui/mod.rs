@@ -49,6 +49,11 @@ pub fn focus_soon(selector: String) {
     request_animation_frame(move || focus(&selector));
 }
 
+/// The second click of a double click. It would do an action twice, or land on whatever the first has put in its place.
+pub fn is_repeat(click: &web_sys::MouseEvent) -> bool {
+    click.detail() > 1
+}
+
 /// Runs `action` when `key` is pressed outside a text field, dialog or menu, for as long as the caller is on screen.
 pub fn on_shortcut(key: &'static str, action: impl Fn() + 'static) {
     let listener = window_event_listener(leptos::ev::keydown, move |event| {

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 
 use crate::{
     api, format,
-    ui::{Field, FormDialog, Icon, Refusal, Submission},
+    ui::{Field, FormDialog, Icon, Refusal, Submission, is_repeat},
 };
 
 #[component]
@@ -16,7 +16,8 @@ pub fn Actions(
     on_done: Callback<()>,
 ) -> impl IntoView {
     let (submission, killing) = (Submission::default(), RwSignal::new(false));
-    let press = move |action| match action {
+    let press = move |action, click| match action {
+        _ if is_repeat(&click) => {}
         Action::Kill => killing.set(true),
         _ => submission.send(async move { api::act(id, action, &Act::default()).await }, move |run| {
             if run.row.id == id { on_done.run(()) } else { show.run(Some(run.row.id)) }
@@ -29,7 +30,7 @@ pub fn Actions(
             Action::Relaunch => Icon::REFRESH,
         };
         view! {
-            <button class="button" on:click=move |_| press(action)>
+            <button class="button" on:click=move |click| press(action, click)>
                 {icon.view()}{format::capitalized(action.into())}
             </button>
         }
