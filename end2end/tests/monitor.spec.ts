@@ -54,6 +54,8 @@ test("the filter, the order and the open run live in the URL", async ({ page, ap
   await test.step("a mistake is named, and the last good view stays", async () => {
     await box.fill("stauts:succeeded");
     await expect(page.getByRole("alert")).toContainText("Did you mean “status”?");
+    await page.keyboard.type(" fol");
+    await expect(page.getByRole("alert")).toContainText("Did you mean “status”?");
     await expect(ids).toHaveText(["2"]);
   });
 

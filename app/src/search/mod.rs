@@ -141,7 +141,9 @@ pub fn SearchBox<R: FedRow>(label: &'static str, example: &'static str, listing:
 fn suggestions<R: FedRow>(listing: Listing<R>, caret: RwSignal<Option<usize>>) -> Memo<Vec<Suggestion>> {
     let typing = Memo::new(move |_| {
         let text = listing.filter.read();
-        Typing::at(&text, caret.get().filter(|&caret| text.is_char_boundary(caret))?)
+        let typing = Typing::at(&text, caret.get().filter(|&caret| text.is_char_boundary(caret))?);
+        // Suggestions take the place of the error, so they must give way to a mistake in another term.
+        typing.filter(|typing| typing.is_rest_valid(&text, R::COLUMNS))
     });
     let job_part = Memo::new(move |_| typing.get().filter(|t| t.qualifier == Some(Qualifier::Job)).map(|t| t.word));
     let jobs = LocalResource::new(move || {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use jobdeck_model::{
-    filter::{self, Qualifier, Token},
+    filter::{self, Filter, Qualifier, Token},
     list::Column,
     name::folded,
 };
@@ -42,6 +42,11 @@ impl Typing {
         let word = folded(token.values.pop()?.trim_start_matches('='));
         let span = token.span.start + usize::from(token.negated)..token.span.end;
         (caret == span.end).then_some(Self { qualifier, word, earlier: token.values, span })
+    }
+
+    /// Whether the filter is right apart from this term, which may be wrong only because it is unfinished.
+    pub fn is_rest_valid(&self, text: &str, columns: &'static [Column]) -> bool {
+        Filter::parse(&[&text[..self.span.start], &text[self.span.end..]].concat(), columns).is_ok()
     }
 
     /// `names` are the values known for a qualifier that takes any name.
