@@ -97,3 +97,17 @@ test.describe("over a connection that falls silent", () => {
     await expect(ui.rows(page)).toHaveCount(2);
   });
 });
+
+test("a list that the server has not answered claims no counts", async ({ page, api, server, allowErrors }) => {
+  allowErrors(NETWORK_ERRORS);
+  await api.addScript("broken", "false");
+  await api.runToEnd("broken");
+  await server.stop();
+  await ui.goTo(page, "Jobs");
+  await expect(page.getByRole("grid", { name: "Jobs" })).toHaveAttribute("aria-busy", "true");
+  await expect(page.getByRole("main")).not.toContainText(/\d/);
+
+  await server.start();
+  await expect(ui.button(page, "Failed 1")).toBeVisible();
+  await expect(page.getByText("1 job")).toBeVisible();
+});

@@ -42,6 +42,10 @@ impl<R: FedRow> Listing<R> {
         Self { location, view, filter, error, sort, total: Memo::new(move |_| view.with(|mirror| mirror.total)) }
     }
 
+    pub fn is_answered(self) -> bool {
+        self.view.answered.read().is_some()
+    }
+
     pub fn set_filter(self, filter: String, history: History) {
         self.location.change(history, |address| address.filter = filter);
     }

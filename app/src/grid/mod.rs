@@ -23,6 +23,7 @@ use self::{cursor::Cursor, header::Header};
 use crate::{
     address::History,
     feed::{FedRow, View},
+    format,
     ui::{Empty, Icon, is_repeat},
 };
 
@@ -96,7 +97,7 @@ pub fn Grid<R: GridRow>(
                 tabindex="0"
                 aria-label=label
                 aria-rowcount=move || total.get() + 1
-                aria-busy=move || view.answered.read().is_none().to_string()
+                aria-busy=move || (!listing.is_answered()).to_string()
                 aria-activedescendant=move || cursor.position().filter(|at| drawn.read().contains(at)).map(line_id)
                 style=("--row-height", format!("{ROW_HEIGHT}px"))
                 style=("--columns-width", format!("{}px", shown_columns::<R>().map(|(_, _, width)| width).sum::<u16>()))
@@ -116,6 +117,13 @@ pub fn Grid<R: GridRow>(
         </div>
     }
     .into_any()
+}
+
+/// How many rows match. Nothing is claimed before the server has answered.
+#[component]
+pub fn Total<R: GridRow>(listing: Listing<R>) -> impl IntoView {
+    let text = move || listing.is_answered().then(|| format::counted(listing.total.get(), R::NOUN));
+    view! { <span class="total">{text}</span> }
 }
 
 /// The line at one position. When rows move, it keeps its elements and takes the next row's values, which is far

@@ -24,8 +24,7 @@ use crate::{
     address::{self, ADD_JOB, JOBS, Navigator, href},
     api,
     feed::Pace,
-    format,
-    grid::{Grid, GridRow, Listing, noted, plain_cell},
+    grid::{Grid, GridRow, Listing, Total, noted, plain_cell},
     search::{SearchBox, SideBar},
     ui::{Icon, IconButton, Menu, MenuItem, Toasts, is_repeat, set_title, status_label},
 };
@@ -59,7 +58,7 @@ pub fn JobsScreen() -> impl IntoView {
             <div class="list">
                 <div class="toolbar">
                     <SearchBox label="Filter jobs" example="report is:error" listing />
-                    <span class="total">{move || format::counted(listing.total.get(), JobRow::NOUN)}</span>
+                    <Total listing />
                     <a class="button primary" href=href(ADD_JOB)>{Icon::PLUS.view()}"Add Job"</a>
                 </div>
                 <Grid

@@ -20,7 +20,7 @@ use crate::{
     feed::Pace,
     format,
     frame::NotFound,
-    grid::{Grid, GridRow, Listing, noted, plain_cell},
+    grid::{Grid, GridRow, Listing, Total, noted, plain_cell},
     search::{SearchBox, SideBar},
     ui::{Empty, Icon, IconButton, focus, on_shortcut, set_title},
 };
@@ -53,7 +53,7 @@ pub fn MonitorScreen() -> impl IntoView {
             <div class="list">
                 <div class="toolbar">
                     <SearchBox label="Filter runs" example="status:failed since:2h" listing />
-                    <span class="total">{move || format::counted(listing.total.get(), RunRow::NOUN)}</span>
+                    <Total listing />
                     <PaceControls listing pace />
                 </div>
                 <Grid

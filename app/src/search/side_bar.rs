@@ -71,7 +71,7 @@ fn Counts<R: FedRow>(
                 on:click=choose
             >
                 {label}
-                <span class="count">{move || format::count(count.get())}</span>
+                <span class="count">{move || listing.is_answered().then(|| format::count(count.get()))}</span>
             </button>
         }
     };
