@@ -51,6 +51,10 @@ pub fn exact(time: Timestamp) -> String {
     format::exact(time, offset_minutes(time), &ZONE)
 }
 
+pub fn date(time: Timestamp) -> String {
+    format::date(time, offset_minutes(time))
+}
+
 pub fn time_of_day(time: Timestamp) -> String {
     format::time_of_day(time, offset_minutes(time))
 }

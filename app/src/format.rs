@@ -88,6 +88,10 @@ pub fn exact(time: Timestamp, offset_minutes: i32, zone: &str) -> String {
     format!("{} {:.3} {sign}{:02}:{:02} ({zone})", local.date(), local.time(), offset / 60, offset % 60)
 }
 
+pub fn date(time: Timestamp, offset_minutes: i32) -> String {
+    local(time, offset_minutes).date().to_string()
+}
+
 pub fn time_of_day(time: Timestamp, offset_minutes: i32) -> String {
     format!("{:.0}", local(time, offset_minutes).time())
 }

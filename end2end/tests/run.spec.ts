@@ -125,3 +125,15 @@ test("a double click does one thing", async ({ page, api }) => {
   await expect(page).toHaveURL(/\/jobs$/);
   expect((await api.runs()).total).toBe(2);
 });
+
+test.describe("in UTC", () => {
+  test.use({ timezoneId: "UTC" });
+
+  test("a story that reaches beyond today gives dates", async ({ page, api }) => {
+    await api.addScript("later", "true");
+    await api.submit("later", { at: "2099-03-04T05:06:07Z" });
+    await ui.row(page, 1).click();
+    const times = page.getByRole("list", { name: "Story" }).locator("time");
+    await expect(times).toHaveText([/^\d{4}-\d\d-\d\d \d\d:/, "2099-03-04 05:06:07"]);
+  });
+});

@@ -71,7 +71,7 @@ pub fn RunPanel(
         Some(view! {
             {run.row.reason.as_deref().map(format::message).map(reason)}
             {figures(&run.row, now)}
-            {story(run, show)}
+            {story(run, now.get_untracked(), show)}
             {parameters(run)}
             {tasks(run, now)}
         })

@@ -16,19 +16,22 @@ struct Entry {
     why: Option<String>,
 }
 
-pub fn story(run: &RunDetail, show: Callback<Option<RunId>>) -> AnyView {
+pub fn story(run: &RunDetail, now: Timestamp, show: Callback<Option<RunId>>) -> AnyView {
     let mut original = run.relaunch_of.map(|id| {
         view! { <button class="link" on:click=move |_| show.run(Some(id))>{format!("Relaunch of run {id}")}</button> }
     });
+    let entries = entries(run);
+    let is_dated = entries.iter().any(|entry| clock::date(entry.at) != clock::date(now));
     let line = |Entry { at, what, why }| {
+        let date = is_dated.then(|| clock::date(at) + " ");
         view! {
             <li>
-                <time datetime=at.to_string() title=clock::exact(at)>{clock::time_of_day(at)}</time>
+                <time datetime=at.to_string() title=clock::exact(at)>{date}{clock::time_of_day(at)}</time>
                 <p>{what}" "<span class="why">{why}</span>{original.take()}</p>
             </li>
         }
     };
-    view! { <ol class="story" aria-label="Story">{entries(run).into_iter().map(line).collect_view()}</ol> }.into_any()
+    view! { <ol class="story" aria-label="Story">{entries.into_iter().map(line).collect_view()}</ol> }.into_any()
 }
 
 fn entries(run: &RunDetail) -> Vec<Entry> {
