@@ -23,7 +23,7 @@ use leptos_router::{
 use crate::{
     account::{AccountScreen, SignedIn},
     clock::Clock,
-    editor::{AddJobScreen, EditJobScreen},
+    editor::{AddJobScreen, EditJobScreen, Unsaved},
     feed::Feed,
     frame::{Frame, NotFound},
     jobs::JobsScreen,
@@ -46,6 +46,7 @@ fn Console() -> impl IntoView {
     provide_context(Feed::connect(clock));
     provide_context(SignedIn::load());
     provide_context(Toasts::default());
+    provide_context(Unsaved::default());
 
     view! {
         <Router base=address::base()>

@@ -153,3 +153,45 @@ test("a clone's name is checked as it is typed, and its parts are separate choic
   expect(spec).toMatchObject({ tasks: EVERY_FIELD.tasks, priority: "medium", concurrency: 1 });
   expect(spec.timeout).toBeUndefined();
 });
+
+test("unsaved changes outlive a visit to another screen, but not Cancel or Save", async ({
+  page,
+  api,
+  allowErrors,
+}) => {
+  allowErrors(/status of 409/);
+  await api.addScript("job", "echo saved");
+  const command = ui.field(page, "Command of task 1");
+  const editAndLeave = async () => {
+    await command.fill("echo mine");
+    await ui.goTo(page, "Monitor");
+    await expect(ui.runsGrid(page)).toBeVisible();
+  };
+  await ui.goTo(page, "Jobs");
+  await ui.chooseOption(page, "job", "Edit");
+  await editAndLeave();
+  await page.goBack();
+  await expect(command).toHaveValue("echo mine");
+  await ui.button(page, "Discard them").click();
+  await expect(command).toHaveValue("echo saved");
+
+  await command.fill("echo canceled");
+  await page.getByRole("link", { name: "Cancel" }).click();
+  await ui.chooseOption(page, "job", "Edit");
+  await expect(command).toHaveValue("echo saved");
+
+  await editAndLeave();
+  await api.call("PUT", "jobs/job", { name: "job", tasks: [{ run: "echo theirs" }] });
+  await page.goBack();
+  await ui.button(page, "Save").click();
+  await ui.button(page, "Save mine anyway").click();
+  await ui.chooseOption(page, "job", "Edit");
+  await expect(command).toHaveValue("echo mine");
+  await expect(ui.button(page, "Discard them")).toBeHidden();
+
+  await command.fill("echo more");
+  const asked = page.waitForEvent("dialog");
+  await page.close({ runBeforeUnload: true });
+  expect((await asked).type()).toBe("beforeunload");
+  await (await asked).accept();
+});

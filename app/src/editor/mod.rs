@@ -4,6 +4,7 @@ mod draft;
 mod form;
 mod lists;
 mod settings;
+mod unsaved;
 
 use jobdeck_model::{
     api::Submit,
@@ -12,10 +13,12 @@ use jobdeck_model::{
 use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
 
+pub use self::unsaved::Unsaved;
 use self::{
     form::Form,
     lists::{Tasks, VariableList},
     settings::{Identity, Settings},
+    unsaved::Edit,
 };
 use crate::{
     address::{self, JOBS, Navigator, href},
@@ -63,16 +66,35 @@ enum Saving {
 fn Editor(saved: Option<Job>) -> impl IntoView {
     let (navigator, toasts) = (Navigator::new(), expect_context::<Toasts>());
     let blank = || JobSpec { tasks: vec![Task::default()], ..JobSpec::named("") };
-    let form = Form::new(saved.as_ref().map_or_else(blank, |job| job.spec.clone()).into());
     let title = saved.as_ref().map_or("Add Job".into(), |job| job.spec.name.clone());
     let version = saved.as_ref().map(|job| format!("Version {}, saved by {}", job.version, job.saved_by.user));
-    let saved = StoredValue::new(saved.map(|job| (job.spec.name, job.version)));
+
+    let (unsaved, id) = (expect_context::<Unsaved>(), saved.as_ref().map(|job| job.id));
+    let untouched = StoredValue::new(Edit {
+        origin: saved.as_ref().map(|job| (job.spec.name.clone(), job.version)),
+        draft: saved.map_or_else(blank, |job| job.spec).into(),
+    });
+    let is_restored = RwSignal::new(unsaved.of(id).is_some());
+    let Edit { draft, origin } = unsaved.of(id).unwrap_or_else(|| untouched.get_value());
+    let (form, origin) = (Form::new(draft), StoredValue::new(origin));
+    unsaved.follow(id, move || {
+        let draft = form.draft.get();
+        (draft != untouched.read_value().draft).then(|| Edit { draft, origin: origin.get_value() })
+    });
+    let discard = move |_| {
+        let untouched = untouched.get_value();
+        origin.set_value(untouched.origin);
+        form.edit(|draft| *draft = untouched.draft);
+        is_restored.set(false);
+    };
 
     let save = move |saving| {
         form.attempted.set(true);
         let Ok(spec) = form.checked.get() else { return };
+        let origin = origin.get_value();
         let request = async move {
-            let job = store(&spec, saved.get_value(), saving).await?;
+            let job = store(&spec, origin, saving).await?;
+            unsaved.forget(id);
             Ok((
                 if saving == Saving::AndRun {
                     Some(api::submit(&job.spec.name, &Submit::default()).await)
@@ -124,9 +146,13 @@ fn Editor(saved: Option<Job>) -> impl IntoView {
             <header class="page-bar">
                 <h1><a href=href(JOBS)>"Jobs"</a><span>{title}</span></h1>
                 <span class="hint">{version}</span>
+                <span class="hint" hidden=move || !is_restored.get()>
+                    "Your unsaved changes are restored. "
+                    <button type="button" class="link" on:click=discard>"Discard them"</button>
+                </span>
                 <div class="buttons">
                     <span class="field-error" hidden=move || !has_faults()>"Correct the marked fields."</span>
-                    <a class="button" href=href(JOBS)>"Cancel"</a>
+                    <a class="button" href=href(JOBS) on:click=move |_| unsaved.forget(id)>"Cancel"</a>
                     <button type="button" class="button" on:click=move |_| save(Saving::AndRun)>
                         {Icon::PLAY.view()}
                         "Save and run"
@@ -163,9 +189,8 @@ fn Editor(saved: Option<Job>) -> impl IntoView {
     .into_any()
 }
 
-/// `saved` is the name and version that the form was filled from.
-async fn store(spec: &JobSpec, saved: Option<(String, u32)>, saving: Saving) -> Answer<Job> {
-    match saved {
+async fn store(spec: &JobSpec, origin: Option<(String, u32)>, saving: Saving) -> Answer<Job> {
+    match origin {
         None => api::create_job(spec).await,
         Some((name, _)) if saving == Saving::Overwrite => {
             api::update_job(&name, api::job(&name).await?.version, spec).await
