@@ -1,8 +1,9 @@
 //! Runs one scene under Playwright, and takes the figures that it prints.
 
-use std::process::Stdio;
+use std::{process::Stdio, thread, time::Duration};
 
 use anyhow::{Context, Result, ensure};
+use rustix::process::{Pid, Signal, kill_process};
 use serde::Deserialize;
 use tempfile::TempDir;
 use tokio::{
@@ -42,7 +43,6 @@ impl Browser {
             .env("BENCH_LINK", server.client.link().await?.url)
             .env("BENCH_PLAN", plan.to_string())
             .stdout(Stdio::piped())
-            .kill_on_drop(true)
             .spawn()
             .context("cannot run Playwright; `scripts/setup.sh test` installs it")?;
         let lines = BufReader::new(process.stdout.take().expect("it is piped")).lines();
@@ -68,5 +68,17 @@ impl Browser {
             self.until_ready(section).await?;
         }
         Ok(())
+    }
+}
+
+impl Drop for Browser {
+    /// If Playwright were killed, its worker would go on writing to the output folder.
+    fn drop(&mut self) {
+        if let Some(pid) = self.process.id().and_then(|pid| Pid::from_raw(pid as i32)) {
+            _ = kill_process(pid, Signal::INT);
+            while matches!(self.process.try_wait(), Ok(None)) {
+                thread::sleep(Duration::from_millis(10));
+            }
+        }
     }
 }
