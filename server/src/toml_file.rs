@@ -58,6 +58,12 @@ fn without_type_names(message: &str) -> String {
         .replace("expected u8", "expected a whole number from 0 to 255")
         .replace("expected u32", "expected a positive whole number")
         .replace("expected a nonzero u32", "expected a positive whole number")
+        .replace("expected struct Task", "expected a task, as in { run = \"./report.sh\" }")
+        .replace("expected struct JobSpec", "expected a job, under a line [[jobs]]")
+        .replace(
+            "map, expected a sequence",
+            "table, expected a list; a list's tables take double brackets, as in [[jobs]]",
+        )
 }
 
 /// Rewrites serde's "unknown field `x`, expected one of `a`, `b`".

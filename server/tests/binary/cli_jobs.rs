@@ -52,6 +52,8 @@ fn a_fault_in_a_job_file_is_placed_and_nothing_is_applied() {
         ("name = 'b'\n[jobs.env]\n'a.b' = ''", "line 6: a.b: Use up to"),
         ("name = 'b'\nconcurrency = '2'", "line 5: invalid type: string \"2\", expected a positive whole number"),
         ("name = 'b'\nwarning_exit_codes = [256]", "expected a whole number from 0 to 255"),
+        ("name = 'b'\ntasks = ['ls']", "line 5: invalid type: string \"ls\", expected a task, as in { run ="),
+        ("name = 'b'\n[jobs.tasks]\nrun = 'ls'", "take double brackets"),
         ("name = 'A'", "line 4: name: An earlier job in the file has this name"),
         ("name = 'b", "line 4: "),
         ("folder = 'b'", "line 3: missing field `name`"),
