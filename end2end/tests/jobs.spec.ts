@@ -77,6 +77,7 @@ test("the editor shows each fault beside its field, and keeps what was typed", a
   await expect(name).toHaveAccessibleDescription(/already/);
   await name.fill("new");
   await ui.button(page, "Save").click();
+  await ui.button(page, "Dismiss").click();
 
   await ui.chooseOption(page, "new", "Edit");
   await command.fill("echo mine");
