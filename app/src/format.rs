@@ -1,6 +1,7 @@
-//! Numbers and times as people read them.
+//! Numbers, times and messages as people read them.
 
 use jiff::{civil::DateTime, tz::Offset};
+pub use jobdeck_model::format::{bytes, duration};
 use jobdeck_model::time::Timestamp;
 
 const SECOND: u64 = 1000;
@@ -25,25 +26,24 @@ pub fn capitalized(words: &str) -> String {
     characters.next().map(|first| first.to_uppercase().chain(characters).collect()).unwrap_or_default()
 }
 
-pub fn bytes(size: u64) -> String {
-    match (size.max(1).ilog(1024) as usize).min(4) {
-        0 => format!("{size} B"),
-        power => {
-            let tenths = (u128::from(size) * 10) >> (10 * power);
-            format!("{}.{} {}iB", tenths / 10, tenths % 10, ["K", "M", "G", "T"][power - 1])
-        }
+/// Gives quotation marks to what a message sets in backticks for a terminal. Backticks within that text stay.
+pub fn message(text: &str) -> String {
+    let (mut shown, mut rest) = (String::new(), text);
+    while let Some((before, quoted, after)) = first_quotation(rest) {
+        shown.extend([before, "“", quoted, "”"]);
+        rest = after;
     }
+    shown + rest
 }
 
-/// How long something took.
-pub fn duration(ms: u64) -> String {
-    match ms {
-        ..SECOND => format!("{ms} ms"),
-        SECOND..MINUTE => format!("{}.{} s", ms / SECOND, ms % SECOND / 100),
-        MINUTE..HOUR => format!("{} min {} s", ms / MINUTE, ms % MINUTE / SECOND),
-        HOUR..DAY => format!("{} h {} min", ms / HOUR, ms % HOUR / MINUTE),
-        _ => format!("{} d {} h", ms / DAY, ms % DAY / HOUR),
-    }
+fn first_quotation(text: &str) -> Option<(&str, &str, &str)> {
+    let (before, rest) = match text.strip_prefix('`') {
+        Some(rest) => ("", rest),
+        None => text.find(" `").map(|at| (&text[..=at], &text[at + 2..]))?,
+    };
+    let ends_word = |after: &str| after.chars().next().is_none_or(|next| " .,:;?)".contains(next));
+    let (end, _) = rest.match_indices('`').find(|(at, _)| ends_word(&rest[at + 1..]))?;
+    Some((before, &rest[..end], &rest[end + 1..]))
 }
 
 /// How long something has been going.
@@ -88,6 +88,10 @@ pub fn exact(time: Timestamp, offset_minutes: i32, zone: &str) -> String {
     format!("{} {:.3} {sign}{:02}:{:02} ({zone})", local.date(), local.time(), offset / 60, offset % 60)
 }
 
+pub fn date(time: Timestamp, offset_minutes: i32) -> String {
+    local(time, offset_minutes).date().to_string()
+}
+
 pub fn time_of_day(time: Timestamp, offset_minutes: i32) -> String {
     format!("{:.0}", local(time, offset_minutes).time())
 }
@@ -102,16 +106,22 @@ mod tests {
     use super::*;
 
     #[test]
-    fn numbers_are_grouped_and_scaled() {
+    fn numbers_are_grouped() {
         assert_eq!([0, 999, 1000, 12_003_045].map(count), ["0", "999", "1,000", "12,003,045"]);
-        assert_eq!([0, 1023, 1536, 5 << 30].map(bytes), ["0 B", "1023 B", "1.5 KiB", "5.0 GiB"]);
         assert_eq!([1, 2000].map(|number| counted(number, "run")), ["1 run", "2,000 runs"]);
     }
 
     #[test]
-    fn lengths_of_time_keep_two_units() {
-        let lengths = [999, 59_999, 61_000, 3_720_000, 90_000_000];
-        assert_eq!(lengths.map(duration), ["999 ms", "59.9 s", "1 min 1 s", "1 h 2 min", "1 d 1 h"]);
+    fn a_message_gets_quotation_marks_and_keeps_other_backticks() {
+        assert_eq!(message("`ü:` is wrong. Did you mean `a b`?"), "“ü:” is wrong. Did you mean “a b”?");
+        assert_eq!(message("Task `say `date`` failed, as with `| head`"), "Task “say `date`” failed, as with “| head”");
+        for text in ["A name cannot contain “`”.", "A lone ` stays", "it`s o`clock", ""] {
+            assert_eq!(message(text), text);
+        }
+    }
+
+    #[test]
+    fn a_stopwatch_shows_hours_only_when_it_has_some() {
         assert_eq!([7000, 3_727_000].map(|ms| stopwatch(Timestamp(0), Timestamp(ms))), ["0:07", "1:02:07"]);
     }
 

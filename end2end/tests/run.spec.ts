@@ -80,3 +80,60 @@ test("markup in names, parameters, reasons and logs stays text", async ({ page, 
   await expect(ui.cell(ui.row(page, 1), "reason")).toContainText(markup);
   await expect(elements).toHaveCount(0);
 });
+
+test("messages quote with quotation marks, not with a terminal's backticks", async ({
+  page,
+  api,
+  server,
+  allowErrors,
+}) => {
+  allowErrors(/status of 404/);
+  await api.addScript("broken", "exit 3");
+  await api.runToEnd("broken");
+  const reason = "Task “task-1” exited with code 3.";
+  await expect(ui.cell(ui.row(page, 1), "reason")).toHaveText(reason);
+  await ui.row(page, 1).click();
+  await expect(ui.runPanel(page, 1).getByText(reason)).toBeVisible();
+  await expect(ui.runPanel(page, 1).getByTitle(reason)).toHaveText("Failed");
+
+  await page.goto(`${server.url}/jobs/brokn/edit`);
+  await expect(page.getByText("There is no job “brokn”.")).toBeVisible();
+  await page.goto(`${server.url}/jobs/broken/edit`);
+  await ui.field(page, "Time-out").fill("30");
+  await expect(ui.field(page, "Time-out")).toHaveAccessibleDescription(/^“30” is not/);
+});
+
+test("a double click does one thing", async ({ page, api }) => {
+  const secondClick = async () => {
+    await page.mouse.down({ clickCount: 2 });
+    await page.mouse.up({ clickCount: 2 });
+  };
+  await api.addScript("job", "true");
+  await api.schedule("job", 1);
+
+  await ui.row(page, 1).click();
+  await ui.button(page, "Cancel").click();
+  await ui.button(page, "Relaunch").hover();
+  await secondClick();
+
+  await ui.goTo(page, "Jobs");
+  await ui.button(page, "Run job").dblclick();
+  await expect(page.getByText("Submitted run 2 of job.")).toBeVisible();
+  await ui.cell(ui.jobRow(page, "job"), "name").hover();
+  await secondClick();
+  await expect(ui.cell(ui.jobRow(page, "job"), "last_status")).toHaveText("Succeeded");
+  await expect(page).toHaveURL(/\/jobs$/);
+  expect((await api.runs()).total).toBe(2);
+});
+
+test.describe("in UTC", () => {
+  test.use({ timezoneId: "UTC" });
+
+  test("a story that reaches beyond today gives dates", async ({ page, api }) => {
+    await api.addScript("later", "true");
+    await api.submit("later", { at: "2099-03-04T05:06:07Z" });
+    await ui.row(page, 1).click();
+    const times = page.getByRole("list", { name: "Story" }).locator("time");
+    await expect(times).toHaveText([/^\d{4}-\d\d-\d\d \d\d:/, "2099-03-04 05:06:07"]);
+  });
+});

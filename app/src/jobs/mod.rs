@@ -24,10 +24,9 @@ use crate::{
     address::{self, ADD_JOB, JOBS, Navigator, href},
     api,
     feed::Pace,
-    format,
-    grid::{Grid, GridRow, Listing, noted, plain_cell},
+    grid::{Grid, GridRow, Listing, Total, noted, plain_cell},
     search::{SearchBox, SideBar},
-    ui::{Icon, IconButton, Menu, MenuItem, Toasts, set_title, status_label},
+    ui::{Icon, IconButton, Menu, MenuItem, Toasts, is_repeat, set_title, status_label},
 };
 
 /// What is open over the list.
@@ -59,7 +58,7 @@ pub fn JobsScreen() -> impl IntoView {
             <div class="list">
                 <div class="toolbar">
                     <SearchBox label="Filter jobs" example="report is:error" listing />
-                    <span class="total">{move || format::counted(listing.total.get(), JobRow::NOUN)}</span>
+                    <Total listing />
                     <a class="button primary" href=href(ADD_JOB)>{Icon::PLUS.view()}"Add Job"</a>
                 </div>
                 <Grid
@@ -107,6 +106,11 @@ impl Prompter {
     fn buttons(self, job: JobRow) -> AnyView {
         let (name, unfinished) = (job.name.clone(), job.running + job.waiting);
         let job = StoredValue::new(job);
+        let run = move |click| {
+            if !is_repeat(&click) {
+                self.run(job.get_value());
+            }
+        };
         let options = move |event: MouseEvent| {
             if let Some(button) = event.current_target() {
                 self.ask(Prompt::Options(job.get_value(), button.unchecked_into()));
@@ -122,7 +126,7 @@ impl Prompter {
                 {Icon::STOP.view()}
                 "Stop"
             </button>
-            <button class="button small" aria-label=format!("Run {name}") on:click=move |_| self.run(job.get_value())>
+            <button class="button small" aria-label=format!("Run {name}") on:click=run>
                 {Icon::PLAY.view()}
                 "Run"
             </button>

@@ -20,7 +20,7 @@ use crate::{
     feed::Pace,
     format,
     frame::NotFound,
-    grid::{Grid, GridRow, Listing, noted, plain_cell},
+    grid::{Grid, GridRow, Listing, Total, noted, plain_cell},
     search::{SearchBox, SideBar},
     ui::{Empty, Icon, IconButton, focus, on_shortcut, set_title},
 };
@@ -53,7 +53,7 @@ pub fn MonitorScreen() -> impl IntoView {
             <div class="list">
                 <div class="toolbar">
                     <SearchBox label="Filter runs" example="status:failed since:2h" listing />
-                    <span class="total">{move || format::counted(listing.total.get(), RunRow::NOUN)}</span>
+                    <Total listing />
                     <PaceControls listing pace />
                 </div>
                 <Grid
@@ -121,11 +121,14 @@ impl GridRow for RunRow {
     fn show(&self, column: usize, now: Timestamp) -> AnyView {
         let planned = self.planned_at.filter(|_| self.status == Status::Scheduled);
         let working_since = self.started_at.filter(|_| self.status.is_working());
-        let task = self.task.as_ref().filter(|_| self.reason.is_none());
         let by_status = match Self::COLUMNS[column].key {
             "started_at" => planned.map(|at| noted(format::until(at, now), Some(clock::exact(at)), "planned")),
             "duration_ms" => working_since.map(|start| noted(format::stopwatch(start, now), None, "stopwatch")),
-            "reason" => task.map(|task| noted(format!("Task: {task}"), Some(task.clone()), "")),
+            "reason" => {
+                let task = || self.task.as_ref().map(|task| format!("Task: {task}"));
+                let text = self.reason.as_deref().map(format::message).or_else(task);
+                text.map(|text| noted(text.clone(), Some(text), ""))
+            }
             _ => None,
         };
         by_status.unwrap_or_else(|| plain_cell(self, column, now))

@@ -69,9 +69,9 @@ pub fn RunPanel(
         let run = run.as_ref()?;
         let reason = |text: String| view! { <p class="reason" data-status=run.row.status.to_string()>{text}</p> };
         Some(view! {
-            {run.row.reason.clone().map(reason)}
+            {run.row.reason.as_deref().map(format::message).map(reason)}
             {figures(&run.row, now)}
-            {story(run, show)}
+            {story(run, now.get_untracked(), show)}
             {parameters(run)}
             {tasks(run, now)}
         })
