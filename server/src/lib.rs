@@ -7,8 +7,11 @@ pub mod coordinator;
 mod data_dir;
 mod feed;
 mod http;
+pub mod replication;
 mod serve;
 mod toml_file;
 
 /// The hidden command with which the binary becomes a supervisor.
 pub const SUPERVISE: &str = "supervise";
+/// The hidden command with which it becomes a probe.
+pub const PROBE: &str = "probe";

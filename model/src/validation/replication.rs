@@ -66,6 +66,12 @@ pub fn check_options(job: &JobSpec, options: &RunOptions) -> Vec<FieldError> {
             found.require(format!("options.{key}"), !is_set, "This is for tables, and the run would have none.");
         }
     }
+    let can_verify = job.r#type() != JobType::LoadFolder || !options.verify;
+    found.require(
+        "options.verify",
+        can_verify,
+        "Load Folder keeps the rows of files that are gone, so it cannot be verified.",
+    );
     found.require("options.repair", options.verify || !options.repair, "A repair is part of `verify`; set both.");
     found.require("options.reload", !(options.verify && options.reload), "A run cannot both verify and reload.");
     found.0

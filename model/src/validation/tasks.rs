@@ -9,6 +9,7 @@ use crate::{
 };
 
 const OF_ROWS: [&str; 9] = ["to", "columns", "filter", "key", "check_column", "deletes", "start", "window", "overlap"];
+const OF_ALL_TABLES: [&str; 6] = ["filter", "check_column", "deletes", "start", "window", "overlap"];
 
 impl Findings {
     pub(super) fn tasks(&mut self, job: &JobSpec) {
@@ -48,7 +49,7 @@ impl Findings {
             ("query", JobType::LoadFolder) => {
                 return self.add(form, Err("Load Folder reads files, not a query.".into()));
             }
-            (_, JobType::SyncAll) if task.is_all_tables() => ("The task for all tables", &["deletes"]),
+            (_, JobType::SyncAll) if task.is_all_tables() => ("The task for all tables", &OF_ALL_TABLES),
             _ if task.is_all_tables() => {
                 return self.add(form, Err(format!("`{ALL_TABLES}` is for the mode sync-all. Name a table.")));
             }

@@ -28,12 +28,14 @@ impl Failure {
     }
 }
 
-/// A message may quote a file or an argument, whose control characters must not act on the terminal.
 pub fn complain(message: &str) {
+    printable(message).lines().for_each(|line| eprintln!("jobdeck: {line}"));
+}
+
+/// A message may quote a file, an argument or a row, whose control characters must not act on the terminal.
+pub fn printable(message: &str) -> String {
     let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
-    for line in message.lines() {
-        eprintln!("jobdeck: {}", line.chars().map(shown).collect::<String>());
-    }
+    message.lines().map(|line| line.chars().map(shown).collect::<String>()).collect::<Vec<_>>().join("\n")
 }
 
 impl From<Error> for Failure {

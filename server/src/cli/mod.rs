@@ -6,6 +6,7 @@ mod jobs;
 mod logs;
 mod output;
 mod runs;
+mod sync;
 mod watch;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -19,8 +20,8 @@ use crate::{
     serve::{self, Settings},
 };
 
-const AFTER_HELP: &str = "Commands other than serve reach the server at JOBDECK_URL with the token in JOBDECK_TOKEN, \
-or else the one that uses the data folder on this machine.
+const AFTER_HELP: &str = "Commands other than serve, sync and verify reach the server at JOBDECK_URL with the token \
+in JOBDECK_TOKEN, or else the one that uses the data folder on this machine.
 
 Exit status: 0 done (warnings too), 1 the work failed or was refused, 2 bad usage or a bad file.";
 
@@ -44,15 +45,19 @@ enum Command {
     Serve(serve::Options),
     #[command(flatten)]
     Client(ClientCommand),
+    /// Replicate tables once, without a server. Repeating the command continues
+    Sync(Box<sync::Sync>),
+    /// Compare two sides row by row, without a server, and exit with 0 only if they are equal
+    Verify(Box<sync::Verify>),
 }
 
 #[derive(Subcommand)]
 enum ClientCommand {
     /// Print a link that signs a browser in, once
     Link,
-    /// Create or update the jobs of a job file, all or none
+    /// Create or update the connections and jobs of a job file, all or none
     Apply(jobs::Apply),
-    /// Print every job, in the form that apply takes
+    /// Print every connection and job, in the form that apply takes
     Export,
     /// Copy a job under a new name, without its history
     Clone(jobs::Clone),
@@ -74,7 +79,7 @@ enum ClientCommand {
     Kill(runs::Targets),
     /// Cancel runs that have not started
     Cancel(runs::Targets),
-    /// Run ended runs again, with the same parameters
+    /// Run ended runs again, with the same parameters and options
     Relaunch(runs::Targets),
 }
 
@@ -86,14 +91,17 @@ pub fn main() -> ExitCode {
 }
 
 fn carry_out(cli: Cli) -> Result<(), Failure> {
+    let output = Output { json: cli.json };
     match cli.command {
         Command::Serve(options) => {
             let data = DataDir::chosen_or_default(cli.data)?;
             Ok(serve::serve(&data, Settings::resolve(options, &data).map_err(Failure::Usage)?)?)
         }
+        Command::Sync(flags) => sync::sync(&flags, output),
+        Command::Verify(flags) => sync::verify(&flags, output),
         Command::Client(command) => {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            runtime.block_on(ask_server(command, cli.data, Output { json: cli.json }))
+            runtime.block_on(ask_server(command, cli.data, output))
         }
     }
 }

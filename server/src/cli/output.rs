@@ -5,12 +5,13 @@ use std::io::{self, Write};
 use jobdeck_model::{
     format,
     list::RunRow,
+    replication::RunOptions,
     run::{RunDetail, TaskResult},
     time::Timestamp,
 };
 use serde::Serialize;
 
-use super::Failure;
+use super::{Failure, failure::printable};
 
 #[derive(Clone, Copy)]
 pub struct Output {
@@ -37,7 +38,15 @@ pub fn sentence(run: &RunRow) -> String {
     let took = run.duration_ms.map(|ms| format!(" after {}", format::duration(ms)));
     let due = run.planned_at.filter(|_| run.status.is_waiting()).map(|at| format!(" for {}", local(at)));
     let why = run.reason.as_ref().or(run.task.as_ref()).map(|why| format!(": {why}"));
-    format!("Run {} of {} {}{}{}", run.id, run.job, run.status.words(), or_empty(took.or(due)), or_empty(why))
+    let rows =
+        run.rows.filter(|_| !run.status.is_error()).map(|rows| format!(" ({})", pace(rows, run.rows_per_second)));
+    let details: String = [took.or(due), why, rows].into_iter().flatten().collect();
+    printable(&format!("Run {} of {} {}{details}", run.id, run.job, run.status.words()))
+}
+
+pub fn pace(rows: u64, per_second: Option<u32>) -> String {
+    let speed = per_second.map(|speed| format!(", {} rows/s", format::count(speed.into())));
+    format!("{} {}{}", format::count(rows), if rows == 1 { "row" } else { "rows" }, or_empty(speed))
 }
 
 pub fn change(run: &RunRow) -> String {
@@ -58,11 +67,12 @@ pub fn table(runs: &[RunRow], total: u64) -> String {
             run.priority.to_string(),
             local(run.queued_at),
             duration,
+            or_empty(run.rows.map(format::count)),
             exit,
             reason,
         ]
     });
-    let header = ["RUN", "STATUS", "JOB", "PRIORITY", "QUEUED", "DURATION", "EXIT", "REASON"].map(String::from);
+    let header = ["RUN", "STATUS", "JOB", "PRIORITY", "QUEUED", "DURATION", "ROWS", "EXIT", "REASON"].map(String::from);
     let more = (total > runs.len() as u64).then(|| format!("\n{} of {total} runs; --limit shows more.", runs.len()));
     aligned([header].into_iter().chain(rows).collect()) + &or_empty(more)
 }
@@ -78,6 +88,10 @@ pub fn story(run: &RunDetail) -> String {
     let times = [("Planned", row.planned_at), ("Started", row.started_at), ("Ended", row.finished_at)];
     facts.extend(times.into_iter().filter_map(|(title, time)| Some([title.into(), local(time?)])));
     facts.extend(run.relaunch_of.map(|earlier| ["Relaunch of".into(), format!("run {earlier}")]));
+    let RunOptions { tasks, reload, take_over, verify, repair } = &run.options;
+    let switches = [("reload", reload), ("take over", take_over), ("verify", verify), ("repair", repair)];
+    facts.extend(switches.into_iter().filter(|(_, is_on)| **is_on).map(|(name, _)| ["Option".into(), name.into()]));
+    facts.extend(tasks.iter().map(|task| ["Only task".into(), task.clone()]));
     // Quoting keeps a value's line breaks and escape sequences from acting on the terminal.
     facts.extend(run.params.iter().map(|(name, value)| ["Parameter".into(), format!("{name} = {value:?}")]));
     facts.extend(run.actions.iter().map(|taken| {
@@ -89,35 +103,39 @@ pub fn story(run: &RunDetail) -> String {
     for (delivery, attempt) in
         run.deliveries.iter().flat_map(|delivery| delivery.attempts.iter().map(move |each| (delivery, each)))
     {
-        let header = ["TASK", "STATUS", "DURATION", "EXIT", "PID", "CPU", "MEMORY", "REASON"].map(String::from);
+        let header = ["TASK", "STATUS", "DURATION", "ROWS", "EXIT", "PID", "CPU", "MEMORY", "REASON"].map(String::from);
         let tasks = aligned([header].into_iter().chain(attempt.tasks.iter().map(task)).collect());
         parts.push(format!("Attempt {} on {}\n{tasks}", attempt.number, delivery.host));
+        for task in attempt.tasks.iter().filter(|task| !task.differences.is_empty()) {
+            parts.push(printable(&format!("Differences in {}\n{}", task.name, task.differences.join("\n"))));
+        }
     }
     parts.join("\n\n")
 }
 
-fn task(task: &TaskResult) -> [String; 8] {
+fn task(task: &TaskResult) -> [String; 9] {
     let duration = task.started_at.zip(task.finished_at).map(|(start, end)| end.since(start).0.unsigned_abs());
     [
         task.name.clone(),
         task.status.to_string(),
         or_empty(duration.map(format::duration)),
+        or_empty(task.rows.map(format::count)),
         or_empty(task.exit_code),
         or_empty(task.pid),
         or_empty(task.cpu_ms.map(format::duration)),
         or_empty(task.peak_memory_bytes.map(format::bytes)),
-        or_empty(task.reason.as_ref()),
+        or_empty(task.reason.as_ref().or(task.summary.as_ref())),
     ]
 }
 
-fn aligned<const COLUMNS: usize>(rows: Vec<[String; COLUMNS]>) -> String {
+pub fn aligned<const COLUMNS: usize>(rows: Vec<[String; COLUMNS]>) -> String {
     let widths: [usize; COLUMNS] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
     let line = |row: &[String; COLUMNS]| {
         let padded = row.iter().zip(widths).take(COLUMNS - 1).map(|(cell, width)| format!("{cell:width$}  "));
         (padded.collect::<String>() + &row[COLUMNS - 1]).trim_end().to_owned()
     };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+    printable(&rows.iter().map(line).collect::<Vec<_>>().join("\n"))
 }
 
 fn local(time: Timestamp) -> String {

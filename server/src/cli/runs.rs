@@ -1,5 +1,6 @@
 use std::time::{Duration, Instant};
 
+use indicatif::{ProgressBar, ProgressFinish};
 use jobdeck_client::{Client, Error};
 use jobdeck_model::{
     api::{Act, ListQuery, MAX_PAGE_ROWS, Submit},
@@ -110,10 +111,14 @@ async fn accepted(client: &Client, job: &str, submit: &Submit) -> Result<RunDeta
 }
 
 async fn ended(client: &Client, id: RunId) -> Result<RunDetail, Failure> {
+    // It is drawn only on a terminal.
+    let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
     let wait = async || {
         let mut watch = client.watch(&format!("id:{id}"), "", 1).await?;
         // A run that the list lacks is asked for too, which says what became of it.
-        while watch.next().await?.rows.iter().any(|row| !row.status.has_ended()) {}
+        while let Some(row) = watch.next().await?.rows.iter().find(|row| !row.status.has_ended()) {
+            spinner.set_message(output::sentence(row));
+        }
         client.run(id).await
     };
     let mut patience = Patience::connected();

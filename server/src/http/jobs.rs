@@ -148,6 +148,6 @@ async fn export(State(app): State<App>) -> Result<Json<JobFile>> {
     .await
 }
 
-async fn decide(app: &App, command: Command) -> Result<Json<Outcome>> {
+pub async fn decide(app: &App, command: Command) -> Result<Json<Outcome>> {
     Ok(Json(app.door.ask(command).await?.outcome))
 }

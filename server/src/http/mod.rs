@@ -2,7 +2,9 @@
 
 mod account;
 mod assets;
+mod browse;
 mod caller;
+mod connections;
 mod extract;
 mod guard;
 mod jobs;
@@ -51,7 +53,15 @@ pub type App = Arc<Server>;
 
 pub fn router(app: App) -> Router {
     let api = openapi::documented(
-        [jobs::routes(), runs::routes(), logs::routes(), account::routes(), feed::routes()],
+        [
+            connections::routes(),
+            browse::routes(),
+            jobs::routes(),
+            runs::routes(),
+            logs::routes(),
+            account::routes(),
+            feed::routes(),
+        ],
         &app.site,
     )
     .fallback(async || Error::new(StatusCode::NOT_FOUND, "There is no such route; /api/v1/openapi.json lists them."))

@@ -14,7 +14,7 @@ use anyhow::{Context, Result, bail};
 use axum::serve::ListenerExt;
 use jobdeck_engine::{Command, Host};
 use jobdeck_model::{run::LOCAL_HOST, time::Timestamp, work::Order};
-use jobdeck_runner::{Logs, Runner};
+use jobdeck_runner::{Logs, OWN_PROGRAM, Runner};
 use jobdeck_store::{CredentialKind, Store};
 use jobdeck_views::Lists;
 use tokio::{
@@ -29,6 +29,7 @@ use crate::{
     coordinator::{self, Coordinator, Door},
     data_dir::{self, DataDir},
     http::{self, App, Server},
+    replication,
 };
 
 pub fn serve(data: &DataDir, settings: Settings) -> Result<()> {
@@ -70,20 +71,20 @@ fn start_work(
 
     let (door, inbox) = coordinator::door();
     let unfinished: Vec<_> = first.orders.iter().map(Order::attempt).collect();
-    // This path still leads to the running program after an upgrade has replaced its file.
     let config =
-        jobdeck_runner::Config { dir: data.path().into(), supervisor: vec!["/proc/self/exe".into(), SUPERVISE.into()] };
+        jobdeck_runner::Config { dir: data.path().into(), supervisor: vec![OWN_PROGRAM.into(), SUPERVISE.into()] };
     let reports = door.clone();
     let runner = Runner::open(config, &unfinished, move |report| {
         reports.tell(Command::Report { host: LOCAL_HOST.into(), report })
     })
     .context("cannot start the runner")?;
-    first.orders.into_iter().for_each(|order| runner.send(order));
+    let send = move |order| runner.send(replication::with_resolved_urls(order));
+    first.orders.into_iter().for_each(&send);
 
     let (alive, stopped) = oneshot::channel();
     thread::Builder::new().name("coordinator".into()).spawn(move || {
         let _alive = alive;
-        coordinator.serve(inbox, |order| runner.send(order));
+        coordinator.serve(inbox, send);
     })?;
     Ok((door, stopped))
 }

@@ -14,6 +14,8 @@ use std::{
 
 use jobdeck_model::{
     run::TaskResult,
+    status::Status,
+    time::Timestamp,
     work::{AttemptId, Ending, Report},
 };
 use serde::{Deserialize, Serialize};
@@ -28,12 +30,12 @@ use crate::{
 
 #[derive(Serialize, Deserialize)]
 pub enum Entry {
-    /// The names of all tasks.
+    /// The names of all tasks. A later plan replaces it.
     Plan(Vec<String>),
     /// Replaces an earlier entry for the same position.
     Task {
         position: usize,
-        result: TaskResult,
+        result: Box<TaskResult>,
         at: Uptime,
     },
     Ending(Ending),
@@ -93,8 +95,7 @@ impl Claim {
         match entry {
             Entry::Plan(names) => self.plan = names,
             Entry::Task { position, result, at } => {
-                self.tasks.truncate(position);
-                self.tasks.push(result);
+                outcome::put(&mut self.tasks, position, *result);
                 self.supervisor.seen_at = at;
             }
             Entry::Ending(ending) => self.ending = Some(ending),
@@ -113,9 +114,7 @@ impl Claim {
     /// The report on an attempt that its supervisor will never finish.
     pub fn abandoned(self, attempt: AttemptId, reason: String, log_length: u64) -> Report {
         let mut tasks = self.tasks;
-        if let Some(last) = tasks.last_mut() {
-            outcome::abandon(last, &reason);
-        }
+        tasks.iter_mut().for_each(|task| task.cut_short(Status::Failed, Some(&reason), Timestamp::now()));
         if !tasks.is_empty() {
             let unreached = self.plan.into_iter().skip(tasks.len());
             tasks.extend(unreached.map(|name| outcome::skipped(name, &reason, log_length)));

@@ -8,7 +8,8 @@ use uuid::Uuid;
 pub type Environment = BTreeMap<OsString, OsString>;
 
 pub const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
-const INHERITED: [&str; 7] = ["PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ", "TMPDIR"];
+const INHERITED: [&str; 9] =
+    ["PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR"];
 const RUN_UUID: &str = "JOBDECK_RUN_UUID";
 
 /// The part of this process's environment that may be passed on. The rest may hold the server's secrets.

@@ -2,20 +2,24 @@
 //!
 //! A [`Runner`] lives in the server and hands each attempt to a supervisor: a small process that runs the tasks, owns
 //! their process tree, and outlives the server. The two talk over a socket (`protocol`), and agree through files on
-//! what has been started (`claim`).
+//! what has been started (`claim`). A step that is no command goes to a [`worker`].
 
 mod claim;
 mod environment;
 mod folder;
 mod identity;
 mod log;
+mod mask;
 mod os;
 mod outcome;
 mod pool;
 mod protocol;
 mod supervisor;
+pub mod worker;
 
+pub use environment::inherited;
 pub use log::{Logs, Piece};
-pub use os::boot_id;
+pub use mask::Mask;
+pub use os::{OWN_PROGRAM, boot_id};
 pub use pool::{Config, Runner};
 pub use supervisor::supervise;

@@ -62,10 +62,6 @@ impl Verdict {
     pub fn ending(self, exit_code: Option<i32>) -> Ending {
         Ending { status: self.status, reason: self.reason, exit_code, at: Timestamp::now() }
     }
-
-    pub fn close(self, task: &mut TaskResult) {
-        (task.status, task.reason, task.finished_at) = (self.status, self.reason, Some(Timestamp::now()));
-    }
 }
 
 fn explain(exit: Exit) -> Option<String> {
@@ -100,13 +96,16 @@ pub fn started(name: String, log_offset: u64) -> TaskResult {
 
 /// `cause` is the reason for which the attempt ended.
 pub fn skipped(name: String, cause: &str, log_offset: u64) -> TaskResult {
-    let reason = Some(format!("Not started. {cause}"));
-    TaskResult { status: Status::Skipped, reason, started_at: None, ..started(name, log_offset) }
+    let mut task = TaskResult { log_offset, ..TaskResult::queued(name) };
+    task.cut_short(Status::Skipped, Some(cause), Timestamp::now());
+    task
 }
 
-pub fn abandon(task: &mut TaskResult, reason: &str) {
-    if task.status == Status::Running {
-        Verdict::failed(reason.into()).close(task);
+/// Replaces the result at that position, or adds the next.
+pub fn put(tasks: &mut Vec<TaskResult>, position: usize, result: TaskResult) {
+    match tasks.get_mut(position) {
+        Some(known) => *known = result,
+        None => tasks.push(result),
     }
 }
 

@@ -20,6 +20,9 @@ use libc::c_char;
 use super::{Socket, signals::filled_set};
 use crate::environment::Environment;
 
+/// This path still leads to the running program after an upgrade has replaced its file.
+pub const OWN_PROGRAM: &str = "/proc/self/exe";
+
 #[derive(Clone, Copy)]
 pub enum Exit {
     Code(i32),
@@ -68,11 +71,24 @@ pub fn become_supervisor() -> io::Result<Socket> {
     Ok(socket.into())
 }
 
-/// Starts a program with this process's standard input and working directory, and with default signal handling. It gets
-/// a process group of its own, so that its `kill 0` spares the supervisor.
+/// Gives the socket to the supervisor.
+pub fn become_worker() -> io::Result<Socket> {
+    rustix::thread::set_name(c"jobdeck-worker")?;
+    let socket = Socket::from(io::stdin().as_fd().try_clone_to_owned()?);
+    socket.peer_addr().map(|_| socket)
+}
+
+/// Starts a program with this process's working directory, its standard input unless there is `input`, and default
+/// signal handling. It gets a process group of its own, so that its `kill 0` spares the supervisor.
 ///
 /// `Command` cannot reset the signal mask without giving up `posix_spawn` for the slower `fork`.
-pub fn spawn_task(program: &Path, args: &[&str], environment: &Environment, output: &PipeWriter) -> io::Result<u32> {
+pub fn spawn_task(
+    program: &Path,
+    args: &[&str],
+    environment: &Environment,
+    input: Option<&Socket>,
+    output: &PipeWriter,
+) -> io::Result<u32> {
     let text = |text: &OsStr| CString::new(text.as_bytes());
     let entry = |(name, value): (&OsString, &OsString)| text(&[name.as_os_str(), value].join(OsStr::new("=")));
     let program = text(program.as_os_str())?;
@@ -81,6 +97,9 @@ pub fn spawn_task(program: &Path, args: &[&str], environment: &Environment, outp
     let (argv, envp) = (pointers(&args), pointers(&entries));
     let flags = libc::POSIX_SPAWN_SETPGROUP | libc::POSIX_SPAWN_SETSIGDEF | libc::POSIX_SPAWN_SETSIGMASK;
     let done = |code| if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code)) };
+
+    let input = input.map(|socket| (socket.as_raw_fd(), libc::STDIN_FILENO));
+    let outputs = [libc::STDOUT_FILENO, libc::STDERR_FILENO].map(|to| (output.as_raw_fd(), to));
 
     let (mut actions, mut attributes) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     let (actions, attributes) = (actions.as_mut_ptr(), attributes.as_mut_ptr());
@@ -93,8 +112,8 @@ pub fn spawn_task(program: &Path, args: &[&str], environment: &Environment, outp
         done(libc::posix_spawnattr_setsigdefault(attributes, &filled_set(0xff)))?;
         done(libc::posix_spawnattr_setsigmask(attributes, &filled_set(0)))?;
         done(libc::posix_spawn_file_actions_init(actions))?;
-        let redirect = |to| done(libc::posix_spawn_file_actions_adddup2(actions, output.as_raw_fd(), to));
-        let spawned = redirect(libc::STDOUT_FILENO).and_then(|()| redirect(libc::STDERR_FILENO)).and_then(|()| {
+        let redirect = |(from, to)| done(libc::posix_spawn_file_actions_adddup2(actions, from, to));
+        let spawned = outputs.into_iter().chain(input).try_for_each(redirect).and_then(|()| {
             done(libc::posix_spawn(&mut pid, program.as_ptr(), actions, attributes, argv.as_ptr(), envp.as_ptr()))
         });
         libc::posix_spawn_file_actions_destroy(actions);

@@ -1,19 +1,19 @@
-//! Runs an attempt's tasks in order.
+//! Runs an attempt's steps in order.
 
 use std::time::{Duration, Instant};
 
 use jobdeck_model::{
-    job::{DEFAULT_LOG_CAP_MIB, JobSpec},
-    run::TaskResult,
+    job::{DEFAULT_LOG_CAP_MIB, JobSpec, Task},
     status::Status,
     work::{Assignment, Ending, Report},
 };
 
-use super::{Supervisor, shell::Shells, station::Station, tree::Tree};
+use super::{Supervisor, results::Results, shell::Shells, station::Station, tree::Tree, worker::Worker};
 use crate::{
     claim::{Entry, Journal},
     log::LogWriter,
-    os::{self, Signal, Uptime},
+    mask::Mask,
+    os::{self, Signal},
     outcome::{self, Interruption, Verdict},
     protocol::Answer,
 };
@@ -21,6 +21,8 @@ use crate::{
 /// Each report costs the server a durable commit, so a short attempt sends only its ending.
 const FIRST_REPORT_AFTER: Duration = Duration::from_millis(50);
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
+/// For a worker, whose progress is news all the time.
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 /// A process substitution, as in `exec > >(tee file)`, finishes just after its shell. Leftovers get one such pause, and
 /// further ones while they are busy.
 const SETTLE_PAUSE: Duration = Duration::from_millis(100);
@@ -37,13 +39,15 @@ pub struct Attempt<'a> {
     shells: &'a Shells,
     station: &'a mut Station,
     tree: Tree,
-    journal: Journal,
+    steps: Vec<Vec<Task>>,
+    /// If the current step is no command.
+    worker: Option<Worker>,
+    results: Results,
     log: LogWriter,
-    tasks: Vec<TaskResult>,
+    mask: Mask,
     time_out_at: Option<Instant>,
     /// The first that came.
     interruption: Option<Interruption>,
-    has_news: bool,
     next_report_at: Instant,
 }
 
@@ -57,55 +61,51 @@ impl<'a> Attempt<'a> {
     ) -> Self {
         let (job, now) = (&assignment.job.spec, Instant::now());
         let cap = u64::from(job.log_cap_mib.unwrap_or(DEFAULT_LOG_CAP_MIB)) << 20;
+        let steps = job.steps(&assignment.options);
         Self {
             assignment,
             job,
             shells: &supervisor.shells,
             station,
             tree,
-            journal,
+            results: Results::new(journal, &steps),
+            steps,
+            worker: None,
             log: LogWriter::new(supervisor.folder.log(assignment.attempt), cap),
-            tasks: Vec::new(),
+            mask: Mask::new(assignment.connections.values().flatten()),
             time_out_at: job.timeout.and_then(|limit| now.checked_add(limit.duration())),
             interruption: None,
-            has_news: false,
             next_report_at: now + FIRST_REPORT_AFTER,
         }
     }
 
     /// Gives the final report, and the tree, in which only `leave_running` leaves processes.
     pub fn run(mut self) -> (Report, Tree) {
-        let names: Vec<_> = (0..self.job.tasks.len()).map(|position| self.job.task_name(position)).collect();
-        self.journal.add(&Entry::Plan(names.clone()));
-        let mut ending = self.run_tasks(&names).unwrap_or_else(|| outcome::ending(&self.tasks));
-        for name in names.into_iter().skip(self.tasks.len()) {
-            let skipped = outcome::skipped(name, ending.reason.as_deref().unwrap_or_default(), self.log.length());
-            self.record(self.tasks.len(), skipped);
-        }
+        let steps = std::mem::take(&mut self.steps);
+        let mut ending = self.run_steps(&steps).unwrap_or_else(|| outcome::ending(&self.results.tasks));
+        self.results.end(&ending, self.log.length());
         if let Some(error) = self.log.loss() {
             let loss = format!("Some output was lost, as the log could not be written: {error}.");
             ending.reason = Some(ending.reason.into_iter().chain([loss]).collect::<Vec<_>>().join(" "));
         }
-        self.journal.add(&Entry::Ending(ending.clone()));
+        self.results.journal.add(&Entry::Ending(ending.clone()));
         // On a full disk this process holds the only copy of the result.
-        while !self.journal.save() && !self.station.has_runner() && !self.station.is_shutting_down() {
-            self.station.wait(None, None);
+        while !self.results.journal.save() && !self.station.has_runner() && !self.station.is_shutting_down() {
+            self.station.wait(None, None, None);
         }
-        (Report { attempt: self.assignment.attempt, tasks: self.tasks, ending: Some(ending) }, self.tree)
+        (Report { attempt: self.assignment.attempt, tasks: self.results.tasks, ending: Some(ending) }, self.tree)
     }
 
     /// Gives an ending if an interruption decided it.
-    fn run_tasks(&mut self, names: &[String]) -> Option<Ending> {
-        for (position, name) in names.iter().enumerate() {
+    fn run_steps(&mut self, steps: &[Vec<Task>]) -> Option<Ending> {
+        for step in steps {
             self.notice_interruption();
             if let Some(interruption) = self.interruption {
                 self.end_processes();
                 self.drain_output();
-                return Some(interruption.verdict(&format!("before task `{name}`")).ending(None));
+                return Some(interruption.verdict(&format!("before task `{}`", step[0].name)).ending(None));
             }
-            let (task, was_interrupted) = self.run_task(position, name);
-            let ending = Verdict { status: task.status, reason: task.reason.clone() }.ending(task.exit_code);
-            self.record(position, task);
+            let (ending, was_interrupted) = self.run_step(step);
             if was_interrupted {
                 return Some(ending);
             }
@@ -116,40 +116,55 @@ impl<'a> Attempt<'a> {
         None
     }
 
-    /// Also says whether the task was interrupted.
-    fn run_task(&mut self, position: usize, name: &str) -> (TaskResult, bool) {
-        if position > 0 {
-            self.journal.save();
+    /// Also says whether the step was interrupted.
+    fn run_step(&mut self, step: &[Task]) -> (Ending, bool) {
+        if !self.results.tasks.is_empty() {
+            self.results.journal.save();
         }
-        let mut task = outcome::started(name.into(), self.log.length());
-        match self.tree.start_task(|output| self.shells.spawn(self.assignment, position, output)) {
-            Ok(pid) => task.pid = Some(pid),
-            Err(cause) => {
-                Verdict::failed(format!("Task `{name}` could not start: {cause}.")).close(&mut task);
-                return (task, false);
-            }
+        let started = self.start(step);
+        self.results.begin_step(step.len(), started.as_ref().ok().copied(), self.log.length());
+        if let Err(cause) = started {
+            let ending = Verdict::failed(format!("Task `{}` could not start: {cause}.", step[0].name)).ending(None);
+            return (self.results.end_step(ending, false, None, self.log.length()), false);
         }
-        self.record(position, task.clone());
-        self.journal.save();
+        self.results.journal.save();
 
-        let (verdict, was_interrupted) = loop {
-            if let Some(exit) = self.tree.exit() {
-                self.end_leftovers(name);
-                break (Verdict::of_exit(name, exit, &self.job.warning_exit_codes), false);
+        let interruption = loop {
+            if self.tree.exit().is_some() {
+                self.end_leftovers(&step[0].name);
+                break None;
             }
-            if let Some(interruption) = self.interruption {
+            if self.interruption.is_some() {
                 self.end_processes();
-                break (interruption.verdict(&format!("during task `{name}`")), true);
+                break self.interruption;
             }
             self.wait(None);
         };
+        // All that a worker said before it ended is still to be heard.
+        while self.worker.as_ref().is_some_and(|worker| worker.link.is_some()) {
+            self.wait(None);
+        }
         self.drain_output();
-        let usage = self.tree.take_usage();
-        task.exit_code = self.tree.exit().map(os::Exit::code);
-        task.cpu_ms = Some(usage.cpu.as_millis() as u64);
-        task.peak_memory_bytes = Some(usage.peak_memory_bytes);
-        verdict.close(&mut task);
-        (task, was_interrupted)
+        let (name, exit) = (self.results.current(), self.tree.exit().expect("the step's process has ended"));
+        let warning_codes = if self.worker.take().is_some() { &[][..] } else { &self.job.warning_exit_codes };
+        let verdict = match interruption {
+            Some(interruption) => interruption.verdict(&format!("during task `{name}`")),
+            None => Verdict::of_exit(name, exit, warning_codes),
+        };
+        let was_interrupted = interruption.is_some();
+        let (process, usage) = (verdict.ending(Some(exit.code())), self.tree.take_usage());
+        (self.results.end_step(process, was_interrupted, Some(usage), self.log.length()), was_interrupted)
+    }
+
+    /// Gives the PID, or why there is none.
+    fn start(&mut self, step: &[Task]) -> Result<u32, String> {
+        self.tree.start_task(|output| match step {
+            [task] if !task.is_replication() && task.sql.is_none() => self.shells.spawn(self.assignment, task, output),
+            _ => {
+                let worker = Worker::spawn(self.assignment, step, output).map_err(|error| error.to_string())?;
+                Ok(self.worker.insert(worker).pid)
+            }
+        })
     }
 
     fn end_leftovers(&mut self, task: &str) {
@@ -201,25 +216,31 @@ impl<'a> Attempt<'a> {
     fn wait(&mut self, deadline: Option<Instant>) {
         let time_out_at = self.time_out_at.filter(|_| self.interruption.is_none());
         let deadline = [deadline, time_out_at, self.report_due_at()].into_iter().flatten().min();
-        let woken = self.station.wait(Some(self.tree.output()), deadline);
+        let link = self.worker.as_ref().and_then(|worker| worker.link.as_ref());
+        let woken = self.station.wait(Some(self.tree.output()), link, deadline);
         if woken.by_output {
-            self.log.write(self.tree.read());
+            self.log.write(self.mask.pass(self.tree.read()));
+        }
+        if let Some(worker) = self.worker.as_mut().filter(|_| woken.by_worker) {
+            worker.listen(&mut self.results, &mut self.log, &self.mask);
+            self.results.journal.save();
         }
         if woken.by_signal {
             self.tree.reap();
         }
-        self.has_news |= woken.by_new_runner;
+        self.results.has_news |= woken.by_new_runner;
         self.notice_interruption();
         if self.report_due_at().is_some_and(|due| due <= Instant::now()) {
-            let report = Report { attempt: self.assignment.attempt, tasks: self.tasks.clone(), ending: None };
+            let report = Report { attempt: self.assignment.attempt, tasks: self.results.take_news(), ending: None };
             self.station.send(&Answer::Report { report, retiring: false });
-            (self.has_news, self.next_report_at) = (false, Instant::now() + REPORT_INTERVAL);
+            let interval = if self.worker.is_some() { PROGRESS_INTERVAL } else { REPORT_INTERVAL };
+            self.next_report_at = Instant::now() + interval;
         }
     }
 
     /// News waits for a runner that is not reading, so that reports cannot pile up.
     fn report_due_at(&self) -> Option<Instant> {
-        (self.has_news && self.station.is_heard()).then_some(self.next_report_at)
+        (self.results.has_news && self.station.is_heard()).then_some(self.next_report_at)
     }
 
     fn notice_interruption(&mut self) {
@@ -231,13 +252,9 @@ impl<'a> Attempt<'a> {
     }
 
     fn drain_output(&mut self) {
-        self.tree.drain(|chunk| self.log.write(chunk));
-    }
-
-    fn record(&mut self, position: usize, result: TaskResult) {
-        self.journal.add(&Entry::Task { position, result: result.clone(), at: Uptime::now() });
-        self.tasks.truncate(position);
-        self.tasks.push(result);
-        self.has_news = true;
+        self.tree.drain(|chunk| self.log.write(self.mask.pass(chunk)));
+        if let held @ [_, ..] = self.mask.flush() {
+            self.log.write(held);
+        }
     }
 }

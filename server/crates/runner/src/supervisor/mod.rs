@@ -1,9 +1,11 @@
 //! The supervisor process: one thread, which runs one attempt at a time.
 
 mod attempt;
+mod results;
 mod shell;
 mod station;
 mod tree;
+mod worker;
 
 use std::{env, ffi::OsString, io, process::ExitCode};
 

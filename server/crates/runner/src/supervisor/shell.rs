@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use jobdeck_model::work::Assignment;
+use jobdeck_model::{job::Task, work::Assignment};
 
 use crate::{
     environment::{self, DEFAULT_PATH},
@@ -29,7 +29,7 @@ impl Shells {
     }
 
     /// Gives the shell's PID, or why it did not start.
-    pub fn spawn(&self, assignment: &Assignment, position: usize, output: &PipeWriter) -> Result<u32, String> {
+    pub fn spawn(&self, assignment: &Assignment, task: &Task, output: &PipeWriter) -> Result<u32, String> {
         let job = &assignment.job.spec;
         let dir = job.working_dir.as_ref().map(PathBuf::from).or_else(env::home_dir).unwrap_or_else(|| "/".into());
         env::set_current_dir(&dir)
@@ -44,8 +44,8 @@ impl Shells {
                 (program.ok_or_else(|| format!("the shell `{name}` was not found; check its name and PATH"))?, words)
             }
         };
-        args.extend(["-c", &job.tasks[position].run]);
-        os::spawn_task(&program, &args, &environment::of_task(assignment, &job.task_name(position)), output)
+        args.extend(["-c", &task.run]);
+        os::spawn_task(&program, &args, &environment::of_task(assignment, &task.name), None, output)
             .map_err(|error| format!("the shell `{}` cannot be run: {error}", args[0]))
     }
 }

@@ -27,6 +27,7 @@ pub struct Station {
 pub struct Woken {
     pub by_signal: bool,
     pub by_output: bool,
+    pub by_worker: bool,
     pub by_new_runner: bool,
 }
 
@@ -89,27 +90,28 @@ impl Station {
 
     /// A new runner that calls now has just missed the ending. Hanging up sends it to the claim, where the result is.
     pub fn wait_off_duty(&mut self, output: Option<BorrowedFd<'_>>) {
-        if self.wait(output, None).by_new_runner {
+        if self.wait(output, None, None).by_new_runner {
             self.link = None;
         }
     }
 
-    pub fn wait(&mut self, output: Option<BorrowedFd<'_>>, deadline: Option<Instant>) -> Woken {
+    pub fn wait(&mut self, output: Option<BorrowedFd<'_>>, worker: Option<&Link>, deadline: Option<Instant>) -> Woken {
         let readable = |fd| (fd, Interest::Read);
         let sources = [
             Some(readable(self.signals.as_fd())),
             output.map(readable),
+            worker.map(Link::interest),
             self.link.as_ref().map(Link::interest),
             Some(readable(self.listener.as_fd())),
         ];
-        let [by_signal, by_output, by_link, by_listener] = os::wait(&sources, deadline)[..] else {
+        let [by_signal, by_output, by_worker, by_link, by_listener] = os::wait(&sources, deadline)[..] else {
             unreachable!("each source has an answer")
         };
         self.is_shutting_down |= by_signal && self.signals.asked_to_end();
         if by_link {
             self.receive();
         }
-        Woken { by_signal, by_output, by_new_runner: by_listener && self.accept() }
+        Woken { by_signal, by_output, by_worker, by_new_runner: by_listener && self.accept() }
     }
 
     fn receive(&mut self) {

@@ -110,7 +110,7 @@ fn write_attempt(
             "INSERT INTO task_results
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20)
              ON CONFLICT (run_id, host, attempt, position) DO UPDATE
-             SET status = ?6, reason = ?7, started_at = ?8, finished_at = ?9, pid = ?10, exit_code = ?11,
+             SET name = ?5, status = ?6, reason = ?7, started_at = ?8, finished_at = ?9, pid = ?10, exit_code = ?11,
                  cpu_ms = ?12, peak_memory_bytes = ?13, log_offset = ?14, row_count = ?15, expected_rows = ?16,
                  rows_per_second = ?17, counts = ?18, summary = ?19, differences = ?20",
             params![

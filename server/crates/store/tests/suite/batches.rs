@@ -53,6 +53,7 @@ fn ended(mut run: Run) -> Run {
     (attempt.rows, attempt.rows_per_second) = (Some(1 << 35), Some(6));
     let task = &mut attempt.tasks[0];
     (task.rows, task.expected_rows, task.rows_per_second) = (Some(3), None, None);
+    task.name = "discovered".into();
     task.counts = Some(RowCounts { read: 1, inserted: 2, updated: 3, deleted: 4 });
     (task.summary, task.differences) = (Some(AWKWARD.into()), vec![AWKWARD.into()]);
     attempt.tasks.push(TaskResult { status: Status::Skipped, ..attempt.tasks[0].clone() });

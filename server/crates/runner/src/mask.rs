@@ -1,0 +1,154 @@
+//! Hides secrets in output, however a shell or a URL spells them, and wherever a write splits them.
+
+use jobdeck_model::connection::{PLACEHOLDER, Url};
+
+/// A line of a longer secret is hidden on its own too, as a program may put something before each. A shorter line
+/// than this would hide more of the output than of the secret.
+const SHORTEST_LINE: usize = 4;
+
+/// For each byte of a secret, the ways to write it.
+type Pattern = Vec<Vec<Vec<u8>>>;
+
+pub struct Mask {
+    patterns: Vec<Pattern>,
+    /// The bytes that a secret can start with.
+    starts: [bool; 256],
+    /// The end of the output so far, which may turn out to be a secret.
+    held: Vec<u8>,
+    /// How much of `held` has been hidden already.
+    hidden: usize,
+    passed: Vec<u8>,
+}
+
+impl Mask {
+    pub fn new<'a>(urls: impl IntoIterator<Item = &'a Url>) -> Self {
+        let mut secrets: Vec<String> = urls.into_iter().flat_map(Url::secrets).collect();
+        let lines = secrets.iter().flat_map(|secret| secret.lines()).filter(|line| line.len() >= SHORTEST_LINE);
+        secrets.extend(lines.map(String::from).collect::<Vec<_>>());
+        secrets.sort();
+        secrets.dedup();
+        let patterns: Vec<Pattern> = secrets.iter().map(|secret| secret.bytes().map(spellings).collect()).collect();
+        let mut starts = [false; 256];
+        patterns.iter().flat_map(|pattern| &pattern[0]).for_each(|spelling| starts[usize::from(spelling[0])] = true);
+        Self { patterns, starts, held: Vec::new(), hidden: 0, passed: Vec::new() }
+    }
+
+    /// For a whole text, apart from the stream.
+    pub fn hide(&self, text: &str) -> String {
+        let mut passed = Vec::new();
+        self.scan(text.as_bytes(), 0, true, &mut passed);
+        String::from_utf8_lossy(&passed).into()
+    }
+
+    /// Takes the stream's next piece, and gives what is safe to write now.
+    pub(crate) fn pass<'a>(&'a mut self, piece: &'a [u8]) -> &'a [u8] {
+        if self.patterns.is_empty() {
+            return piece;
+        }
+        self.held.extend(piece);
+        self.release(false)
+    }
+
+    /// Gives what was held back, once no more will come.
+    pub(crate) fn flush(&mut self) -> &[u8] {
+        self.release(true)
+    }
+
+    fn release(&mut self, is_last: bool) -> &[u8] {
+        let mut passed = std::mem::take(&mut self.passed);
+        passed.clear();
+        let (done, hidden) = self.scan(&self.held, self.hidden, is_last, &mut passed);
+        self.held.drain(..done);
+        (self.hidden, self.passed) = (hidden.saturating_sub(done), passed);
+        &self.passed
+    }
+
+    /// Gives how far the text is settled, and how far it is hidden. Secrets may overlap, so every byte is tried.
+    fn scan(&self, text: &[u8], mut hidden: usize, is_last: bool, passed: &mut Vec<u8>) -> (usize, usize) {
+        let mut scratch = Default::default();
+        for (at, &byte) in text.iter().enumerate() {
+            for pattern in self.patterns.iter().take_while(|_| self.starts[usize::from(byte)]) {
+                let (length, may_go_on) = fit(pattern, &text[at..], &mut scratch);
+                if may_go_on && !is_last {
+                    return (at, hidden);
+                }
+                if let Some(length) = length {
+                    passed.extend(if at >= hidden { PLACEHOLDER.as_bytes() } else { &[] });
+                    hidden = hidden.max(at + length);
+                }
+            }
+            passed.extend((at >= hidden).then_some(byte));
+        }
+        (text.len(), hidden)
+    }
+}
+
+/// The longest spelling of the secret that starts the text, and whether more text could complete one.
+fn fit(pattern: &Pattern, text: &[u8], (ends, next): &mut (Vec<usize>, Vec<usize>)) -> (Option<usize>, bool) {
+    let mut may_go_on = false;
+    ends.clear();
+    ends.push(0);
+    for spellings in pattern {
+        next.clear();
+        for (&end, spelling) in ends.iter().flat_map(|end| spellings.iter().map(move |spelling| (end, spelling))) {
+            if !text[end..].starts_with(spelling) {
+                may_go_on |= spelling.starts_with(&text[end..]);
+            } else if !next.contains(&(end + spelling.len())) {
+                next.push(end + spelling.len());
+            }
+        }
+        std::mem::swap(ends, next);
+        if ends.is_empty() {
+            break;
+        }
+    }
+    (ends.iter().copied().max(), may_go_on)
+}
+
+/// As it is, percent-encoded, and as shells, SQL and JSON quote it.
+fn spellings(byte: u8) -> Vec<Vec<u8>> {
+    let mut all = vec![vec![byte]];
+    if !byte.is_ascii_alphanumeric() {
+        let quoted: &[&str] = match byte {
+            b'\'' => &[r"'\''", r#"'"'"'"#, "''"],
+            b'\n' => &[r"\n", "\r\n"],
+            b'\r' => &[r"\r"],
+            b'\t' => &[r"\t"],
+            b' ' => &["+"],
+            _ => &[],
+        };
+        all.extend([format!("%{byte:02X}"), format!("%{byte:02x}"), format!("\\{byte:03o}")].map(String::into_bytes));
+        all.extend(quoted.iter().map(|text| text.as_bytes().to_vec()).chain([vec![b'\\', byte]]));
+    }
+    all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn mask(passwords: &[&str]) -> Mask {
+        let url = |password| Url::parse(&format!("mysql://u:{password}@db/erp")).unwrap();
+        Mask::new(&passwords.iter().map(url).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn every_spelling_is_hidden_wherever_the_output_is_split() {
+        let mut mask = mask(&["pa'ss-W0rd/9", "first%0Asecond", "abab", "abcd"]);
+        let text =
+            r"pa'ss-W0rd/9 'pa'\''ss-W0rd/9' pa%27ss%2dW0rd%2F9 pa\'ss-W0rd\/9 $'first\nsecond' > second ababcd pa'ss";
+        let expected = "*** '***' *** *** $'***' > *** *** pa'ss";
+        assert_eq!(mask.hide(text), expected);
+        for size in 1..text.len() {
+            let mut passed: Vec<u8> =
+                text.as_bytes().chunks(size).flat_map(|piece| mask.pass(piece).to_vec()).collect();
+            passed.extend(mask.flush());
+            assert_eq!(String::from_utf8(passed).unwrap(), expected, "in pieces of {size}");
+        }
+    }
+
+    #[test]
+    fn only_what_may_become_a_secret_is_held_back() {
+        assert_eq!(mask(&["secret"]).pass(b"sect\nsec"), b"sect\n");
+    }
+}

@@ -1,0 +1,67 @@
+//! What a supervisor and a worker say to each other.
+//!
+//! A worker is this program again, started for a step that is no command. Its standard input is a socket, on which it
+//! gets one [`Errand`] and sends [`News`]. The runner does not know what it does.
+
+use std::{
+    collections::BTreeMap,
+    io::{BufRead, BufReader},
+    process,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use jobdeck_model::{
+    connection::Url,
+    job::{Job, Task},
+    replication::RunOptions,
+    run::TaskResult,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    os::{self, Socket},
+    protocol::{self, Outbox},
+};
+
+/// The hidden command with which the program that holds the supervisor becomes a worker.
+pub const WORK: &str = "work";
+
+#[derive(Serialize, Deserialize)]
+pub struct Errand {
+    pub job: Arc<Job>,
+    /// One of the job's steps.
+    pub tasks: Vec<Task>,
+    pub options: RunOptions,
+    pub connections: BTreeMap<String, Result<Url, String>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum News {
+    /// The names of the tasks that the step has come to, in the place of the errand's. It comes before any `Task`.
+    Plan(Vec<String>),
+    /// The whole state of the task at that position. The supervisor adds what it knows of the process and the log.
+    Task(usize, Box<TaskResult>),
+    Log(String),
+}
+
+/// A worker's end of the socket.
+pub struct Channel(Mutex<Socket>);
+
+impl Channel {
+    /// None if no supervisor started this process.
+    pub fn open() -> Option<(Self, Errand)> {
+        let (socket, mut line) = (os::become_worker().ok()?, Vec::new());
+        BufReader::new(&socket).read_until(b'\n', &mut line).ok()?;
+        Some((Self(Mutex::new(socket)), protocol::decode(&line).ok()?))
+    }
+
+    /// Ends the process if the supervisor has gone, since its attempt then counts as failed.
+    pub fn send(&self, news: &News) {
+        let mut outbox = Outbox::default();
+        outbox.push(news);
+        outbox.flush(&*self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        if !outbox.is_empty() {
+            process::exit(1);
+        }
+    }
+}

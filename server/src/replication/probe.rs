@@ -1,0 +1,120 @@
+//! The process that answers one question about connections, and changes nothing.
+
+use std::{
+    io::{self, Write},
+    os::unix::process::CommandExt,
+    process::{self, Command, ExitCode, Stdio},
+    thread,
+    time::Duration,
+};
+
+use jobdeck_model::{
+    connection::{Tested, Url},
+    job::{JobSpec, Task},
+    replication::{RunOptions, TablePreview},
+};
+use jobdeck_replicate::browse;
+use jobdeck_runner::{Mask, OWN_PROGRAM};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use crate::PROBE;
+
+/// As timeout(1) exits.
+const TIMED_OUT: i32 = 124;
+
+#[derive(Serialize, Deserialize)]
+pub enum Question {
+    Test(Url),
+    Tables(Url),
+    Sample(Url, Box<Task>),
+    Preview { job: Box<JobSpec>, owner: Uuid, ends: Box<[Url; 2]> },
+}
+
+pub enum Fault {
+    /// What the connection said, without secrets.
+    Refused(String),
+    TimedOut(Duration),
+    Broken(io::Error),
+}
+
+impl Question {
+    /// Blocks. The question goes by pipe, since it holds secrets.
+    pub fn ask<T: DeserializeOwned>(&self) -> Result<T, Fault> {
+        let mut command = Command::new(OWN_PROGRAM);
+        command.arg0("jobdeck-probe").arg(PROBE).env_clear().envs(jobdeck_runner::inherited());
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(Fault::Broken)?;
+        // If the process ends early, its exit status says more than the broken pipe.
+        child.stdin.take().map(|mut input| input.write_all(json!(self).to_string().as_bytes()));
+        let output = child.wait_with_output().map_err(Fault::Broken)?;
+        match serde_json::from_slice::<Result<T, String>>(&output.stdout) {
+            Ok(answer) => answer.map_err(Fault::Refused),
+            Err(_) if output.status.code() == Some(TIMED_OUT) => Err(Fault::TimedOut(self.limit())),
+            Err(_) => Err(Fault::Broken(io::Error::other(format!("a probe ended with {}", output.status)))),
+        }
+    }
+
+    fn limit(&self) -> Duration {
+        Duration::from_secs(match self {
+            Self::Test(_) => 20,
+            Self::Tables(_) | Self::Sample(..) => 40,
+            Self::Preview { .. } => 100,
+        })
+    }
+
+    fn mask(&self) -> Mask {
+        match self {
+            Self::Test(url) | Self::Tables(url) | Self::Sample(url, _) => Mask::new([url]),
+            Self::Preview { ends, .. } => Mask::new(&**ends),
+        }
+    }
+
+    fn answer(&self) -> jobdeck_replicate::Result<Value> {
+        Ok(match self {
+            Self::Test(url) => json!(Tested { summary: browse::test(&url.reveal())? }),
+            Self::Tables(url) => json!(browse::tables(&url.reveal())?),
+            Self::Sample(url, task) => json!(browse::sample(&url.reveal(), task)?),
+            Self::Preview { job, owner, ends } => {
+                json!(preview(job, Some(*owner), &RunOptions::default(), ends.each_ref())?)
+            }
+        })
+    }
+}
+
+/// Of all the job's tables, whichever steps they are in.
+pub fn preview(
+    job: &JobSpec,
+    owner: Option<Uuid>,
+    options: &RunOptions,
+    ends: [&Url; 2],
+) -> jobdeck_replicate::Result<Vec<TablePreview>> {
+    let (tables, mask): (Vec<_>, _) =
+        (job.named_tasks().into_iter().filter(Task::is_replication).collect(), Mask::new(ends));
+    if tables.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut previews = jobdeck_replicate::preview(&super::work(job, owner, &tables, options, ends))?;
+    previews.iter_mut().filter_map(|preview| preview.error.as_mut()).for_each(|error| *error = mask.hide(error));
+    Ok(previews)
+}
+
+pub fn main() -> ExitCode {
+    let Ok(question) = serde_json::from_reader::<_, Question>(io::stdin().lock()) else {
+        eprintln!("The server starts probes by itself; this command is not for use by hand.");
+        return ExitCode::from(2);
+    };
+    let limit = question.limit();
+    // It keeps its own time, so that it also ends if the server has gone.
+    thread::spawn(move || {
+        thread::sleep(limit);
+        process::exit(TIMED_OUT)
+    });
+    let answer = question.answer().map_err(|error| question.mask().hide(&error.to_string()));
+    writeln!(io::stdout(), "{}", json!(answer)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,135 @@
+//! The process that carries out a statement, or a step of tables, for a supervisor.
+
+use std::{
+    process::ExitCode,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use jobdeck_model::{
+    connection::Url, format, name::folded, replication::ALL_TABLES, run::TaskResult, status::Status, time::Timestamp,
+};
+use jobdeck_replicate::{Event, TableResult};
+use jobdeck_runner::worker::{Channel, Errand, News};
+
+/// It exits with 0 once it has told all, whatever became of the tasks.
+pub fn main() -> ExitCode {
+    let Some((channel, errand)) = Channel::open() else {
+        eprintln!("A supervisor starts workers by itself; this command is not for use by hand.");
+        return ExitCode::from(2);
+    };
+    let first = TaskResult {
+        status: Status::Running,
+        started_at: Some(Timestamp::now()),
+        ..TaskResult::queued(errand.tasks[0].name.clone())
+    };
+    let step = Arc::new(Step { channel, tasks: Mutex::new(vec![first]) });
+    let outcome = match &errand.tasks[0].sql {
+        Some(sql) => run_sql(&errand, sql, &step),
+        None => replicate(&errand, &step),
+    };
+    if let Err(reason) = outcome {
+        step.fail(0, reason);
+    }
+    ExitCode::SUCCESS
+}
+
+struct Step {
+    channel: Channel,
+    tasks: Mutex<Vec<TaskResult>>,
+}
+
+fn run_sql(errand: &Errand, sql: &str, step: &Step) -> Result<(), String> {
+    let task = &errand.tasks[0];
+    let url = url(errand, task.connection.as_deref().unwrap_or_default())?.reveal();
+    let timeout = errand.job.spec.replicate.as_ref().and_then(|settings| settings.command_timeout);
+    let changed = jobdeck_replicate::run_sql(&url, sql, timeout.map(|timeout| timeout.duration()));
+    let changed = changed.map_err(|error| format!("In task `{}`: {error}", task.name))?;
+    let summary = format!("Rows changed: {}", format::count(changed));
+    step.channel.send(&News::Log(format!("{}: {summary}", task.name)));
+    step.end(0, Status::Succeeded, None, |task| task.summary = Some(summary));
+    Ok(())
+}
+
+/// An error means that no table was started.
+fn replicate(errand: &Errand, step: &Arc<Step>) -> Result<(), String> {
+    let Errand { job, tasks, options, .. } = errand;
+    let settings = job.spec.replicate.as_ref().ok_or("The job has tables, but no `replicate`.")?;
+    let ends = [url(errand, &settings.from)?, url(errand, &settings.to)?];
+    let work = super::work(&job.spec, Some(job.uuid), tasks, options, ends);
+    let (step, chosen) = (step.clone(), work.options.tasks.clone());
+    let listener = Arc::new(move |event| step.hear(event, &chosen));
+    jobdeck_replicate::run(&work, listener).map(drop).map_err(|error| error.to_string())
+}
+
+fn url<'a>(errand: &'a Errand, connection: &str) -> Result<&'a Url, String> {
+    errand.connections[connection]
+        .as_ref()
+        .map_err(|fault| format!("The connection {connection} cannot be used. {fault}"))
+}
+
+impl Step {
+    fn hear(&self, event: Event, chosen: &[String]) {
+        match event {
+            Event::Planned { tasks } => self.plan(tasks, chosen),
+            Event::Started { task, estimate } => self.change(task, |task| {
+                (task.status, task.started_at) = (Status::Running, Some(Timestamp::now()));
+                (task.rows, task.expected_rows) = (Some(0), estimate);
+            }),
+            Event::Progress { task, read } => self.change(task, |task| task.rows = Some(read)),
+            Event::Log { text, .. } => self.channel.send(&News::Log(text)),
+            Event::Finished { task, result } => {
+                let TableResult { counts, rows, summary, warning, error, differences, task: name } = result;
+                // A reason is shown as the whole run's.
+                let placed =
+                    |text: String| if text.starts_with("In table") { text } else { format!("In table {name}: {text}") };
+                let status =
+                    [(Status::Failed, &error), (Status::Warning, &warning)].into_iter().find(|(_, why)| why.is_some());
+                self.end(
+                    task,
+                    status.map_or(Status::Succeeded, |(status, _)| status),
+                    error.or(warning).map(placed),
+                    |task| {
+                        (task.rows, task.counts, task.differences) = (Some(rows), Some(counts), differences);
+                        task.summary = Some(summary).filter(|summary| !summary.is_empty());
+                    },
+                );
+            }
+        }
+    }
+
+    /// A table that was asked for by name and has not been discovered fails, so that a typing error is seen.
+    fn plan(&self, found: Vec<String>, chosen: &[String]) {
+        let is_missing =
+            |name: &&String| *name != ALL_TABLES && found.iter().all(|table| folded(table) != folded(name));
+        let names: Vec<_> = found.iter().chain(chosen.iter().filter(is_missing)).cloned().collect();
+        *self.tasks() = names.iter().cloned().map(TaskResult::queued).collect();
+        self.channel.send(&News::Plan(names.clone()));
+        for (position, name) in names.iter().enumerate().skip(found.len()) {
+            self.fail(position, format!("There is no task or table named {name}."));
+        }
+    }
+
+    fn fail(&self, position: usize, reason: String) {
+        self.channel.send(&News::Log(reason.clone()));
+        self.end(position, Status::Failed, Some(reason), |_| ());
+    }
+
+    /// The exit code is the one that `jobdeck sync` would give for this task.
+    fn end(&self, position: usize, status: Status, reason: Option<String>, describe: impl FnOnce(&mut TaskResult)) {
+        self.change(position, |task| {
+            (task.status, task.reason, task.finished_at) = (status, reason, Some(Timestamp::now()));
+            (task.exit_code, task.expected_rows) = (Some(status.is_error().into()), None);
+            describe(task);
+        });
+    }
+
+    fn change(&self, position: usize, change: impl FnOnce(&mut TaskResult)) {
+        let task = &mut self.tasks()[position];
+        change(task);
+        self.channel.send(&News::Task(position, Box::new(task.clone())));
+    }
+
+    fn tasks(&self) -> MutexGuard<'_, Vec<TaskResult>> {
+        self.tasks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
