@@ -2,6 +2,7 @@
 
 mod api;
 mod browser;
+mod databases;
 mod feed;
 mod gate;
 mod port;

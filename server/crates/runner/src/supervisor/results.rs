@@ -67,7 +67,13 @@ impl Results {
     }
 
     /// Ends the step as its process did, and gives what the step comes to.
-    pub fn end_step(&mut self, process: Ending, was_interrupted: bool, usage: Option<Usage>, log_offset: u64) -> Ending {
+    pub fn end_step(
+        &mut self,
+        process: Ending,
+        was_interrupted: bool,
+        usage: Option<Usage>,
+        log_offset: u64,
+    ) -> Ending {
         let mut tasks = self.step_tasks().to_vec();
         // If the process ended between two tasks, the next one takes the blame.
         if !process.status.is_done()
