@@ -4,5 +4,7 @@ mod check_columns;
 mod conformance;
 mod harness;
 mod ownership;
+mod postgres;
+mod sqlite;
 mod tables;
 mod verify;

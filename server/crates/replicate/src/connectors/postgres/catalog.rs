@@ -146,8 +146,8 @@ pub fn open_transactions(session: &mut Session) -> Result<Option<Vec<String>>> {
         SELECT DISTINCT name FROM pg_locks l, unnest(ARRAY[l.virtualtransaction, l.transactionid::text]) AS name
         WHERE l.locktype IN ('virtualxid', 'transactionid') AND l.mode = 'ExclusiveLock' AND l.granted
             AND name IS NOT NULL AND l.pid IS DISTINCT FROM pg_backend_pid()
-            AND NOT EXISTS (SELECT FROM pg_stat_activity a WHERE a.pid = l.pid AND (
-                a.datname IS DISTINCT FROM current_database() OR a.usesysid IS NULL OR a.application_name = $1))
+            AND (l.pid IS NULL OR l.pid IN (SELECT pid FROM pg_stat_activity
+                WHERE datname = current_database() AND usesysid IS NOT NULL AND application_name <> $1))
             AND NOT EXISTS (SELECT FROM pg_prepared_xacts p
                 WHERE p.transaction = l.transactionid AND p.database <> current_database())) END";
     session.value(sql, &[READER_NAME])

@@ -4,7 +4,7 @@ use super::{failure, quote_table, session::Session, survey, types};
 use crate::{
     Error, Result,
     connectors::{Existing, Listed, Relation},
-    data::{Schema, TableName},
+    data::{Schema, TableName, Type},
     sql::Reference,
 };
 
@@ -41,7 +41,8 @@ pub fn describe(session: &Session, relation: &Relation) -> Result<Schema> {
         }
     };
     survey::widen(session, &from, &mut schema)?;
-    survey::guess(session, &from, &mut schema)?;
+    // The narrowest type, so that a run without values widens nothing in the destination.
+    survey::guess(session, &from, &mut schema, Type::Int16)?;
     Ok(schema)
 }
 
@@ -55,7 +56,7 @@ pub fn inspect(session: &Session, table: &str) -> Result<Option<Existing>> {
     let names = |sql: &str| session.rows(sql, [table], |row| row.get::<_, String>(0));
     let stored = names("SELECT name FROM pragma_table_xinfo(?1, 'main') WHERE hidden = 0")?;
     let mut schema = all.select(&stored.iter().filter_map(|name| all.find(name)).collect::<Vec<_>>());
-    survey::guess(session, &quoted, &mut schema)?;
+    survey::guess(session, &quoted, &mut schema, Type::Text(None))?;
 
     let mut inexact_columns = names(
         "SELECT part.name FROM pragma_index_list(?1, 'main') AS list, pragma_index_xinfo(list.name, 'main') AS part

@@ -23,14 +23,14 @@ pub fn widen(session: &Session, from: &str, schema: &mut Schema) -> Result<()> {
     Ok(())
 }
 
-/// Gives a type to the columns that declare none, from all their values.
-pub fn guess(session: &Session, from: &str, schema: &mut Schema) -> Result<()> {
+/// Gives a type to the columns that declare none, from all their values, or `empty` if they have none.
+pub fn guess(session: &Session, from: &str, schema: &mut Schema, empty: Type) -> Result<()> {
     let untyped: Vec<&mut Column> = schema.columns.iter_mut().filter(|column| !is_typed(column)).collect();
     schema.is_guessed = !untyped.is_empty();
     let candidates = vec![[&ANYTHING[..], &[Type::Bytes(None)]].concat(); untyped.len()];
     let kinds = choose(session, from, &untyped, candidates)?;
     for (column, kind) in untyped.into_iter().zip(kinds) {
-        column.kind = kind.unwrap_or(column.kind);
+        column.kind = kind.unwrap_or(empty);
     }
     Ok(())
 }
