@@ -12,6 +12,7 @@ struct Details {
     message: String,
     table: Option<String>,
     column: Option<String>,
+    file: Option<String>,
     row: Option<String>,
     is_usage: bool,
 }
@@ -53,7 +54,12 @@ impl Error {
         self
     }
 
-    /// `row` reads as "key id = 5" or "sales.csv, line 7".
+    pub fn in_file(mut self, file: impl fmt::Display) -> Self {
+        self.0.file.get_or_insert_with(|| file.to_string());
+        self
+    }
+
+    /// `row` reads as "key id = 5" or "line 7".
     pub fn at_row(mut self, row: impl fmt::Display) -> Self {
         self.0.row.get_or_insert_with(|| row.to_string());
         self
@@ -62,10 +68,10 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { message, table, column, row, .. } = &*self.0;
+        let Details { message, table, column, file, row, .. } = &*self.0;
         let named =
             [table.as_ref().map(|name| format!("table {name}")), column.as_ref().map(|name| format!("column {name}"))];
-        match named.into_iter().chain([row.clone()]).flatten().collect::<Vec<_>>().join(", ") {
+        match named.into_iter().chain([file.clone(), row.clone()]).flatten().collect::<Vec<_>>().join(", ") {
             place if place.is_empty() => f.write_str(message),
             place => write!(f, "In {place}: {message}"),
         }

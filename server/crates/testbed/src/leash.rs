@@ -59,12 +59,16 @@ impl Leash {
         command.args(["-c", WATCH, "leash", ended_by]).args(line(port)).process_group(0);
         command.stdin(Stdio::piped()).stdout(log.try_clone().expect("a descriptor is free")).stderr(log);
         self.watcher = Some(command.spawn().expect("sh starts"));
+        self.wait_until(|| TcpStream::connect(("127.0.0.1", port)).is_ok());
+        port
+    }
+
+    pub fn wait_until(&self, is_ready: impl Fn() -> bool) {
         let started = Instant::now();
-        while TcpStream::connect(("127.0.0.1", port)).is_err() {
+        while !is_ready() {
             assert!(started.elapsed() < START_TIMEOUT, "no answer: {:?}", fs::read_to_string(self.folder.join("log")));
             thread::sleep(Duration::from_millis(20));
         }
-        port
     }
 }
 

@@ -1,6 +1,7 @@
 //! Throwaway servers for tests, on free loopback ports. A server that is not installed fails the test.
 
 mod leash;
+mod minio;
 mod mysql;
 mod postgres;
 mod programs;
@@ -9,6 +10,7 @@ use std::net::TcpListener;
 
 pub use self::{
     leash::Leash,
+    minio::Minio,
     mysql::{Mariadb, Mysql, MysqlServer},
     postgres::Postgres,
     programs::installed,

@@ -1,6 +1,6 @@
 //! What a source and a destination can do, and the connector for each kind of URL.
 
-mod files;
+pub(crate) mod files;
 mod mysql;
 mod postgres;
 mod sqlite;
@@ -56,6 +56,11 @@ pub trait Source: Send {
     fn now(&mut self, column: &Column) -> Result<Mark>;
     /// Names the transactions that may yet commit rows. None if the source cannot tell.
     fn open_transactions(&mut self) -> Result<Option<Vec<String>>>;
+
+    /// Load Folder reads files rather than tables.
+    fn as_folder(&mut self) -> Option<&mut files::Folder> {
+        None
+    }
 }
 
 pub trait Destination: Send {

@@ -2,9 +2,9 @@
 
 use jobdeck_model::replication::Mode;
 
-use super::{Context, Landing, Meter, Planned, Standing, load_folder, table_feed::TableFeed};
+use super::{Context, Landing, Meter, Planned, Standing, load_folder::FolderFeed, table_feed::TableFeed};
 use crate::{
-    Result,
+    Error, Result,
     connectors::{Connection, Rows},
     data::{Batch, Schema},
     stream::Change,
@@ -23,6 +23,15 @@ pub trait Feed: Send {
     fn send(&mut self, source: &mut dyn Connection, standing: &mut Standing, outlet: &mut Outlet<'_>) -> Result<bool>;
     /// A few rows such as `send` would give.
     fn sample(&mut self, source: &mut dyn Connection, limit: u64, rows: &mut Rows<'_>) -> Result<()>;
+
+    /// There is nothing to commit, and nothing to make a table from.
+    fn is_idle(&self) -> bool {
+        false
+    }
+    /// Adds to the destination's error what it cannot know: where the rows of the failed commit came from.
+    fn locate(&self, error: Error) -> Error {
+        error
+    }
 }
 
 pub struct Prepared {
@@ -43,7 +52,7 @@ pub fn feed_for<'a>(
 ) -> Result<Box<dyn Feed + 'a>> {
     match context.work.settings.mode {
         Mode::Standard | Mode::SyncAll => Ok(Box::new(TableFeed::new(table, context, source)?)),
-        Mode::LoadFolder => load_folder::feed(table, context, source),
+        Mode::LoadFolder => Ok(Box::new(FolderFeed::new(table, context, source)?)),
     }
 }
 

@@ -77,6 +77,10 @@ pub fn replicate(
             return Err(Error::new(message).in_table(&table.name));
         }
         let feed = feed_for(table, context, &mut *ends.source).map_err(|error| error.in_table(&table.name))?;
+        if feed.is_idle() {
+            result.summary = "nothing to read".into();
+            continue;
+        }
         let notes = Notes { meter: Meter::new(table), zero_dates_nulled: 0, warning: None };
         moving.push(Moving { table, feed, notes, result, commits: 0, has_more: true });
     }
@@ -106,7 +110,8 @@ fn commit(context: &Context<'_>, ends: &mut Ends, moving: &mut [Moving<'_>]) -> 
             }
         });
         ends.destination.apply(&targets, &mut receiver.into_iter())
-    })?;
+    })
+    .map_err(|error| moving.iter().fold(error, |error, each| each.feed.locate(error)))?;
     moving.iter_mut().zip(&turns).zip(counts).for_each(|((each, turn), counts)| each.record(turn, counts));
     Ok(())
 }

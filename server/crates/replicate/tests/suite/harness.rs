@@ -7,7 +7,7 @@ use jobdeck_replicate::{
     data::{Batch, Schema, TableName},
     sql::Database,
 };
-use jobdeck_testbed::{Mariadb, Mysql, Postgres};
+use jobdeck_testbed::{Mariadb, Minio, Mysql, Postgres};
 use tempfile::TempDir;
 
 /// A database or folder of one test's own.
@@ -43,17 +43,26 @@ impl Place {
         Self::at(Mariadb::database())
     }
 
+    pub fn folder(format: &str) -> Self {
+        Self::local(&format!("file:{{}}?format={format}"))
+    }
+
+    pub fn bucket(format: &str) -> Self {
+        Self::at(format!("{}&format={format}", Minio::bucket()))
+    }
+
     pub fn databases() -> Vec<Self> {
         vec![Self::sqlite(), Self::postgres(), Self::mysql(), Self::mariadb()]
     }
 
     /// One of each connector.
     pub fn all() -> Vec<Self> {
-        Self::databases()
+        Self::databases().into_iter().chain([Self::folder("parquet"), Self::bucket("csv")]).collect()
     }
 
     pub fn every_form() -> Vec<Self> {
-        Self::all()
+        let others = ["csv", "tsv&compression=gzip", "jsonl"].map(Self::folder);
+        Self::all().into_iter().chain(others).collect()
     }
 
     /// A session that stays open, as for a transaction.

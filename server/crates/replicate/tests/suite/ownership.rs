@@ -91,7 +91,8 @@ fn a_table_can_be_taken_over() {
 fn two_runs_at_once_do_not_both_write() {
     let source = items("(1, 'a')");
     std::thread::scope(|scope| {
-        for destination in Place::all() {
+        // S3 has no locks: there the second to commit is refused.
+        for destination in Place::all().into_iter().filter(|place| !place.url.starts_with("s3:")) {
             let source = &source;
             scope.spawn(move || {
                 let work = sync(source, &destination, []);
