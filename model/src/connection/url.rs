@@ -15,7 +15,18 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 /// An option whose name contains one of these is a secret.
 const SECRET_WORDS: [&str; 4] = ["pass", "pwd", "secret", "token"];
 /// The options known to have no say in where a secret is sent, or in how it is protected.
-const HARMLESS_OPTIONS: [&str; 3] = ["application_name", "connect_timeout", "format"];
+const HARMLESS_OPTIONS: [&str; 10] = [
+    "application_name",
+    "connect_timeout",
+    "format",
+    "compression",
+    "delimiter",
+    "quote",
+    "encoding",
+    "header",
+    "decimal",
+    "sheet",
+];
 const HOW_TO_ESCAPE: &str = "In a password, write @ as %40, / as %2F, ? as %3F, # as %23, & as %26 and % as %25.";
 
 /// Its secrets are percent-encoded, so that every parser finds the same parts. `Debug` hides them; JSON does not.

@@ -96,7 +96,8 @@ pub fn jobs_keep_their_versions(location: &Location) {
     assert_eq!(store.read().unwrap().job("rENAMED").unwrap(), Some(job(1, 2, "Renamed")));
     assert_eq!(store.read().unwrap().job("a").unwrap(), None);
 
-    let replaced = Changes { jobs: vec![JobChange::Removed(1), JobChange::Saved(job(2, 1, "renamed"))], runs: vec![] };
+    let replaced =
+        Changes { jobs: vec![JobChange::Removed(1), JobChange::Saved(job(2, 1, "renamed"))], ..Changes::default() };
     store.batch().unwrap().commit(&replaced).unwrap();
     assert_eq!(store.read().unwrap().jobs().unwrap(), [job(2, 1, "renamed")]);
     assert_eq!(stored(&store, 1), Some(first));
