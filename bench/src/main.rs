@@ -5,6 +5,7 @@ mod history;
 mod load;
 mod memory;
 mod queue;
+mod replication;
 mod server;
 mod table;
 
@@ -22,7 +23,7 @@ struct Options {
     /// The jobdeck binary to measure
     binary: PathBuf,
     /// The parts to run
-    #[arg(long, value_delimiter = ',', default_value = "queue,console")]
+    #[arg(long, value_delimiter = ',', default_value = "queue,console,replication")]
     only: Vec<Part>,
     /// Where the throwaway folders go. It must be on a disk: in memory, a durable write costs nothing
     #[arg(long, default_value = "target")]
@@ -33,6 +34,9 @@ struct Options {
     /// Runs in the backlog
     #[arg(long, default_value_t = 4000, value_parser = value_parser!(u64).range(1..))]
     backlog: u64,
+    /// Rows to replicate
+    #[arg(long, default_value_t = 1_200_000, value_parser = value_parser!(u64).range(1000..))]
+    rows: u64,
     /// Samples for each latency
     #[arg(long, default_value_t = 200, value_parser = value_parser!(u64).range(1..))]
     samples: u64,
@@ -44,10 +48,11 @@ struct Options {
     rounds: u64,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
     Queue,
     Console,
+    Replication,
 }
 
 // One thread, since the benchmarks share the machine with what they measure.
@@ -66,17 +71,24 @@ async fn main() -> Result<()> {
 }
 
 async fn measure(options: &Options) -> Result<Table> {
-    eprintln!("Making a history of {} runs", options.history);
-    let history = History::make(options).await?;
     let mut table = Table::default();
-    for part in &options.only {
-        for round in 1..=options.rounds {
-            eprint!("Round {round} of {}: ", options.rounds);
-            match part {
-                Part::Queue => queue::measure(options, &history, &mut table).await?,
-                Part::Console => console::measure(options, &history, &mut table).await?,
-            }
+    let rounds = |part| {
+        let count = if options.only.contains(&part) { options.rounds } else { 0 };
+        (1..=count).inspect(move |round| eprint!("Round {round} of {count}: "))
+    };
+    if options.only.iter().any(|&part| part != Part::Replication) {
+        eprintln!("Making a history of {} runs", options.history);
+        let history = History::make(options).await?;
+        for _ in rounds(Part::Queue) {
+            queue::measure(options, &history, &mut table).await?;
         }
+        for _ in rounds(Part::Console) {
+            console::measure(options, &history, &mut table).await?;
+        }
+    }
+    if options.only.contains(&Part::Replication) {
+        let sources = replication::Sources::make(options)?;
+        rounds(Part::Replication).try_for_each(|_| replication::measure(&sources, &mut table))?;
     }
     Ok(table)
 }

@@ -75,7 +75,7 @@ impl Postgres {
         self.wait_until_ready();
     }
 
-    fn url_of(&self, database: &str) -> String {
+    pub fn url_of(&self, database: &str) -> String {
         format!("postgres://postgres@127.0.0.1:{}/{database}", self.port)
     }
 

@@ -58,14 +58,16 @@ pub struct Route {
     pub outlier: Option<String>,
 }
 
+type Parser = fn(&str) -> Option<Mark>;
+
 impl Check {
     pub fn new(column: Column, scale: Scale, task: &Task) -> Result<Self> {
-        let setting = |name: &str, text: Option<&str>, read: fn(&str) -> Option<Mark>, example: &str| {
+        let setting = |name: &str, text: Option<&str>, read: Parser, example: &str| {
             let fault =
                 |text| Error::usage(format!("`{text}` is no `{name}` for this check column. Write it as {example}."));
             text.map(|text| read(text.trim()).ok_or_else(|| fault(text).in_column(&column.name))).transpose()
         };
-        let (value, length, examples, overlap): (fn(&str) -> _, fn(&str) -> _, _, _) = match scale {
+        let (value, length, examples, overlap): (Parser, Parser, _, _) = match scale {
             Scale::Integer => {
                 (|text| text.parse().ok(), |text| text.parse().ok().filter(|&n| n > 0), ["1000"; 2], 1000)
             }

@@ -99,9 +99,8 @@ impl<'a> Table<'a> {
         {
             let by = Schema { key: Vec::new(), ..schema.select(&columns) };
             let stage = self.stage(database, &by, &mut iter::once(Ok(values)))?;
-            let listed =
-                format!("EXISTS (SELECT 1 FROM {stage} AS s WHERE {})", self.same(database, &columns, &self.name));
-            self.remove(database, &listed)?;
+            let is_listed = self.is_listed(database, &stage, &columns);
+            self.remove(database, &is_listed)?;
         }
         if truncates && schema.key.is_empty() {
             self.remove(database, "1 = 1")?;
@@ -160,7 +159,7 @@ impl<'a> Table<'a> {
         let Schema { columns, key, .. } = &self.target.schema;
         let names: Vec<String> = columns.iter().map(|column| database.quote(&column.name)).collect();
         let others: Vec<usize> = (0..columns.len()).filter(|position| !key.contains(position)).collect();
-        let same_key = self.same(database, key, "t");
+        let same_key = self.same(database, key, ["s", "t"]);
         if !others.is_empty() {
             let differs =
                 |&at: &usize| database.differs(&columns[at], &format!("t.{}", names[at]), &format!("s.{}", names[at]));
@@ -179,8 +178,8 @@ impl<'a> Table<'a> {
 
     fn remove_others(&mut self, database: &mut dyn Database) -> Result<()> {
         let Some(survivors) = self.survivors.take() else { return Ok(()) };
-        let same_key = self.same(database, &self.target.schema.key, &self.name);
-        self.remove(database, &format!("NOT EXISTS (SELECT 1 FROM {survivors} AS s WHERE {same_key})"))
+        let survives = self.is_listed(database, &survivors, &self.target.schema.key);
+        self.remove(database, &format!("NOT {survives}"))
     }
 
     fn remove(&mut self, database: &mut dyn Database, condition: &str) -> Result<()> {
@@ -210,10 +209,10 @@ impl<'a> Table<'a> {
         {
             let pairs = reference.columns.iter();
             let joined = pairs.map(|(child, parent)| {
-                format!("c.{} = {}.{}", database.quote(child), self.name, database.quote(parent))
+                format!("_jobdeck_child.{} = {}.{}", database.quote(child), self.name, database.quote(parent))
             });
             let children = format!(
-                "SELECT 1 FROM {} AS c WHERE {}",
+                "SELECT 1 FROM {} AS _jobdeck_child WHERE {}",
                 database.quote_table(&reference.child),
                 joined.collect::<Vec<_>>().join(" AND ")
             );
@@ -230,10 +229,16 @@ impl<'a> Table<'a> {
         Ok(())
     }
 
-    /// The staged row `s` and the row `other` agree in these columns.
-    fn same(&self, database: &dyn Database, columns: &[usize], other: &str) -> String {
+    /// A condition on the table's rows. MariaDB's DELETE takes no alias, so the one here must not hide the table.
+    fn is_listed(&self, database: &dyn Database, stage: &str, columns: &[usize]) -> String {
+        let same = self.same(database, columns, ["_jobdeck_list", &self.name]);
+        format!("EXISTS (SELECT 1 FROM {stage} AS _jobdeck_list WHERE {same})")
+    }
+
+    /// The two rows agree in these columns.
+    fn same(&self, database: &dyn Database, columns: &[usize], [one, other]: [&str; 2]) -> String {
         let names = columns.iter().map(|&position| database.quote(&self.target.schema.columns[position].name));
-        names.map(|name| format!("s.{name} = {other}.{name}")).collect::<Vec<_>>().join(" AND ")
+        names.map(|name| format!("{one}.{name} = {other}.{name}")).collect::<Vec<_>>().join(" AND ")
     }
 }
 

@@ -150,6 +150,11 @@ sources! {
     from_mysql: Place::mysql(),
     from_mariadb: Place::mariadb(),
     from_sqlite: Place::sqlite(),
+    from_csv: Place::folder("csv"),
+    from_gzipped_tsv: Place::folder("tsv&compression=gzip"),
+    from_json_lines: Place::folder("jsonl"),
+    from_parquet: Place::folder("parquet"),
+    from_s3: Place::bucket("parquet"),
 }
 
 #[test]

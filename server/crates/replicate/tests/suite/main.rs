@@ -3,6 +3,7 @@
 mod check_columns;
 mod conformance;
 mod harness;
+mod kills;
 mod ownership;
 mod postgres;
 mod sqlite;

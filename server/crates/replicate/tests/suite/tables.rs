@@ -64,6 +64,17 @@ fn equal_rows_of_a_table_with_no_key_stay_as_many() {
 }
 
 #[test]
+fn a_table_may_be_named_like_an_alias() {
+    for destination in Place::databases() {
+        let source = Place::sqlite().with("CREATE TABLE s (id INTEGER PRIMARY KEY); INSERT INTO s VALUES (1), (2)");
+        let work = sync(&source, &destination, []);
+        work.succeeds();
+        source.execute("UPDATE s SET id = 3 WHERE id = 2");
+        assert_eq!(work.changes(), [1, 0, 1]);
+    }
+}
+
+#[test]
 fn a_key_that_comes_twice_is_named() {
     for destination in Place::databases() {
         let source = Place::sqlite().with("CREATE TABLE t (id INTEGER, v TEXT); INSERT INTO t VALUES (7, 'a')");
