@@ -83,6 +83,7 @@ for_testing() {
   has nginx || [ -x /usr/sbin/nginx ] || packages+=(nginx-light)
   has npm || packages+=(nodejs npm)
   [ -x /usr/bin/time ] || packages+=(time)
+  has openssl || packages+=(openssl)
   has shellcheck || packages+=(shellcheck)
   from_debian "${packages[@]}"
   has_mysql || server_from_conda mysql mysql-server=8.4

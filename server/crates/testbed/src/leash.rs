@@ -51,6 +51,13 @@ impl Leash {
         );
     }
 
+    /// Makes `{name}.crt` and `{name}.key`, with these further arguments for `openssl req`.
+    pub fn certify(&self, name: &str, further: &str) {
+        let key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes";
+        let line = format!("req -x509 {key} -subj /CN={name} -keyout {name}.key -out {name}.crt {further}");
+        self.run("openssl", &line.split_whitespace().collect::<Vec<_>>());
+    }
+
     /// Starts the command line that `line` gives for a free port, and gives that port once it answers.
     pub fn serve(&mut self, ended_by: &str, line: impl Fn(u16) -> Vec<String>) -> u16 {
         let port = crate::free_port();

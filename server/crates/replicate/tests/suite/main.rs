@@ -4,6 +4,7 @@ mod check_columns;
 mod conformance;
 mod harness;
 mod kills;
+mod mysql;
 mod ownership;
 mod postgres;
 mod sqlite;

@@ -24,11 +24,16 @@ type Choice = (SqlType, Option<String>);
 
 pub fn column_for(server: &Server, source: &Column, key_columns: usize) -> Mapped {
     let kept = SqlType::of(source).and_then(|native| kept(server, native, source));
-    let (mut chosen, mut caveat) = kept.unwrap_or_else(|| nearest(source.kind));
-    if let Some((shorter, limit)) = cut(&chosen, key_columns) {
-        let sentence = format!("MySQL limits the size of a key, so a value of more than {limit} is refused.");
-        (chosen, caveat) = (shorter, Some(caveat.map_or(sentence.clone(), |caveat| format!("{caveat} {sentence}"))));
+    let (mut chosen, caveat) = kept.unwrap_or_else(|| nearest(source.kind));
+    let mut caveats = Vec::from_iter(caveat);
+    if server.is_mariadb && matches!(chosen, SqlType::Float { .. }) {
+        caveats.push("MariaDB stores -0 as 0.".into());
     }
+    if let Some((shorter, limit)) = cut(&chosen, key_columns) {
+        caveats.push(format!("MySQL limits the size of a key, so a value of more than {limit} is refused."));
+        chosen = shorter;
+    }
+    let caveat = (!caveats.is_empty()).then(|| caveats.join(" "));
     Mapped { column: chosen.column(&source.name, source.nullable && key_columns == 0, None), caveat }
 }
 

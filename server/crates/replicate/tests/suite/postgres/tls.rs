@@ -1,7 +1,7 @@
 use std::fs;
 
 use jobdeck_replicate::{browse, run_sql};
-use jobdeck_testbed::{Leash, Postgres};
+use jobdeck_testbed::Postgres;
 
 use crate::harness::Place;
 
@@ -11,21 +11,14 @@ hostnossl all plain 127.0.0.1/32 trust
 hostssl all certified 127.0.0.1/32 cert
 hostssl all knows 127.0.0.1/32 scram-sha-256";
 
-/// Makes `{name}.crt` and `{name}.key`.
-fn certify(leash: &Leash, name: &str, further: &str) {
-    let key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes";
-    let line = format!("req -x509 {key} -subj /CN={name} -keyout {name}.key -out {name}.crt {further}");
-    leash.run("openssl", &line.split_whitespace().collect::<Vec<_>>());
-}
-
 /// A server whose certificate is for localhost, and the folder of the certificates.
 fn start(signing: &str) -> (Postgres, String) {
     let mut folder = String::new();
     let server = Postgres::start_with(|leash| {
         folder = leash.folder().display().to_string();
-        ["authority", "stranger"].iter().for_each(|name| certify(leash, name, ""));
-        certify(leash, "server", &format!("{signing} -addext subjectAltName=DNS:localhost"));
-        certify(leash, "certified", signing);
+        ["authority", "stranger"].iter().for_each(|name| leash.certify(name, ""));
+        leash.certify("server", &format!("{signing} -addext subjectAltName=DNS:localhost"));
+        leash.certify("certified", signing);
         fs::write(leash.folder().join("data/pg_hba.conf"), ACCESS).unwrap();
         let files = ["cert_file=../server.crt", "key_file=../server.key", "ca_file=../authority.crt"];
         files.map(|file| format!("--ssl_{file}")).into_iter().chain(["--ssl=on".into()]).collect()
