@@ -1,7 +1,10 @@
 use std::{
     fs::{self, File, Permissions},
     net::TcpStream,
-    os::unix::{fs::PermissionsExt, process::CommandExt},
+    os::unix::{
+        fs::{PermissionsExt, chown},
+        process::CommandExt,
+    },
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     thread,
@@ -23,6 +26,10 @@ impl Default for Leash {
     fn default() -> Self {
         let folder = tempfile::tempdir().expect("a temporary folder").keep();
         fs::set_permissions(&folder, Permissions::from_mode(0o777)).expect("the folder is ours");
+        // Only its owner can remove it from /tmp.
+        if rustix::process::geteuid().is_root() {
+            chown(&folder, Some(NOBODY), Some(NOBODY)).expect("root can give a folder away");
+        }
         Self { folder, watcher: None }
     }
 }
