@@ -84,6 +84,7 @@ for_testing() {
   has npm || packages+=(nodejs npm)
   [ -x /usr/bin/time ] || packages+=(time)
   has openssl || packages+=(openssl)
+  has sqlite3 || packages+=(sqlite3)
   has shellcheck || packages+=(shellcheck)
   from_debian "${packages[@]}"
   has_mysql || server_from_conda mysql mysql-server=8.4

@@ -14,6 +14,7 @@ pub const MONITOR: &str = "/";
 pub const JOBS: &str = "/jobs";
 /// Outside `/jobs/`, where any word can be a job's name.
 pub const ADD_JOB: &str = "/add-job";
+pub const CONNECTIONS: &str = "/connections";
 pub const ACCOUNT: &str = "/account";
 
 /// A `data-` attribute of the root element.
@@ -35,6 +36,15 @@ pub fn encoded(text: &str) -> String {
 
 pub fn edit_job(name: &str) -> String {
     format!("{JOBS}/{}/edit", encoded(name))
+}
+
+pub fn browse(connection: &str, table: Option<&str>) -> String {
+    let query = table.map(|table| format!("?table={}", encoded(table))).unwrap_or_default();
+    format!("{CONNECTIONS}/{}{query}", encoded(connection))
+}
+
+pub fn browsed_table(query: &str) -> Option<String> {
+    form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == "table").map(|(_, table)| table.into())
 }
 
 pub fn run(id: RunId) -> String {

@@ -1,14 +1,18 @@
 //! The REST API, one function per route.
 
+use std::sync::Arc;
+
 use gloo_net::http::{Method, RequestBuilder, Response};
 use jobdeck_model::{
     api::{
         Account, Act, CreateToken, CreatedToken, LOG_ENDED_HEADER, LOG_LENGTH_HEADER, LOG_START_HEADER, Page, Problem,
         SetPassword, Stopped, Submit, Token,
     },
-    job::{CloneJob, Job, JobSpec},
+    connection::{ConnectionInfo, ConnectionSpec, TestConnection, Tested},
+    job::{CloneJob, Job, JobSpec, Task},
     lifecycle::Action,
     list::JobRow,
+    replication::{TableInfo, TablePreview, TableSample},
     run::{RunDetail, RunId},
 };
 use serde::{Serialize, de::DeserializeOwned};
@@ -63,6 +67,38 @@ pub async fn run(id: RunId) -> Answer<RunDetail> {
 
 pub async fn act(id: RunId, action: Action, act: &Act) -> Answer<RunDetail> {
     post(&format!("runs/{id}/{action}"), act).await
+}
+
+pub async fn connections() -> Answer<Vec<ConnectionInfo>> {
+    get("connections").await
+}
+
+pub async fn create_connection(spec: &ConnectionSpec) -> Answer<ConnectionInfo> {
+    post("connections", spec).await
+}
+
+pub async fn update_connection(spec: &ConnectionSpec) -> Answer<ConnectionInfo> {
+    read(send(Method::PUT, &connection_path(&spec.name, ""), json(spec)).await?).await
+}
+
+pub async fn remove_connection(name: &str) -> Answer<()> {
+    send(Method::DELETE, &connection_path(name, ""), None).await.map(drop)
+}
+
+pub async fn test_connection(test: &TestConnection) -> Answer<Tested> {
+    post("connection-test", test).await
+}
+
+pub async fn tables(connection: &str) -> Answer<Arc<[TableInfo]>> {
+    get::<Vec<_>>(&connection_path(connection, "/tables")).await.map(Arc::from)
+}
+
+pub async fn sample(connection: &str, task: &Task) -> Answer<Arc<TableSample>> {
+    post(&connection_path(connection, "/sample"), task).await.map(Arc::new)
+}
+
+pub async fn preview(job: &JobSpec, saved: Option<String>) -> Answer<Vec<TablePreview>> {
+    post(&saved.map_or("preview".into(), |name| format!("preview?job={}", encoded(&name))), job).await
 }
 
 pub async fn account() -> Answer<Account> {
@@ -129,6 +165,10 @@ fn job_path(name: &str, rest: &str) -> String {
     format!("jobs/{}{rest}", encoded(name))
 }
 
+fn connection_path(name: &str, rest: &str) -> String {
+    format!("connections/{}{rest}", encoded(name))
+}
+
 async fn get<T: DeserializeOwned>(path: &str) -> Answer<T> {
     read(send(Method::GET, path, None).await?).await
 }
@@ -177,6 +217,6 @@ fn unreadable(response: &Response) -> Problem {
     problem(status, format!("The server's answer (HTTP {status}) could not be read. Try again, or reload the page."))
 }
 
-fn problem(status: u16, detail: String) -> Problem {
+pub fn problem(status: u16, detail: String) -> Problem {
     Problem { status, title: "No answer".into(), detail, errors: Vec::new() }
 }

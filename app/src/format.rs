@@ -21,6 +21,13 @@ pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
+/// `a, b, c, d, e and 3 more`.
+pub fn some_of(names: &[impl AsRef<str>]) -> String {
+    let (named, rest) = names.split_at(names.len().min(5));
+    let named = named.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    if rest.is_empty() { named } else { format!("{named} and {} more", count(rest.len() as u64)) }
+}
+
 pub fn capitalized(words: &str) -> String {
     let mut characters = words.chars();
     characters.next().map(|first| first.to_uppercase().chain(characters).collect()).unwrap_or_default()

@@ -1,9 +1,11 @@
-//! The Jobdeck console. Each screen has a folder; `feed`, `grid`, `search` and `ui` are what they share.
+//! The Jobdeck console. Each screen has a folder; `browse`, `feed`, `grid`, `search` and `ui` are what they share.
 
 mod account;
 mod address;
 mod api;
+mod browse;
 mod clock;
+mod connections;
 mod editor;
 mod feed;
 mod format;
@@ -23,6 +25,7 @@ use leptos_router::{
 use crate::{
     account::{AccountScreen, SignedIn},
     clock::Clock,
+    connections::{ConnectionsScreen, TablesScreen},
     editor::{AddJobScreen, EditJobScreen, Unsaved},
     feed::Feed,
     frame::{Frame, NotFound},
@@ -57,6 +60,8 @@ fn Console() -> impl IntoView {
                     <Route path=path!("jobs") view=JobsScreen />
                     <Route path=path!("jobs/:name/edit") view=EditJobScreen />
                     <Route path=path!("add-job") view=AddJobScreen />
+                    <Route path=path!("connections") view=ConnectionsScreen />
+                    <Route path=path!("connections/:name") view=TablesScreen />
                     <Route path=path!("account") view=AccountScreen />
                 </FlatRoutes>
             </Frame>

@@ -58,6 +58,15 @@ pub fn folded(name: &str) -> String {
     name.to_lowercase()
 }
 
+/// The position of the very name, or else of the only one that differs from it in letter case.
+pub fn find_name<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> Option<usize> {
+    known.clone().position(|other| other == name).or_else(|| {
+        let folded = name.to_lowercase();
+        let mut alike = known.enumerate().filter(|(_, other)| other.to_lowercase() == folded);
+        alike.next().filter(|_| alike.next().is_none()).map(|(position, _)| position)
+    })
+}
+
 /// A sentence that suggests the known word nearest to a mistyped one, with a leading space; empty if none is near.
 pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let near = nearest(typed, known).filter(|(_, likeness)| *likeness > 0.8);

@@ -3,10 +3,15 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-use crate::time::Period;
+use crate::{
+    name::{did_you_mean, find_name},
+    time::Period,
+};
 
 /// In a Sync All job, the task that stands for every table which has no task of its own.
 pub const ALL_TABLES: &str = "*";
+/// Tables in it are listed without it.
+pub const DEFAULT_SCHEMA: &str = "public";
 
 /// The `replicate` part of a job.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -238,6 +243,13 @@ impl Mode {
     pub const ALL: &[Self] = Self::VARIANTS;
 }
 
+impl Deletes {
+    /// For a task that does not say.
+    pub fn implied(reads_every_row: bool, may_delete: bool) -> Self {
+        if reads_every_row && may_delete { Self::Hard } else { Self::Ignore }
+    }
+}
+
 impl RowCounts {
     pub fn changed(self) -> u64 {
         self.inserted + self.updated + self.deleted
@@ -251,6 +263,13 @@ impl std::ops::AddAssign for RowCounts {
         self.updated += more.updated;
         self.deleted += more.deleted;
     }
+}
+
+/// The position, among a source's tables and views, of the one that a task means.
+pub fn find_table<'a>(typed: &str, names: impl Iterator<Item = &'a str> + Clone) -> Result<usize, String> {
+    let find = |name: &str| find_name(name, names.clone());
+    let found = find(typed).or_else(|| find(typed.strip_prefix(DEFAULT_SCHEMA)?.strip_prefix('.')?));
+    found.ok_or_else(|| format!("The source has no table or view `{typed}`.{}", did_you_mean(typed, names)))
 }
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {

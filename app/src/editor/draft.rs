@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use jobdeck_model::{
-    job::{JobSpec, Task, Variables},
-    replication::Replication,
+    job::{JobSpec, JobType, Task, Variables},
+    replication::{Mode, Replication},
     status::Priority,
     validation::{self, FieldError},
 };
@@ -32,14 +32,24 @@ pub struct Draft {
     pub log_cap_mib: String,
     pub params: Vec<Variable>,
     pub env: Vec<Variable>,
-    pub replicate: Option<Replication>,
+    pub job_type: JobType,
+    /// Its figures are the four texts that follow.
+    pub replication: Replication,
+    pub parallel: String,
+    pub batch_size: String,
+    pub command_timeout: String,
+    pub rate_limit: String,
     pub tasks: Vec<Task>,
+    /// Tasks of the types that were tried before, in case the user goes back to one.
+    pub set_aside: Vec<(JobType, Task)>,
 }
 
 impl From<JobSpec> for Draft {
     fn from(job: JobSpec) -> Self {
         let listed =
             |variables: Variables| variables.into_iter().map(|(name, value)| Variable { name, value }).collect();
+        let (job_type, replication) = (job.r#type(), job.replicate.unwrap_or_default());
+        let typed = |number: Option<u32>| number.map(|number| number.to_string()).unwrap_or_default();
         Self {
             name: job.name,
             folder: job.folder,
@@ -52,11 +62,17 @@ impl From<JobSpec> for Draft {
             warning_exit_codes: job.warning_exit_codes.iter().map(u8::to_string).collect::<Vec<_>>().join(", "),
             continue_on_error: job.continue_on_error,
             leave_running: job.leave_running,
-            log_cap_mib: job.log_cap_mib.map(|cap| cap.to_string()).unwrap_or_default(),
+            log_cap_mib: typed(job.log_cap_mib),
             params: listed(job.params),
             env: listed(job.env),
-            replicate: job.replicate,
+            job_type,
+            parallel: typed(replication.parallel),
+            batch_size: typed(replication.batch_size),
+            command_timeout: replication.command_timeout.map(String::from).unwrap_or_default(),
+            rate_limit: typed(replication.rate_limit),
+            replication,
             tasks: job.tasks,
+            set_aside: Vec::new(),
         }
     }
 }
@@ -73,24 +89,62 @@ impl Draft {
             description: self.description.clone(),
             priority: self.priority,
             timeout: given(&self.timeout).and_then(|text| reader.note("timeout", text.parse())),
-            concurrency: reader.number("concurrency", &self.concurrency, "Enter a whole number.").unwrap_or(1),
+            concurrency: reader.number("concurrency", &self.concurrency, WHOLE).unwrap_or(1),
             shell: given(&self.shell),
             working_dir: given(&self.working_dir),
             warning_exit_codes: codes.filter_map(|code| reader.number("warning_exit_codes", &code, CODES)).collect(),
             continue_on_error: self.continue_on_error,
             leave_running: self.leave_running,
-            log_cap_mib: given(&self.log_cap_mib)
-                .and_then(|cap| reader.number("log_cap_mib", &cap, "Enter a whole number.")),
+            log_cap_mib: reader.optional_number("log_cap_mib", &self.log_cap_mib),
             params: reader.variables("params", &self.params),
             env: reader.variables("env", &self.env),
-            replicate: self.replicate.clone(),
+            replicate: self.replicate(&mut reader),
             tasks: self.tasks.clone(),
         };
         reader.errors.extend(validation::check_job(&job));
         if reader.errors.is_empty() { Ok(job) } else { Err(reader.errors) }
     }
+
+    /// Commands and statements suit every type, and stay.
+    pub fn change_type(&mut self, chosen: JobType) {
+        self.tasks.retain(|task| *task != Task::default());
+        let rows = self.tasks.extract_if(.., |task| task.is_replication());
+        self.set_aside.extend(rows.map(|task| (self.job_type, task)));
+        let kept = self.set_aside.extract_if(.., |(job_type, _)| *job_type == chosen);
+        self.tasks.splice(..0, kept.map(|(_, task)| task));
+        match chosen {
+            JobType::Script if self.tasks.is_empty() => self.tasks.push(Task::default()),
+            JobType::LoadFolder if !self.tasks.iter().any(Task::is_replication) => {
+                self.tasks.insert(0, Task { table: Some(String::new()), ..Task::default() });
+            }
+            _ => {}
+        }
+        self.job_type = chosen;
+        self.replication.mode = mode(chosen).unwrap_or_default();
+    }
+
+    /// Leaves out what was typed under another type, since this one has no field for it.
+    fn replicate(&self, reader: &mut Reader) -> Option<Replication> {
+        let (mode, settings) = (mode(self.job_type)?, self.replication.clone());
+        let timeout = given(&self.command_timeout);
+        Some(Replication {
+            check_columns: if mode == Mode::LoadFolder { Vec::new() } else { settings.check_columns },
+            exclude_tables: if mode == Mode::SyncAll { settings.exclude_tables } else { Vec::new() },
+            corrections: settings.corrections && mode == Mode::LoadFolder,
+            parallel: reader.optional_number("replicate.parallel", &self.parallel),
+            batch_size: reader.optional_number("replicate.batch_size", &self.batch_size),
+            command_timeout: timeout.and_then(|text| reader.note("replicate.command_timeout", text.parse())),
+            rate_limit: reader.optional_number("replicate.rate_limit", &self.rate_limit),
+            ..settings
+        })
+    }
 }
 
+fn mode(job_type: JobType) -> Option<Mode> {
+    <&str>::from(job_type).parse().ok()
+}
+
+const WHOLE: &str = "Enter a whole number.";
 const CODES: &str = "Use codes from 1 to 255, with commas between.";
 
 fn given(text: &str) -> Option<String> {
@@ -110,6 +164,10 @@ impl Reader {
 
     fn number<T: FromStr>(&mut self, field: &str, text: &str, cure: &str) -> Option<T> {
         self.note(field, text.trim().parse().map_err(|_| cure.into()))
+    }
+
+    fn optional_number(&mut self, field: &str, text: &str) -> Option<u32> {
+        self.number(field, &given(text)?, WHOLE)
     }
 
     fn variables(&mut self, field: &str, listed: &[Variable]) -> Variables {
@@ -139,6 +197,24 @@ mod tests {
         for job in [job, JobSpec::named("bare")] {
             assert_eq!(Draft::from(job.clone()).check(), Ok(job));
         }
+    }
+
+    #[test]
+    fn trying_another_type_loses_nothing() {
+        let job: JobSpec = serde_json::from_str(
+            r#"{"name": "a", "tasks": [{"table": "t", "key": ["a,b"]}, {"run": "true"}],
+                "replicate": {"mode": "sync-all", "from": "a", "to": "b", "exclude_tables": ["x*"], "parallel": 2,
+                              "batch_size": 3, "command_timeout": "4s", "rate_limit": 5}}"#,
+        )
+        .unwrap();
+        let mut draft = Draft::from(job.clone());
+        for job_type in [JobType::Script, JobType::Standard] {
+            draft.change_type(job_type);
+            assert_eq!(draft.check().map(|job| (job.r#type(), job.tasks)), Ok((job_type, job.tasks[1..].to_vec())));
+        }
+        draft.change_type(JobType::LoadFolder);
+        draft.change_type(JobType::SyncAll);
+        assert_eq!(draft.check(), Ok(job));
     }
 
     #[test]

@@ -3,12 +3,16 @@
 mod draft;
 mod form;
 mod lists;
+mod prompts;
+mod replication;
 mod settings;
+mod source;
+mod tasks;
 mod unsaved;
 
 use jobdeck_model::{
     api::Submit,
-    job::{Job, JobSpec, Task},
+    job::{Job, JobSpec, JobType, Task},
 };
 use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
@@ -16,20 +20,23 @@ use leptos_router::hooks::use_params_map;
 pub use self::unsaved::Unsaved;
 use self::{
     form::Form,
-    lists::{Tasks, VariableList},
+    lists::VariableList,
+    prompts::{Prompt, Prompts},
+    replication::{Advanced, Ends, TypeCards},
     settings::{Identity, Settings},
+    tasks::Tasks,
     unsaved::Edit,
 };
 use crate::{
     address::{self, JOBS, Navigator, href},
     api::{self, Answer},
-    ui::{Empty, Icon, Toasts, focus, focus_soon, set_title},
+    ui::{Empty, Icon, Toasts, describe_type, focus, focus_soon, set_title},
 };
 
 #[component]
 pub fn AddJobScreen() -> impl IntoView {
     set_title("Add Job");
-    Effect::new(|| focus(".editor input"));
+    Effect::new(|| focus(".identity input"));
     view! { <Editor saved=None /> }
 }
 
@@ -64,6 +71,7 @@ enum Saving {
 
 #[component]
 fn Editor(saved: Option<Job>) -> impl IntoView {
+    let saved_name = saved.as_ref().map(|job| job.spec.name.clone());
     let (navigator, toasts) = (Navigator::new(), expect_context::<Toasts>());
     let blank = || JobSpec { tasks: vec![Task::default()], ..JobSpec::named("") };
     let title = saved.as_ref().map_or("Add Job".into(), |job| job.spec.name.clone());
@@ -140,11 +148,31 @@ fn Editor(saved: Option<Job>) -> impl IntoView {
         event.prevent_default();
         save(Saving::Only);
     };
+    let preview = move |_| {
+        // A job can be previewed before it has a name.
+        let mut draft = form.draft.get();
+        if draft.name.is_empty() {
+            draft.name = "new".into();
+        }
+        match draft.check() {
+            Ok(job) => form.prompt.set(Some(Prompt::Preview(job.into()))),
+            Err(_) => form.attempted.set(true),
+        }
+    };
+    let (is_new, replicates) = (saved_name.is_none(), move || form.job_type.get() != JobType::Script);
+    let work = move || {
+        let job_type = form.job_type.get();
+        view! {
+            {replicates().then(|| view! { <Ends form job_type /> })}
+            <Tasks form job_type />
+        }
+    };
 
     view! {
         <form class="editor" novalidate on:submit=submit>
             <header class="page-bar">
                 <h1><a href=href(JOBS)>"Jobs"</a><span>{title}</span></h1>
+                <span class="badge" hidden=is_new>{move || describe_type(form.job_type.get()).1}</span>
                 <span class="hint">{version}</span>
                 <span class="hint" hidden=move || !is_restored.get()>
                     "Your unsaved changes are restored. "
@@ -153,6 +181,10 @@ fn Editor(saved: Option<Job>) -> impl IntoView {
                 <div class="buttons">
                     <span class="field-error" hidden=move || !has_faults()>"Correct the marked fields."</span>
                     <a class="button" href=href(JOBS) on:click=move |_| unsaved.forget(id)>"Cancel"</a>
+                    <button type="button" class="button" hidden=move || !replicates() on:click=preview>
+                        {Icon::VIEW.view()}
+                        "Preview"
+                    </button>
                     <button type="button" class="button" on:click=move |_| save(Saving::AndRun)>
                         {Icon::PLAY.view()}
                         "Save and run"
@@ -162,9 +194,10 @@ fn Editor(saved: Option<Job>) -> impl IntoView {
                 {refusal}
             </header>
             <div class="editor-columns">
+                {is_new.then(|| view! { <TypeCards form /> })}
                 <div>
                     <Identity form />
-                    <Tasks form />
+                    {work}
                     <VariableList
                         form
                         field="params"
@@ -182,9 +215,13 @@ fn Editor(saved: Option<Job>) -> impl IntoView {
                         list=|draft| &mut draft.env
                     />
                 </div>
-                <Settings form />
+                <div>
+                    <Show when=replicates><Advanced form /></Show>
+                    <Settings form />
+                </div>
             </div>
         </form>
+        <Prompts form saved=saved_name />
     }
     .into_any()
 }

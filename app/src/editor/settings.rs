@@ -104,7 +104,7 @@ pub fn Settings(form: Form) -> impl IntoView {
 }
 
 #[component]
-fn Text(
+pub fn Text(
     form: Form,
     path: &'static str,
     value: fn(&mut Draft) -> &mut String,

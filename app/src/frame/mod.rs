@@ -9,7 +9,7 @@ use leptos_router::hooks::use_location;
 use self::{shortcuts::Shortcuts, theme::ThemeToggle};
 use crate::{
     account::SignedIn,
-    address::{self, ACCOUNT, ADD_JOB, JOBS, MONITOR, href},
+    address::{self, ACCOUNT, ADD_JOB, CONNECTIONS, JOBS, MONITOR, href},
     feed::{Connection, Feed},
     ui::{Empty, Icon, ToastArea, set_title},
 };
@@ -42,6 +42,7 @@ pub fn Frame(children: Children) -> impl IntoView {
             <nav aria-label="Screens">
                 {link(MONITOR, Icon::MONITOR, "Monitor")}
                 {link(JOBS, Icon::JOBS, "Jobs")}
+                {link(CONNECTIONS, Icon::DATABASE, "Connections")}
                 {link(ACCOUNT, Icon::USER, "Account")}
             </nav>
             <Show when=move || signed_in.has_password.get() == Some(false)>
@@ -74,7 +75,12 @@ pub fn Frame(children: Children) -> impl IntoView {
 /// The navigation's entry that a path belongs to.
 fn screen_of(path: &str) -> Option<&'static str> {
     let under = |root: &str| path.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-    let screens = [(JOBS, under(JOBS) || under(ADD_JOB)), (ACCOUNT, under(ACCOUNT)), (MONITOR, path.len() <= 1)];
+    let screens = [
+        (JOBS, under(JOBS) || under(ADD_JOB)),
+        (CONNECTIONS, under(CONNECTIONS)),
+        (ACCOUNT, under(ACCOUNT)),
+        (MONITOR, path.len() <= 1),
+    ];
     screens.into_iter().find_map(|(screen, matches)| matches.then_some(screen))
 }
 

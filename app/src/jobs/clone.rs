@@ -1,17 +1,17 @@
 //! The dialog that copies a job under a new name.
 
 use jobdeck_model::{
-    job::{CloneJob, JobSpec},
+    job::{CloneJob, JobSpec, JobType},
     name,
+    replication::{ExistingRows, Replication, Verbosity},
 };
 use leptos::prelude::*;
 
+use super::clone_ends::{Check, Ends, EndsFields};
 use crate::{
     address, api, format,
     ui::{Checkbox, Field, FormDialog, Submission, Toasts},
 };
-
-const NAMED_TASKS: usize = 5;
 
 #[component]
 pub fn CloneDialog(job: JobSpec, on_close: Callback<()>) -> impl IntoView {
@@ -33,15 +33,26 @@ pub fn CloneDialog(job: JobSpec, on_close: Callback<()>) -> impl IntoView {
     });
     Effect::watch(move || name.track(), move |(), _, _| submission.problem.set(None), false);
 
+    let (ends, source_job) = (Ends::new(&job), job.clone());
+    let choices = move || {
+        let (from, to) = ends.chosen();
+        CloneJob { name: name.get(), tasks: tasks.get(), events: events.get(), settings: settings.get(), from, to }
+    };
+    let outcome = Memo::new(move |_| source_job.cloned_as(&choices()));
+    let check = ends.check(outcome);
+    let is_unready =
+        move || check.get() == Check::Waiting || outcome.read().connections().any(|(_, name)| name.is_empty());
+    let confirm = Memo::new(move |_| {
+        String::from(if matches!(check.get(), Check::Failed(_)) { "Clone anyway" } else { "Clone job" })
+    });
+    let replicates = job.replicate.is_some();
+    let ends_fields =
+        replicates.then(|| view! { <EndsFields original=job.clone() clone=outcome ends check submission /> });
+
     let (tasks_hint, settings_hint) = (tasks_copied(&job), settings_copied(&job));
     let original = job.name.clone();
     let clone = move |()| {
-        let clone = CloneJob {
-            tasks: tasks.get(),
-            events: events.get(),
-            settings: settings.get(),
-            ..CloneJob::named(name.get())
-        };
+        let clone = choices();
         let original = original.clone();
         submission.send(async move { api::clone_job(&original, &clone).await }, move |job| {
             toasts.done(format!("Added {}.", job.spec.name));
@@ -51,16 +62,18 @@ pub fn CloneDialog(job: JobSpec, on_close: Callback<()>) -> impl IntoView {
     view! {
         <FormDialog
             title="Clone job"
-            confirm="Clone job"
-            disabled=Signal::derive(move || mistake.read().is_some())
+            confirm
+            disabled=Signal::derive(move || mistake.read().is_some() || is_unready())
             submission
-            fields=&["name"]
+            fields=&["name", "from", "to"]
             on_submit=Callback::new(clone)
             on_close
+            attr:class=replicates.then_some("roomy")
         >
             <p>
                 "The clone of "<strong>{job.name}</strong>
                 " gets its folder, description, parameters, environment, shell and working directory. "
+                {replicates.then_some("It also gets its type, default check columns and exclusions. ")}
                 "History is not copied."
             </p>
             <Field
@@ -68,6 +81,7 @@ pub fn CloneDialog(job: JobSpec, on_close: Callback<()>) -> impl IntoView {
                 binding=name
                 error=Signal::derive(move || mistake.get().or_else(|| submission.error("name")))
             />
+            {ends_fields}
             <fieldset class="choices">
                 <legend>"Also copy"</legend>
                 <Checkbox label="Tasks" binding=tasks hint=tasks_hint />
@@ -80,12 +94,17 @@ pub fn CloneDialog(job: JobSpec, on_close: Callback<()>) -> impl IntoView {
 }
 
 fn tasks_copied(job: &JobSpec) -> String {
-    let names: Vec<_> = (0..job.tasks.len().min(NAMED_TASKS)).map(|position| job.task_name(position)).collect();
-    let more = if job.tasks.len() > NAMED_TASKS { " and more" } else { "" };
-    match job.tasks.len() {
+    let names: Vec<_> = (0..job.tasks.len()).map(|position| job.task_name(position)).collect();
+    let listed = match names.len() {
         0 => "This job has no tasks.".into(),
-        count => format!("{}: {}{more}.", format::counted(count as u64, "task"), names.join(", ")),
-    }
+        count => format!("{}: {}.", format::counted(count as u64, "task"), format::some_of(&names)),
+    };
+    let all = if job.r#type() == JobType::SyncAll {
+        " With or without, the clone replicates every table that is not excluded."
+    } else {
+        ""
+    };
+    listed + all
 }
 
 /// Names the settings that a clone would lose without this choice.
@@ -101,9 +120,54 @@ fn settings_copied(job: &JobSpec) -> String {
         job.leave_running.then(|| "leave processes running".into()),
         job.log_cap_mib.map(|cap| format!("log cap {cap} MiB")),
     ];
-    let changed = match settings.into_iter().flatten().collect::<Vec<_>>().join(", ") {
+    let changed = match settings
+        .into_iter()
+        .flatten()
+        .chain(job.replicate.iter().flat_map(replication_settings))
+        .collect::<Vec<_>>()
+        .join(", ")
+    {
         list if list.is_empty() => "All are at their defaults".into(),
         list => format::capitalized(&list),
     };
     format!("{changed}. This job has no schedule or notifications.")
+}
+
+fn replication_settings(replication: &Replication) -> impl Iterator<Item = String> {
+    // No `..` here: a setting added to the definition must be named, or the line would leave it out.
+    let Replication {
+        mode: _,
+        from: _,
+        to: _,
+        check_columns: _,
+        exclude_tables: _,
+        exclude_columns: _,
+        parallel,
+        schema,
+        prefix,
+        batch_size,
+        command_timeout,
+        rate_limit,
+        verbosity,
+        existing_rows,
+        shared,
+        allow_empty,
+        zero_dates_as_null,
+        corrections,
+    } = replication.clone();
+    let settings = [
+        parallel.map(|count| format!("{} at once", format::counted(count.into(), "table"))),
+        schema.map(|schema| format!("schema {schema}")),
+        (!prefix.is_empty()).then(|| format!("table prefix {prefix}")),
+        batch_size.map(|rows| format!("batch size {}", format::count(rows.into()))),
+        command_timeout.map(|timeout| format!("command time-out {timeout}")),
+        rate_limit.map(|rows| format!("rate limit {} rows/s", format::count(rows.into()))),
+        (verbosity != Verbosity::default()).then(|| format!("{verbosity} log")),
+        (existing_rows != ExistingRows::default()).then(|| format!("existing rows: {existing_rows}")),
+        shared.then(|| "shared tables".into()),
+        allow_empty.then(|| "allow empty".into()),
+        zero_dates_as_null.then(|| "zero dates as NULL".into()),
+        corrections.then(|| "corrections".into()),
+    ];
+    settings.into_iter().flatten()
 }

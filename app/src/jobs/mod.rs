@@ -1,12 +1,14 @@
 //! The list of jobs, and what can be done to one from there.
 
 mod clone;
+mod clone_ends;
 mod examples;
 mod prompts;
+mod run;
 
 use jobdeck_model::{
     api::Submit,
-    job::JobSpec,
+    job::{JobSpec, JobType},
     list::{JobRow, Row},
     status::Status,
     time::Timestamp,
@@ -18,22 +20,25 @@ use web_sys::{HtmlElement, MouseEvent};
 use self::{
     clone::CloneDialog,
     examples::Examples,
-    prompts::{RemoveDialog, RunDialog, StopDialog},
+    prompts::{RemoveDialog, StopDialog},
+    run::{Purpose, RunDialog},
 };
 use crate::{
     address::{self, ADD_JOB, JOBS, Navigator, href},
     api,
+    browse::PreviewDialog,
     feed::Pace,
     grid::{Grid, GridRow, Listing, Total, noted, plain_cell},
     search::{SearchBox, SideBar},
-    ui::{Icon, IconButton, Menu, MenuItem, Toasts, is_repeat, set_title, status_label},
+    ui::{Icon, IconButton, Menu, MenuItem, Toasts, describe_type, is_repeat, set_title, status_label},
 };
 
 /// What is open over the list.
 #[derive(Clone)]
 enum Prompt {
     Options(JobRow, HtmlElement),
-    Run(JobSpec),
+    Run(JobSpec, Purpose),
+    Preview(JobSpec),
     Stop(JobRow),
     Clone(JobSpec),
     Remove(JobRow),
@@ -81,7 +86,7 @@ impl Prompter {
     }
 
     /// For prompts that need the job's whole definition, which its row does not have.
-    fn ask_about(self, name: String, prompt: fn(JobSpec) -> Prompt) {
+    fn ask_about(self, name: String, prompt: impl FnOnce(JobSpec) -> Prompt + 'static) {
         self.open.set(None);
         spawn_local(async move {
             match api::job(&name).await {
@@ -93,7 +98,7 @@ impl Prompter {
 
     fn run(self, JobRow { name, param_count, .. }: JobRow) {
         if param_count > 0 {
-            return self.ask_about(name, Prompt::Run);
+            return self.ask_about(name, |job| Prompt::Run(job, Purpose::Whole));
         }
         spawn_local(async move {
             match api::submit(&name, &Submit::default()).await {
@@ -144,7 +149,8 @@ impl Prompter {
         let on_close = Callback::new(move |()| self.open.set(None));
         match prompt {
             Prompt::Options(job, opener) => self.menu(job, opener, on_close),
-            Prompt::Run(job) => view! { <RunDialog job on_close /> }.into_any(),
+            Prompt::Run(job, purpose) => view! { <RunDialog job purpose on_close /> }.into_any(),
+            Prompt::Preview(job) => view! { <PreviewDialog saved=Some(job.name.clone()) job on_close /> }.into_any(),
             Prompt::Clone(job) => view! { <CloneDialog job on_close /> }.into_any(),
             Prompt::Remove(job) => view! { <RemoveDialog name=job.name on_close /> }.into_any(),
             Prompt::Stop(job) => {
@@ -156,8 +162,21 @@ impl Prompter {
 
     fn menu(self, job: JobRow, opener: HtmlElement, on_close: Callback<()>) -> AnyView {
         let label = format!("Options for {}", job.name);
+        let (replicates, can_verify) = (job.r#type != JobType::Script, job.r#type != JobType::LoadFolder);
+        let has_several_tasks = job.task_count > 1 || job.r#type == JobType::SyncAll;
         let job = StoredValue::new(job);
         let name = move || job.get_value().name;
+        let run = move |icon, label, purpose| {
+            view! { <MenuItem icon label on:click=move |_| self.ask_about(name(), move |job| Prompt::Run(job, purpose)) /> }
+        };
+        let of_tables = move || {
+            view! {
+                <MenuItem icon=Icon::VIEW label="Preview" on:click=move |_| self.ask_about(name(), Prompt::Preview) />
+                {can_verify.then(|| run(Icon::SUCCEEDED, "Verify", Purpose::Verify))}
+                {run(Icon::REFRESH, "Reload a table", Purpose::Reload)}
+                {run(Icon::KEY, "Take over", Purpose::TakeOver)}
+            }
+        };
         view! {
             <Menu label opener on_close>
                 <MenuItem
@@ -171,6 +190,8 @@ impl Prompter {
                     label="History"
                     on:click=move |_| self.navigator.go(&address::history(&name()))
                 />
+                {has_several_tasks.then(|| run(Icon::RUNNING, "Run one task", Purpose::OneTask))}
+                {replicates.then(of_tables)}
                 <MenuItem icon=Icon::TRASH label="Remove" on:click=move |_| self.ask(Prompt::Remove(job.get_value())) />
             </Menu>
         }
@@ -192,6 +213,7 @@ impl GridRow for JobRow {
                     .into_any()
             }
             ("last_status", None) => noted("None yet".into(), None, "zero"),
+            ("type", _) => noted(describe_type(self.r#type).1.into(), None, ""),
             _ => plain_cell(self, column, now),
         }
     }

@@ -1,46 +1,13 @@
-//! The questions before a job is run, stopped or removed.
+//! The questions before a job is stopped or removed.
 
-use jobdeck_model::{
-    api::{Stopped, Submit},
-    job::JobSpec,
-    list::JobRow,
-};
+use jobdeck_model::{api::Stopped, list::JobRow};
 use leptos::prelude::*;
 
 use crate::{
     api,
     format::counted,
-    ui::{Control, Field, FormDialog, Submission, Toasts},
+    ui::{FormDialog, Submission, Toasts},
 };
-
-#[component]
-pub fn RunDialog(job: JobSpec, on_close: Callback<()>) -> impl IntoView {
-    let (submission, toasts) = (Submission::default(), expect_context::<Toasts>());
-    let title = format!("Run {}", job.name);
-    let params: Vec<_> = job.params.into_iter().map(|(name, default)| (name, RwSignal::new(default))).collect();
-    let field = move |(name, value): (String, RwSignal<String>)| {
-        let path = format!("params.{name}");
-        let control = if value.read_untracked().contains(['\n', '\r']) { Control::Lines } else { Control::Line };
-        let error = Signal::derive(move || submission.error(&path));
-        view! { <Field label=name binding=value control class="code" error /> }
-    };
-    let fields = params.clone();
-    let run = move |()| {
-        let params = params.iter().map(|(name, value)| (name.clone(), value.get())).collect();
-        let (name, submit) = (job.name.clone(), Submit { params, ..Submit::default() });
-        submission.send(async move { api::submit(&name, &submit).await }, move |run| {
-            toasts.submitted(&run);
-            on_close.run(());
-        });
-    };
-    view! {
-        <FormDialog title confirm="Run" submission fields=&["params"] on_submit=Callback::new(run) on_close>
-            <p>"These parameters apply to this run only."</p>
-            {fields.into_iter().map(field).collect_view()}
-        </FormDialog>
-    }
-    .into_any()
-}
 
 #[component]
 pub fn StopDialog(job: Memo<JobRow>, on_close: Callback<()>) -> impl IntoView {

@@ -123,6 +123,7 @@ impl GridRow for RunRow {
         let working_since = self.started_at.filter(|_| self.status.is_working());
         let by_status = match Self::COLUMNS[column].key {
             "started_at" => planned.map(|at| noted(format::until(at, now), Some(clock::exact(at)), "planned")),
+            "rows_per_second" => self.rows_per_second.map(|pace| noted(format::count(pace.into()), None, "pace")),
             "duration_ms" => working_since.map(|start| noted(format::stopwatch(start, now), None, "stopwatch")),
             "reason" => {
                 let task = || self.task.as_ref().map(|task| format!("Task: {task}"));

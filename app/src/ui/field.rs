@@ -13,13 +13,19 @@ pub struct Binding<T: Send + Sync + 'static> {
     pub set: Callback<T>,
 }
 
+impl<T: Send + Sync + 'static> Binding<T> {
+    pub fn new(value: impl Fn() -> T + Send + Sync + 'static, set: impl Fn(T) + Send + Sync + 'static) -> Self {
+        Self { value: Signal::derive(value), set: Callback::new(set) }
+    }
+}
+
 impl<T: Clone + Send + Sync + 'static> From<RwSignal<T>> for Binding<T> {
     fn from(signal: RwSignal<T>) -> Self {
         Self { value: signal.into(), set: Callback::new(move |value| signal.set(value)) }
     }
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default)]
 pub enum Control {
     #[default]
     Line,
@@ -27,6 +33,8 @@ pub enum Control {
     Lines,
     /// With the `autocomplete` word that tells a password manager which one.
     Password(&'static str),
+    /// Each value, and its words.
+    Select(Signal<Vec<(String, String)>>),
 }
 
 #[component]
@@ -35,17 +43,21 @@ pub fn Field(
     #[prop(into)] binding: Binding<String>,
     #[prop(optional, into)] error: Signal<Option<String>>,
     #[prop(optional, into)] hint: Signal<String>,
-    #[prop(optional, into)] placeholder: String,
+    #[prop(optional, into)] placeholder: Signal<String>,
     #[prop(optional)] control: Control,
     /// `code` for a fixed-width face, `unlabelled` to keep the label for screen readers only.
     #[prop(optional)]
     class: &'static str,
+    /// Chips or buttons under the control.
+    #[prop(optional)]
+    children: Option<Children>,
 ) -> impl IntoView {
     let (id, note) = (unique_id(), unique_id());
     let element = match control {
         Control::Lines => view! { <textarea rows="1" /> }.into_any(),
         Control::Line => view! { <input type="text" autocomplete="off" /> }.into_any(),
         Control::Password(purpose) => view! { <input type="password" autocomplete=purpose /> }.into_any(),
+        Control::Select(options) => select(options, binding.value),
     };
     let attributes = view! {
         <{..}
@@ -62,6 +74,7 @@ pub fn Field(
         <div class=format!("field {class}")>
             <label for=id>{label}</label>
             {element.add_any_attr(attributes)}
+            {children.map(|children| view! { <div class="chips">{children()}</div> })}
             <div id=note>
                 <FieldMessage error />
                 <p class="hint" hidden=move || error.read().is_some() || hint.read().is_empty()>{hint}</p>
@@ -98,6 +111,21 @@ pub fn Checkbox(
         </div>
     }
     .into_any()
+}
+
+/// A value that is not among the options is shown as it is, so that the field never claims another.
+fn select(options: Signal<Vec<(String, String)>>, value: Signal<String>) -> AnyView {
+    let options = Memo::new(move |_| {
+        let (mut options, value) = (options.get(), value.get());
+        if options.iter().all(|(option, _)| *option != value) {
+            options.push((value.clone(), value));
+        }
+        options
+    });
+    let option = move |(option, words): (String, String)| {
+        view! { <option value=option.clone() prop:selected=move || *value.read() == option>{words}</option> }
+    };
+    view! { <select><For each=move || options.get() key=Clone::clone children=option /></select> }.into_any()
 }
 
 fn unique_id() -> String {

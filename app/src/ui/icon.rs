@@ -31,12 +31,20 @@ impl Icon {
     pub const WARNING: Self = Self::outline("M8 2l6.5 11.5h-13zM8 6.5v3M8 11.4h.01");
 
     pub const ARROW_DOWN: Self = Self::outline("M8 3v10M4 9l4 4 4-4");
+    pub const ARROW_RIGHT: Self = Self::outline("M3 8h10M9 4l4 4-4 4");
     pub const ARROW_UP: Self = Self::outline("M8 13V3M4 7l4-4 4 4");
+    pub const CHEVRON: Self = Self::outline("M6 4l4 4-4 4");
     pub const CLOSE: Self = Self::outline("M4 4l8 8M12 4l-8 8");
+    pub const CLOUD: Self = Self::outline("M4.5 12.5a3 3 0 0 1-.4-5.97a4 4 0 0 1 7.8 0a3 3 0 0 1-.4 5.97z");
+    pub const COMMAND: Self = Self::outline("M2.75 4.25L6.5 8l-3.75 3.75M8.25 12h5");
     pub const COPY: Self = Self::outline("M5.75 5.75h8v8h-8zM10.25 3.5V2.25h-8v8H3.5");
+    pub const DATABASE: Self = Self::outline(
+        "M2.75 4a5.25 2 0 0 0 10.5 0a5.25 2 0 0 0-10.5 0v8a5.25 2 0 0 0 10.5 0V4M2.75 8a5.25 2 0 0 0 10.5 0",
+    );
     pub const DOWNLOAD: Self = Self::outline("M8 2.25v8M4.75 7.25L8 10.5l3.25-3.25M2.75 13.5h10.5");
     pub const EDIT: Self = Self::outline("M2.5 13.5l.6-3.1 7.9-7.9 2.5 2.5-7.9 7.9zM9.5 4l2.5 2.5");
     pub const EXPAND: Self = Self::outline("M9.5 2.5h4v4M13.5 2.5L9.25 6.75M6.5 13.5h-4v-4M2.5 13.5l4.25-4.25");
+    pub const FILE: Self = Self::outline("M3.5 2h5.75l3.25 3.25V14h-9zM9 2v3.5h3.5");
     pub const FOLDER: Self = Self::outline("M2 3.25h4l1.5 2H14v7.5H2z");
     pub const HOST: Self = Self::outline("M2.25 2.75h11.5v10.5H2.25zM2.25 8h11.5M5 5.4h.01M5 10.6h.01");
     pub const JOBS: Self =
@@ -48,13 +56,18 @@ impl Icon {
     pub const PLAY: Self = Self::solid("M5 3.75v8.5L12 8z");
     pub const PLUS: Self = Self::outline("M8 3v10M3 8h10");
     pub const REFRESH: Self = Self::outline("M13.4 9.25A5.5 5.5 0 1 1 12.75 5.2M13.25 2v3.5h-3.5");
+    pub const REPAIR: Self =
+        Self::outline("M11.5 2.3a3.5 3.5 0 0 0-4.3 4.5l-4.9 4.9 2 2 4.9-4.9a3.5 3.5 0 0 0 4.5-4.3l-2.2 2.2-2.2-2.2z");
     pub const SEARCH: Self = Self::outline("M7 2.5a4.5 4.5 0 1 0 0 9a4.5 4.5 0 0 0 0-9M10.4 10.4l3.1 3.1");
     pub const SIGN_OUT: Self = Self::outline("M6.5 2.5h-3.75v11H6.5M6.5 8h7M10.75 5.25L13.5 8l-2.75 2.75");
     pub const STOP: Self = Self::solid("M4.5 4.5h7v7h-7z");
+    pub const TABLE: Self = Self::outline("M2.25 3h11.5v10H2.25zM2.25 6.5h11.5M6.25 6.5V13");
     pub const THEME: Self = in_circle!("v12.5M9.25 2.25v11.5M10.5 2.5v11M11.75 3.25v9.5M13 4.75v6.5");
     pub const TRASH: Self = Self::outline("M2.5 4.25h11M6 4.25v-2h4v2M3.9 4.25l.6 9.5h7l.6-9.5");
     pub const USER: Self =
         Self::outline("M8 2.25a2.75 2.75 0 1 0 0 5.5a2.75 2.75 0 0 0 0-5.5M2.75 13.75a5.5 4.75 0 0 1 10.5 0");
+    pub const VIEW: Self =
+        Self::outline("M1.5 8c3-5.7 10-5.7 13 0c-3 5.7-10 5.7-13 0M8 6.25a1.75 1.75 0 1 0 0 3.5a1.75 1.75 0 0 0 0-3.5");
 
     const fn outline(path: &'static str) -> Self {
         Self { path, solid: false }

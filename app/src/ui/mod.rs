@@ -1,8 +1,11 @@
 //! The small parts that every screen is made of.
 
+mod choice;
 mod dialog;
+mod fetched;
 mod field;
 mod icon;
+mod job_type;
 mod menu;
 mod status;
 mod submission;
@@ -12,9 +15,12 @@ use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 
 pub use self::{
+    choice::{Cards, Choice, Names, Suggestions},
     dialog::{Dialog, FormDialog},
+    fetched::{Fetched, awaited, fetched},
     field::{Binding, Checkbox, Control, Field, FieldMessage},
     icon::{Icon, IconButton},
+    job_type::describe_type,
     menu::{Menu, MenuItem},
     status::status_label,
     submission::{Refusal, Submission},

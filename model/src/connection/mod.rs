@@ -14,13 +14,17 @@
 //! | `POST connections/{name}/sample` | [`Task`](crate::job::Task) | [`TableSample`](crate::replication::TableSample) |
 //! | `POST preview?job=SAVED_NAME` | [`JobSpec`](crate::job::JobSpec) | [`TablePreview`](crate::replication::TablePreview)s |
 
+mod parts;
 mod url;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::url::{PLACEHOLDER, Url};
+pub use self::{
+    parts::Part,
+    url::{PLACEHOLDER, Url},
+};
 use crate::{actor::Actor, job::JobSpec, name, time::Timestamp};
 
 /// A saved connection. It holds secrets, so it has no JSON form.

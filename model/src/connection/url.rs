@@ -11,7 +11,7 @@ use crate::name;
 pub const PLACEHOLDER: &str = "***";
 
 const MAX_BYTES: usize = 16 * 1024;
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+pub(super) const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 /// An option whose name contains one of these is a secret.
 const SECRET_WORDS: [&str; 4] = ["pass", "pwd", "secret", "token"];
 /// The options known to have no say in where a secret is sent, or in how it is protected.
@@ -32,18 +32,18 @@ const HOW_TO_ESCAPE: &str = "In a password, write @ as %40, / as %2F, ? as %3F, 
 /// Its secrets are percent-encoded, so that every parser finds the same parts. `Debug` hides them; JSON does not.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Url {
-    scheme: String,
+    pub(super) scheme: String,
     /// For a server.
-    authority: Option<Authority>,
-    path: String,
-    options: Vec<(String, String)>,
+    pub(super) authority: Option<Authority>,
+    pub(super) path: String,
+    pub(super) options: Vec<(String, String)>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Authority {
-    user: Option<String>,
-    password: Option<String>,
-    host: String,
+pub(super) struct Authority {
+    pub user: Option<String>,
+    pub password: Option<String>,
+    pub host: String,
 }
 
 impl Url {
@@ -80,7 +80,7 @@ impl Url {
         if matches!(url.scheme.as_str(), "sqlite" | "file") && !is_absolute {
             return Err(format!("Use an absolute path, such as {}:/srv/data.", url.scheme));
         }
-        let is_same_address = saved.is_some_and(|saved| saved.address() == url.address());
+        let is_same_address = saved.is_some_and(|saved| saved.has_address_of(&url));
         let mut saved = saved.cloned();
         let known: Vec<_> = saved.iter_mut().flat_map(Self::slots).collect();
         for (name, secret) in url.slots().filter(|(_, secret)| *secret == PLACEHOLDER) {
@@ -91,6 +91,20 @@ impl Url {
             }
         }
         Ok(url)
+    }
+
+    pub fn has_address_of(&self, other: &Self) -> bool {
+        self.address() == other.address()
+    }
+
+    /// Fills the placeholders that `other` has secrets for, wherever it leads. For a form, which holds only what its
+    /// user has typed.
+    pub fn with_secrets_of(mut self, other: &mut Self) -> Self {
+        let known: Vec<_> = other.slots().collect();
+        for (name, secret) in self.slots().filter(|(_, secret)| *secret == PLACEHOLDER) {
+            known.iter().filter(|(known, _)| *known == name).for_each(|(_, kept)| secret.clone_from(kept));
+        }
+        self
     }
 
     /// What a host connects to: the URL, or the one in the variable that it names, with `{host}` filled in.

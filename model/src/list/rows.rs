@@ -26,6 +26,10 @@ row! {
         started_at: Option<Timestamp> = Column::new("Started", Kind::Time).shown(88),
         /// From start to end, once the run has ended.
         duration_ms: Option<u64> = Column::new("Duration", Kind::Duration).shown(96),
+        /// Rows replicated, or read so far; null for a script job.
+        rows: Option<u64> = Column::new("Rows", Kind::Count).shown(88),
+        /// While tables are being read.
+        rows_per_second: Option<u32> = Column::new("Rows/s", Kind::Integer).shown(76),
         exit_code: Option<i32> = Column::new("Exit", Kind::Integer).shown(52),
         /// Why the run waits, is stopping, or ended as it did.
         reason: Option<String> = Column::new("Reason", Kind::Text).shown(280).qualifier(Qualifier::Reason),
@@ -41,10 +45,6 @@ row! {
         pid: Option<u32> = Column::new("PID", Kind::Integer),
         cpu_ms: Option<u64> = Column::new("CPU time", Kind::Duration),
         peak_memory_bytes: Option<u64> = Column::new("Peak memory", Kind::Bytes),
-        /// Rows replicated, or read so far; null for a script job.
-        rows: Option<u64> = Column::new("Rows", Kind::Count),
-        /// While tables are being read.
-        rows_per_second: Option<u32> = Column::new("Rows/s", Kind::Integer),
         /// The host where the rows are read; null for a script job.
         source: Option<String> = Column::new("Source", Kind::Text).qualifier(Qualifier::Source),
         delivery_count: u32 = Column::new("Deliveries", Kind::Integer),
@@ -60,6 +60,10 @@ row! {
         id: u64 = Column::new("Id", Kind::Id),
         name: String = Column::new("Job", Kind::Text).shown(192).qualifier(Qualifier::Job).searched(),
         folder: String = Column::new("Folder", Kind::Text).shown(84).qualifier(Qualifier::Folder).counted(),
+        r#type: JobType = Column::new("Type", Kind::Text).shown(92).qualifier(Qualifier::Type),
+        /// A replication job's connections.
+        source: Option<String> = Column::new("Source", Kind::Text).shown(100),
+        destination: Option<String> = Column::new("Destination", Kind::Text).shown(100),
         /// How the run that ended last ended.
         last_status: Option<Status> =
             Column::new("Last result", Kind::Status).shown(112).qualifier(Qualifier::Status).counted(),
@@ -71,10 +75,6 @@ row! {
         /// The description's first line.
         summary: String = Column::new("Description", Kind::Text).shown(264).searched(),
         priority: Priority = Column::new("Priority", Kind::Priority).qualifier(Qualifier::Priority),
-        r#type: JobType = Column::new("Type", Kind::Text).qualifier(Qualifier::Type),
-        /// A replication job's connections.
-        source: Option<String> = Column::new("Source", Kind::Text),
-        destination: Option<String> = Column::new("Destination", Kind::Text),
         /// `running` or `queued` while the job has such runs.
         activity: Option<Status> = Column::new("Now", Kind::Status).qualifier(Qualifier::Status),
         param_count: u32 = Column::new("Parameters", Kind::Integer),

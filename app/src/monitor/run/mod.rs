@@ -1,6 +1,7 @@
 //! The panel of one run: its figures, story, tasks and log, and what can be done to it.
 
 mod actions;
+mod repair;
 mod story;
 mod tasks;
 
@@ -9,13 +10,19 @@ use std::time::Duration;
 use jobdeck_model::{
     feed::Window,
     filter::Qualifier,
+    job::JobType,
     list::RunRow,
     run::{RunDetail, RunId},
     time::Timestamp,
 };
 use leptos::prelude::*;
 
-use self::{actions::Actions, story::story, tasks::tasks};
+use self::{
+    actions::Actions,
+    repair::{Repair, options},
+    story::story,
+    tasks::tasks,
+};
 use super::log::Log;
 use crate::{
     address, api,
@@ -73,6 +80,7 @@ pub fn RunPanel(
             {figures(&run.row, now)}
             {story(run, now.get_untracked(), show)}
             {parameters(run)}
+            {options(run)}
             {tasks(run, now)}
         })
     };
@@ -91,6 +99,7 @@ pub fn RunPanel(
             <header>
                 <h2>{job}<span class="run-number">{format!("#{id}")}</span></h2>
                 <span class="run-status">{move || status.get().map(status_label)}</span>
+                <Repair run show />
                 <Actions id status show on_done=Callback::new(move |()| fetched.refetch()) />
                 <IconButton
                     icon=Icon::EXPAND
@@ -115,7 +124,10 @@ fn figures(row: &RunRow, now: Signal<Timestamp>) -> AnyView {
         view! { <div><dt>{name}</dt><dd>{value.unwrap_or_else(|| NONE.into())}</dd></div> }
     };
     let figures = [
-        ("Exit code", row.exit_code.map(|code| code.to_string())),
+        match row.r#type {
+            JobType::Script => ("Exit code", row.exit_code.map(|code| code.to_string())),
+            _ => ("Rows", row.rows.map(format::count)),
+        },
         ("CPU time", row.cpu_ms.map(format::duration)),
         ("Peak memory", row.peak_memory_bytes.map(format::bytes)),
         ("Priority", Some(format::capitalized(row.priority.into()))),

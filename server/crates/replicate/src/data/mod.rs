@@ -14,7 +14,7 @@ mod value;
 pub use self::{
     batch::{Batch, Row},
     decimal::Decimal,
-    schema::{Column, Dialect, Native, Schema, TableName, find_name},
+    schema::{Column, Dialect, Native, Schema, TableName},
     types::Type,
     value::{Interval, Value},
 };

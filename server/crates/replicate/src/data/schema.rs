@@ -1,3 +1,4 @@
+use jobdeck_model::name::find_name;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -99,13 +100,4 @@ impl Schema {
     pub fn key_names(&self) -> Vec<String> {
         self.key.iter().map(|&part| self.columns[part].name.clone()).collect()
     }
-}
-
-/// The position of the very name, or else of the only one that differs from it in letter case.
-pub fn find_name<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> Option<usize> {
-    known.clone().position(|other| other == name).or_else(|| {
-        let folded = name.to_lowercase();
-        let mut alike = known.enumerate().filter(|(_, other)| other.to_lowercase() == folded);
-        alike.next().filter(|_| alike.next().is_none()).map(|(position, _)| position)
-    })
 }

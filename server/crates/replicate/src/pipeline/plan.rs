@@ -5,19 +5,16 @@ use std::collections::HashMap;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use jobdeck_model::{
     job::Task,
-    name::did_you_mean,
-    replication::{ALL_TABLES, Mode, Replication},
+    replication::{ALL_TABLES, DEFAULT_SCHEMA, Mode, Replication, find_table},
 };
 
 use super::Ends;
 use crate::{
     Error, Result, Work,
     connectors::{Listed, Naming, Relation},
-    data::{TableName, find_name},
+    data::TableName,
     sql::OWN_PREFIX,
 };
-
-const DEFAULT_SCHEMA: &str = "public";
 
 #[derive(Clone, Debug)]
 pub struct Planned {
@@ -101,14 +98,8 @@ pub fn relation(task: &Task, listed: &[Listed]) -> Result<Relation> {
     }
     let typed = task.table.as_deref().ok_or_else(|| Error::usage("A task needs a `table` or a `query`."))?;
     let names: Vec<String> = listed.iter().map(|each| each.table.to_string()).collect();
-    let find = |name: &str| find_name(name, names.iter().map(String::as_str));
-    let found = find(typed).or_else(|| find(typed.strip_prefix(DEFAULT_SCHEMA)?.strip_prefix('.')?));
-    found.map(|position| Relation::Table(listed[position].table.clone())).ok_or_else(|| {
-        Error::new(format!(
-            "The source has no table or view `{typed}`.{}",
-            did_you_mean(typed, names.iter().map(String::as_str))
-        ))
-    })
+    let position = find_table(typed, names.iter().map(String::as_str)).map_err(Error::new)?;
+    Ok(Relation::Table(listed[position].table.clone()))
 }
 
 fn destination(task: &Task, relation: &Relation, settings: &Replication, naming: Naming) -> Result<TableName> {

@@ -64,9 +64,10 @@ impl<'a> TableFeed<'a> {
                 ));
             }
             Some(chosen) => chosen,
-            None if !standing.may_delete() || !replaces => Deletes::Ignore,
-            None if is_soft => Deletes::Soft,
-            None => Deletes::Hard,
+            None => match Deletes::implied(replaces, standing.may_delete()) {
+                Deletes::Hard if is_soft => Deletes::Soft,
+                implied => implied,
+            },
         };
         let appends = deletes == Deletes::Ignore && context.work.settings.existing_rows == ExistingRows::Append;
         if self.selection.schema.key.is_empty() && deletes != Deletes::Hard && !appends {

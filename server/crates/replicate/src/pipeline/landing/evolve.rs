@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use jobdeck_model::name::find_name;
+
 use super::Site;
 use crate::{
     Error, Result,
     connectors::{Connection, Existing, Mapped},
-    data::{Column, Schema, find_name},
+    data::{Column, Schema},
     stream::Alteration,
 };
 

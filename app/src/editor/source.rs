@@ -1,0 +1,84 @@
+//! What the editor knows of the job's source: its tables, and samples of those that the tasks read.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+};
+
+use jobdeck_model::{
+    job::Task,
+    replication::{TableInfo, TableSample, find_table},
+};
+use leptos::{prelude::*, task::spawn_local};
+
+use crate::{
+    api::{self, Answer},
+    ui::{Fetched, fetched},
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Relation {
+    Table(String),
+    Query(String),
+}
+
+/// With the connection's name.
+type Question = (String, Relation);
+
+#[derive(Clone, Copy)]
+pub struct Source {
+    /// None until one is chosen, and in a job that reads no tables.
+    pub name: Memo<Option<String>>,
+    pub tables: Fetched<Arc<[TableInfo]>>,
+    samples: RwSignal<HashMap<Question, Answer<Arc<TableSample>>>>,
+    /// The first is being fetched. One at a time, so that a job of many tables does not crowd its source.
+    queue: StoredValue<VecDeque<Question>>,
+}
+
+impl Source {
+    pub fn new(name: Memo<Option<String>>) -> Self {
+        let tables = fetched(move || name.get(), async |name| api::tables(&name).await);
+        Self { name, tables, samples: RwSignal::default(), queue: StoredValue::default() }
+    }
+
+    /// The table that a task means, once the tables are known.
+    pub fn find(self, typed: &str) -> Option<Result<TableInfo, String>> {
+        let tables = self.tables.get()?.ok()?;
+        Some(find_table(typed, tables.iter().map(|table| table.name.as_str())).map(|at| tables[at].clone()))
+    }
+
+    pub fn sample(self, relation: &Relation) -> Option<Answer<Arc<TableSample>>> {
+        self.samples.read().get(&(self.name.get()?, relation.clone())).cloned()
+    }
+
+    pub fn ask(self, relation: Relation, is_urgent: bool) {
+        let Some(question) = self.name.get().map(|name| (name, relation)) else { return };
+        let mut queue = self.queue.write_value();
+        let is_known = self.samples.read_untracked().get(&question).is_some_and(|answer| answer.is_ok() || !is_urgent);
+        if queue.is_empty() && !is_known {
+            queue.push_back(question);
+            spawn_local(async move { _ = self.work_through_queue().await });
+        } else if !is_known && queue[0] != question {
+            queue.retain(|other| *other != question);
+            let position = if is_urgent { 1 } else { queue.len() };
+            queue.insert(position, question);
+        }
+    }
+
+    /// Ends early if the editor is closed.
+    async fn work_through_queue(self) -> Option<()> {
+        loop {
+            let question = self.queue.try_read_value()?.front()?.clone();
+            let task = match question.1.clone() {
+                Relation::Table(table) => Task { table: Some(table), ..Task::default() },
+                Relation::Query(query) => Task { query: Some(query), ..Task::default() },
+            };
+            let is_stale = self.name.get_untracked().as_ref() != Some(&question.0);
+            if !is_stale {
+                let answer = api::sample(&question.0, &task).await;
+                self.samples.try_write()?.insert(question, answer);
+            }
+            self.queue.try_write_value()?.pop_front();
+        }
+    }
+}

@@ -1,0 +1,330 @@
+//! A task that replicates rows: one line that sums it up, and its settings.
+
+use std::sync::Arc;
+
+use jobdeck_model::{
+    job::Task,
+    replication::{Deletes, TableSample},
+};
+use leptos::prelude::*;
+
+use super::{Kind, outlook::Outlook};
+use crate::{
+    api::Answer,
+    browse::deletes_badge,
+    editor::{form::Form, source::Relation},
+    ui::{Binding, Choice, Control, Field, FieldMessage, Icon, Names, Suggestions},
+};
+
+const DELETES: &[(Option<Deletes>, &str)] = &[
+    (None, "Automatic"),
+    (Some(Deletes::Hard), "Hard: delete the row"),
+    (Some(Deletes::Soft), "Soft: mark the row as deleted"),
+    (Some(Deletes::Ignore), "Ignore: keep the row"),
+];
+
+/// One task of the form, and what its source has told of it.
+#[derive(Clone, Copy)]
+struct Subject {
+    form: Form,
+    position: usize,
+    task: Memo<Task>,
+    /// Why the source has no such table.
+    missing: Signal<Option<String>>,
+    sample: Memo<Option<Answer<Arc<TableSample>>>>,
+}
+
+#[component]
+pub fn RowsTask(form: Form, position: usize, kind: Kind, open: RwSignal<Option<usize>>) -> impl IntoView {
+    let task = Memo::new(move |_| form.draft.read().tasks.get(position).cloned().unwrap_or_default());
+    let is_open = Memo::new(move |_| open.get() == Some(position));
+    let table = Memo::new(move |_| task.read().table.clone().filter(|table| kind == Kind::Table && !table.is_empty()));
+    let found = Memo::new(move |_| form.source.find(table.read().as_ref()?));
+    let relation = Memo::new(move |_| match task.read().query.clone() {
+        Some(query) => Some(Relation::Query(query)),
+        None => found.get()?.ok().map(|table| Relation::Table(table.name)),
+    });
+    let needs_sample = Memo::new(move |_| Outlook::needs_sample(&task.read(), &form.draft.read().replication));
+    // A query may be half typed, so it is run only when the user asks.
+    Effect::new(move || {
+        if let Some(table @ Relation::Table(_)) = relation.get().filter(|_| is_open.get() || needs_sample.get()) {
+            form.source.ask(table, is_open.get());
+        }
+    });
+    let sample = Memo::new(move |_| form.source.sample(relation.read().as_ref()?));
+    let subject = Subject { form, position, task, missing: Signal::derive(move || found.get()?.err()), sample };
+
+    let outlook =
+        Memo::new(move |_| Outlook::of(&task.read(), &form.draft.read().replication, subject.known().as_deref()));
+    let fault = Memo::new(move |_| match subject.missing.get() {
+        Some(_) => Some("Not in the source"),
+        None => form.has_fault_in_task(position).then_some("Needs a correction"),
+    });
+    view! {
+        <button
+            type="button"
+            class="task-summary"
+            aria-expanded=move || is_open.get().to_string()
+            on:click=move |_| open.set((!is_open.get()).then_some(position))
+        >
+            {move || summary(title(&task.read(), kind), outlook.get(), fault.get())}
+        </button>
+        {move || is_open.get().then(|| view! { <div class="task-settings">{subject.settings(kind)}</div> })}
+    }
+    .into_any()
+}
+
+/// The line for the tables that Sync All discovers, while the job has no task for them.
+pub fn implied_summary(form: Form) -> AnyView {
+    let task = Task::default();
+    let title = title(&task, Kind::AllTables);
+    let outlook = Memo::new(move |_| Outlook::of(&task, &form.draft.read().replication, None));
+    view! {
+        <button type="button" class="task-summary" aria-expanded="false">
+            {move || summary(title.clone(), outlook.get(), None)}
+        </button>
+    }
+    .into_any()
+}
+
+/// What is read, and where it goes if that has another name.
+fn title(task: &Task, kind: Kind) -> (String, Option<String>) {
+    match kind {
+        Kind::AllTables => ("All other tables".into(), None),
+        Kind::Query => ("Query".into(), task.to.clone()),
+        Kind::Files => ("Files".into(), task.table.clone().filter(|table| !table.is_empty())),
+        _ => (task.table.clone().unwrap_or_default(), task.to.clone()),
+    }
+}
+
+fn summary((from, to): (String, Option<String>), outlook: Outlook, fault: Option<&'static str>) -> AnyView {
+    let deletes = outlook.sees_deletes.map_or_else(
+        |doubt| view! { <span class="badge caution">{Icon::UNKNOWN.view()}{doubt}</span> }.into_any(),
+        deletes_badge,
+    );
+    view! {
+        {Icon::CHEVRON.view()}
+        <strong>{from}</strong>
+        {to.map(|to| view! { {Icon::ARROW_RIGHT.view()}<strong>{to}</strong> })}
+        <span class=if fault.is_some() { "field-error" } else { "hint" }>{fault.map_or(outlook.manner, String::from)}</span>
+        {deletes}
+    }
+    .into_any()
+}
+
+impl Subject {
+    fn known(self) -> Option<Arc<TableSample>> {
+        self.sample.get()?.ok()
+    }
+
+    fn path(self, key: &str) -> String {
+        format!("tasks.{}.{key}", self.position)
+    }
+
+    fn bind<T: Clone + Default + PartialEq + Send + Sync + 'static>(
+        self,
+        value: fn(&mut Task) -> &mut T,
+    ) -> Binding<T> {
+        self.form.bind(move |draft| draft.tasks.get_mut(self.position).map(value))
+    }
+
+    fn optional(
+        self,
+        key: &str,
+        value: fn(&mut Task) -> &mut Option<String>,
+    ) -> (Binding<String>, Signal<Option<String>>) {
+        self.form.optional(self.path(key), move |draft| draft.tasks.get_mut(self.position).map(value))
+    }
+
+    /// For the field that makes the task what it is, which stays even when it is emptied.
+    fn required(
+        self,
+        key: &str,
+        value: fn(&mut Task) -> &mut Option<String>,
+    ) -> (Binding<String>, Signal<Option<String>>) {
+        self.form.text(self.path(key), move |draft| value(draft.tasks.get_mut(self.position)?).as_mut())
+    }
+
+    fn settings(self, kind: Kind) -> AnyView {
+        let parts = match kind {
+            Kind::AllTables => vec![self.deletes()],
+            Kind::Files => vec![self.files(), self.key(), self.name(), self.columns()],
+            _ => {
+                let origin = if kind == Kind::Query { self.query() } else { self.table() };
+                vec![origin, self.destination(kind), self.name(), self.rows(), self.columns()]
+            }
+        };
+        let problem =
+            move || self.sample.get()?.err().map(|problem| view! { <p class="error whole">{problem.detail}</p> });
+        view! { {parts}{problem} }.into_any()
+    }
+
+    fn table(self) -> AnyView {
+        let (binding, error) = self.required("table", |task| &mut task.table);
+        let error = Signal::derive(move || error.get().or(self.missing.get()));
+        view! { <Field label="Source table" class="code" binding error /> }.into_any()
+    }
+
+    fn query(self) -> AnyView {
+        let (binding, error) = self.required("query", |task| &mut task.query);
+        let query = binding.value;
+        view! {
+            <Field
+                label="Query"
+                class="code command whole"
+                control=Control::Lines
+                binding
+                error
+                placeholder="SELECT store, sum(total) AS total FROM orders GROUP BY store"
+            >
+                <button
+                    type="button"
+                    class="button small"
+                    disabled=move || query.read().is_empty() || self.form.source.name.read().is_none()
+                    on:click=move |_| self.form.source.ask(Relation::Query(query.get()), true)
+                >
+                    "Read its columns"
+                </button>
+            </Field>
+        }
+        .into_any()
+    }
+
+    fn files(self) -> AnyView {
+        let (table, table_error) = self.required("table", |task| &mut task.table);
+        let (binding, error) = self.optional("files", |task| &mut task.files);
+        view! {
+            <Field label="Destination table" class="code" binding=table error=table_error placeholder="sales" />
+            <Field label="File pattern" class="code" binding error placeholder="Every file" hint="As in sales-*.csv" />
+        }
+        .into_any()
+    }
+
+    fn destination(self, kind: Kind) -> AnyView {
+        let (binding, error) = self.optional("to", |task| &mut task.to);
+        let placeholder = if kind == Kind::Query { "" } else { "The same name" };
+        view! { <Field label="Destination table" class="code" binding error placeholder /> }.into_any()
+    }
+
+    fn name(self) -> AnyView {
+        let (binding, error) = (self.bind(|task| &mut task.name), self.form.fault(self.path("name")));
+        let placeholder = Signal::<String>::derive(move || self.task.read().own_name().unwrap_or_default().into());
+        view! { <Field label="Task name" binding error placeholder /> }.into_any()
+    }
+
+    fn key(self) -> AnyView {
+        let placeholder = Signal::<String>::derive(move || match self.known() {
+            Some(sample) if !sample.key.is_empty() => sample.key.join(", "),
+            None if self.form.source.name.read().is_some() && self.task.read().query.is_none() => {
+                "The primary key".into()
+            }
+            _ => "None".into(),
+        });
+        let (binding, error) = (self.bind(|task| &mut task.key), self.form.fault(self.path("key")));
+        view! { <Names label="Key" binding error placeholder hint="The columns that tell rows apart." /> }.into_any()
+    }
+
+    fn deletes(self) -> AnyView {
+        let (binding, error) = (self.bind(|task| &mut task.deletes), self.form.fault(self.path("deletes")));
+        let hint = "Automatic sees deletes only without a check column.";
+        view! { <Choice label="Deletes" binding options=DELETES error hint /> }.into_any()
+    }
+
+    /// Which rows are read, and how changes among them are found.
+    fn rows(self) -> AnyView {
+        let (filter, filter_error) = self.optional("filter", |task| &mut task.filter);
+        let (check, check_error) = self.optional("check_column", |task| &mut task.check_column);
+        let (chosen, choose) = (check.value, check.set);
+        let suggested = Signal::derive(move || {
+            let sample = self.known().filter(|_| chosen.read().is_empty());
+            sample.map(|sample| sample.suggested_check_columns.clone()).unwrap_or_default()
+        });
+        let hint = Signal::<String>::derive(move || {
+            match self.known().filter(|_| !chosen.read().is_empty()) {
+                Some(sample) if sample.key.is_empty() && self.task.read().key.is_empty() => {
+                    "It needs a key to take effect."
+                }
+                Some(sample) if sample.key == [chosen.get()] => "A key shows new rows, but not changed ones.",
+                _ => "A time or an integer that rises with each change.",
+            }
+            .into()
+        });
+        let default = Signal::<String>::derive(move || {
+            if self.form.draft.read().replication.check_columns.is_empty() { "None" } else { "The job's default" }
+                .into()
+        });
+        let span = |label, key, value, placeholder: &'static str, hint: &'static str| {
+            let (binding, error) = self.optional(key, value);
+            view! { <Field label binding error placeholder hint /> }
+        };
+        view! {
+            <Field
+                label="Row filter"
+                class="code whole"
+                control=Control::Lines
+                binding=filter
+                error=filter_error
+                placeholder="A condition in the source's SQL, as in status <> 'draft'"
+            />
+            <Field label="Check column" class="code" binding=check error=check_error placeholder=default hint>
+                <Suggestions names=suggested on_pick=choose />
+            </Field>
+            {self.key()}
+            {self.deletes()}
+            {span("Start", "start", |task| &mut task.start, "The beginning", "The first load's lowest check value.")}
+            {span("Window", "window", |task| &mut task.window, "All at once", "Commit this much at a time: 7d, 5000.")}
+            {span("Overlap", "overlap", |task| &mut task.overlap, "5m, or 1000", "Read this much again, for late rows.")}
+        }
+        .into_any()
+    }
+
+    fn columns(self) -> AnyView {
+        let Binding { value: picked, set } = self.bind(|task| &mut task.columns);
+        let error = self.form.fault(self.path("columns"));
+        let offered = Memo::new(move |_| {
+            self.known().map(|sample| sample.columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>())
+        });
+        // Those that the task names and the source lacks are shown too, so that they can be taken out.
+        let all = move || {
+            let offered = offered.get().unwrap_or_default();
+            let strangers: Vec<_> = picked.get().into_iter().filter(|name| !offered.contains(name)).collect();
+            [offered, strangers].concat()
+        };
+        let chip = move |name: String| {
+            let (words, name) = (name.clone(), StoredValue::new(name));
+            let is_picked = move |other: &String| picked.read().contains(other);
+            let toggle =
+                move |_| set.run(all().into_iter().filter(|it| is_picked(it) != (*it == name.get_value())).collect());
+            view! {
+                <button type="button" class="chip" aria-pressed=move || is_picked(&name.read_value()).to_string() on:click=toggle>
+                    <span>{words}</span>
+                </button>
+            }
+        };
+        let meaning =
+            move || match (picked.read().is_empty(), self.form.draft.read().replication.exclude_columns.is_empty()) {
+                (true, true) => "All, and any that are added later. Pick some to copy only those.",
+                (true, false) => "All that the job does not exclude. Pick some to copy only those.",
+                (false, true) => "Only those picked.",
+                (false, false) => "Only those picked, even if the job excludes them.",
+            };
+        (move || match *offered.read() {
+            None => view! { <Names label="Columns" binding=Binding { value: picked, set } error placeholder="All" /> }.into_any(),
+            Some(_) => view! {
+                <fieldset class="field whole">
+                    <legend>"Columns"</legend>
+                    <div class="chips"><For each=all key=String::clone children=chip /></div>
+                    <FieldMessage error />
+                    <p class="hint">
+                        {meaning}" "
+                        <button type="button" class="link" on:click=move |_| set.run(if picked.read().is_empty() { all() } else { Vec::new() })>
+                            {move || if picked.read().is_empty() { "Pick all" } else { "Clear" }}
+                        </button>
+                    </p>
+                </fieldset>
+            }
+            .into_any(),
+        })
+        .into_any()
+    }
+}

@@ -1,0 +1,44 @@
+//! An answer that follows its question.
+
+use leptos::{prelude::*, task::spawn_local};
+
+use crate::api::Answer;
+
+/// Empty while there is no question, and until the latest one is answered.
+pub type Fetched<T> = Memo<Option<Answer<T>>>;
+
+/// Unlike a resource, it neither waits for an earlier answer nor shows one, since a source may take long to fail.
+pub fn fetched<Q, T, F>(
+    question: impl Fn() -> Option<Q> + Send + Sync + 'static,
+    fetch: impl Fn(Q) -> F + 'static,
+) -> Fetched<T>
+where
+    Q: Clone + PartialEq + Send + Sync + 'static,
+    T: Clone + PartialEq + Send + Sync + 'static,
+    F: Future<Output = Answer<T>> + 'static,
+{
+    let (question, latest) = (Memo::new(move |_| question()), RwSignal::new(None));
+    Effect::new(move || {
+        let Some(asked) = question.get() else { return };
+        let request = untrack(|| fetch(asked.clone()));
+        spawn_local(async move {
+            let answer = request.await;
+            if question.try_get_untracked().flatten().as_ref() == Some(&asked) {
+                latest.set(Some((asked, answer)));
+            }
+        });
+    });
+    Memo::new(move |_| {
+        let question = question.get();
+        latest.get().filter(|(asked, _)| question.as_ref() == Some(asked)).map(|(_, answer)| answer)
+    })
+}
+
+/// Shows the answer, or why there is none.
+pub fn awaited<T>(answer: Option<Answer<T>>, waiting: &'static str, show: impl FnOnce(T) -> AnyView) -> AnyView {
+    match answer {
+        None => view! { <p class="waiting">{waiting}</p> }.into_any(),
+        Some(Err(problem)) => view! { <p class="error" role="alert">{problem.detail}</p> }.into_any(),
+        Some(Ok(value)) => show(value),
+    }
+}
