@@ -4,7 +4,7 @@ import { until } from "./process.ts";
 
 export interface JobSpec {
   name: string;
-  tasks: { name?: string; run: string }[];
+  tasks: Record<string, unknown>[];
   [setting: string]: unknown;
 }
 
@@ -56,6 +56,10 @@ export class Api {
 
   addJob(spec: JobSpec): Promise<Job> {
     return this.call("POST", "jobs", spec);
+  }
+
+  addConnection(name: string, url: string): Promise<unknown> {
+    return this.call("POST", "connections", { name, url });
   }
 
   /** Adds a job of one task. */

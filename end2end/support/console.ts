@@ -15,14 +15,29 @@ export const rows = (page: Page) => page.getByRole("grid").locator("[data-id]");
 export const row = (page: Page, id: number) => page.getByRole("grid").locator(`[data-id="${id}"]`);
 export const cell = (within: Locator, column: string) => within.locator(`[data-column="${column}"]`);
 export const jobRow = (page: Page, name: string) => rows(page).filter({ has: button(page, `Options for ${name}`) });
+export const dialog = (page: Page) => page.getByRole("dialog");
+export const table = (within: Page | Locator, name: string) => within.getByRole("table", { name, exact: true });
+/** The cells after the name, in the row that the name heads. */
+export const cellsOf = (within: Locator, name: string) =>
+  within
+    .getByRole("row")
+    .filter({ has: within.page().getByRole("rowheader", { name, exact: true }) })
+    .getByRole("cell");
 
-export async function goTo(page: Page, screen: "Monitor" | "Jobs" | "Account"): Promise<void> {
+export async function goTo(page: Page, screen: "Monitor" | "Jobs" | "Connections" | "Account"): Promise<void> {
   await page.getByRole("navigation").getByRole("link", { name: screen }).click();
 }
 
 export async function chooseOption(page: Page, job: string, option: string): Promise<void> {
   await button(page, `Options for ${job}`).click();
   await page.getByRole("menuitem", { name: option }).click();
+}
+
+export async function addJob(page: Page, type: string, name: string): Promise<void> {
+  await goTo(page, "Jobs");
+  await page.getByRole("link", { name: "Add Job" }).click();
+  await page.getByRole("radio", { name: type }).check();
+  await field(page, "Name").fill(name);
 }
 
 export interface ShownRun {
