@@ -31,10 +31,16 @@ impl Decimal<'_> {
         }
         let mut total = 0_i128;
         for index in 0..self.groups() {
-            let (group, power) = (i128::from(self.group(index)), 4 * (self.weight() - index) + i32::from(scale));
-            let factor = 10_i128.checked_pow(power.unsigned_abs())?;
-            let part =
-                if power >= 0 { group.checked_mul(factor) } else { (group % factor == 0).then(|| group / factor) };
+            let (group, power) = (self.group(index), 4 * (self.weight() - index) + i32::from(scale));
+            // Arithmetic in 128 bits is slow, and seldom needed.
+            let part = match power {
+                ..0 => {
+                    let factor = 10_u16.pow(power.unsigned_abs().min(4));
+                    group.is_multiple_of(factor).then(|| (group / factor).into())
+                }
+                0..15 => Some((u64::from(group) * 10_u64.pow(power.unsigned_abs())).into()),
+                _ => 10_i128.checked_pow(power.unsigned_abs())?.checked_mul(group.into()),
+            };
             total = total.checked_add(part?)?;
         }
         Some(if self.field(2) == NEGATIVE { -total } else { total })

@@ -2,8 +2,10 @@
 
 mod check_columns;
 mod conformance;
+mod files;
 mod harness;
 mod kills;
+mod load_folder;
 mod mysql;
 mod ownership;
 mod postgres;

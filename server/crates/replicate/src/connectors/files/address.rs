@@ -20,7 +20,7 @@ pub struct Address {
 
 pub enum Location {
     Local(PathBuf),
-    S3(Bucket),
+    S3(Box<Bucket>),
 }
 
 pub struct Bucket {
@@ -66,7 +66,7 @@ impl Address {
             }
             None => {
                 let mut query = Query::parse(query, &[&FILE_OPTIONS[..], &S3_OPTIONS].concat())?;
-                (Location::S3(query.bucket(place)?), query)
+                (Location::S3(query.bucket(place)?.into()), query)
             }
         };
         Ok(Self { location, settings: query.settings()? })

@@ -88,7 +88,8 @@ impl Ledger {
                 }
             }
         }
-        let mut planner = Planner::new(self, files, present.iter().map(|(_, digest, _)| &**digest).collect());
+        let mut planner =
+            Planner::new(self, files, present.iter().map(|(entry, digest, _)| (&*entry.path, &**digest)).collect());
         for (entry, digest, piece) in &present {
             let action = match piece.clone().filter(|_| !planner.sources.contains_key(&**digest)) {
                 None => planner.note(entry, digest, &mut plan.warnings),
@@ -156,6 +157,9 @@ impl Ledger {
 struct Planner<'a> {
     ledger: &'a Ledger,
     paths: HashSet<&'a str>,
+    /// By path, of the files that could be read.
+    digests: HashMap<&'a str, &'a str>,
+    last_digests: HashSet<&'a str>,
     labels: HashSet<String>,
     /// The labels of the loads that a step has replaced or renamed.
     settled: HashSet<&'a str>,
@@ -168,7 +172,8 @@ struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    fn new(ledger: &'a Ledger, files: &'a [Entry], present: HashSet<&str>) -> Self {
+    fn new(ledger: &'a Ledger, files: &'a [Entry], digests: HashMap<&'a str, &'a str>) -> Self {
+        let present: HashSet<&str> = digests.values().copied().collect();
         let by_digest: HashMap<_, _> = ledger.loads.iter().map(|load| (&*load.digest, load)).collect();
         let vanished = ledger.last_digests().filter(|digest| !present.contains(digest));
         Self {
@@ -179,19 +184,24 @@ impl<'a> Planner<'a> {
             latest_by_path: ledger.loads.iter().map(|load| (&*load.path, load)).collect(),
             vanished: vanished.filter_map(|digest| Some((digest, *by_digest.get(digest)?))).collect(),
             by_digest,
+            digests,
+            last_digests: ledger.last_digests().collect(),
             sources: HashMap::new(),
         }
     }
 
     fn note(&mut self, entry: &Entry, digest: &str, warnings: &mut Vec<String>) -> Action {
         let load = self.by_digest.get(digest).copied();
-        if let Some(load) = load.filter(|load| !self.paths.contains(&*load.path) && self.settled.insert(&load.label)) {
+        let moved = load.filter(|_| self.last_digests.contains(digest));
+        if let Some(load) = moved.filter(|load| !self.paths.contains(&*load.path) && self.settled.insert(&load.label)) {
             return Action::Note { renamed: Some(load.label.clone()) };
         }
         let is_as_before = self.ledger.files.get(&entry.path).is_some_and(|seen| seen.digest == digest);
-        let twin = self.sources.get(digest).or(load.map(|load| &load.label)).filter(|_| !is_as_before);
-        warnings
-            .extend(twin.map(|twin| format!("{} was left out, since {twin} had the very same content.", entry.path)));
+        let has_made_room = moved.is_some_and(|load| self.digests.get(&*load.path).is_some_and(|&now| now != digest));
+        let twin = self.sources.get(digest).or(load.map(|load| &load.label));
+        if let Some(twin) = twin.filter(|_| !is_as_before && !has_made_room) {
+            warnings.push(format!("{} was left out, since {twin} had the very same content.", entry.path));
+        }
         Action::Note { renamed: None }
     }
 

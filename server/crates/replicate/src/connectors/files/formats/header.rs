@@ -15,15 +15,16 @@ pub fn find(rows: &[Vec<String>]) -> Option<usize> {
     let is_under_title = |&at: &usize| {
         let (above, row) = (&rows[first..at], &rows[at]);
         let (has_gap, heads_values) = (width(&rows[at - 1]) == 0, heads_values(rows, at));
-        if filled(row).count() < 2 || filled(row).next().is_some_and(|cell| is_value(cell)) {
+        if filled(row).count() < 2 || starts_with_value(row) {
             false
         } else if above.iter().any(|title| filled(title).count() > 1) {
-            has_gap && heads_values && above.iter().all(|title| width(title) < width(row))
+            has_gap && heads_values && above.iter().all(|title| width(title) < width(row) && !starts_with_value(title))
         } else {
             // One column of phrases with commas in them looks much the same.
-            let is_phrase = filled(&rows[first]).any(|title| title.contains(' '));
-            let is_tidy = row.iter().all(|cell| !cell.starts_with(' ') && !is_value(cell));
-            has_gap || (is_tidy && (heads_values || (is_phrase && at + 1 < rows.len())))
+            let (is_phrase, has_rows) = (filled(&rows[first]).any(|title| title.contains(' ')), at + 1 < rows.len());
+            let is_tidy = row.iter().all(|cell| !cell.starts_with(' ') && (has_gap || !is_value(cell)));
+            let signs = [has_gap, is_phrase, has_rows].into_iter().filter(|&sign| sign).count();
+            (has_gap && heads_values) || (is_tidy && (heads_values || signs >= 2))
         }
     };
     (first + 1..rows.len()).find(is_under_title).or(Some(first))
@@ -43,7 +44,7 @@ pub fn doubt(rows: &[Vec<String>], at: usize) -> Option<String> {
         };
         lacks_names && is_full(&rows[below]) && has_value_on_gap()
     };
-    if filled(&rows[at]).next().is_some_and(|cell| is_value(cell)) {
+    if starts_with_value(&rows[at]) {
         Some(format!("This line should hold the columns' names, but it starts with a value. {CURE}"))
     } else {
         (at + 1..rows.len())
@@ -76,6 +77,10 @@ pub fn width(row: &[String]) -> usize {
 
 fn filled(row: &[String]) -> impl Iterator<Item = &String> {
     row.iter().filter(|cell| !cell.trim().is_empty())
+}
+
+fn starts_with_value(row: &[String]) -> bool {
+    filled(row).next().is_some_and(|cell| is_value(cell))
 }
 
 fn next_filled(rows: &[Vec<String>], at: usize) -> Option<&Vec<String>> {

@@ -73,7 +73,7 @@ pub fn read(file: &DataFile<'_>, picks: &[Pick<'_>], rows: &mut Rows<'_>) -> Res
         rows.batch.begin_row(picks.len());
         for pick in picks {
             match pick.found.and_then(|found| cells.get(found.position)) {
-                None | Some(Cell { sort: Sort::Blank, .. }) => Ok(rows.batch.push_cell(None)),
+                None | Some(Cell { sort: Sort::Blank, .. }) => rows.batch.push_converted(Value::Null, pick.column.kind),
                 Some(Cell { sort: Sort::Fault, text }) => {
                     Err(format!("{text} Correct it in the workbook, or leave the column out with `columns`."))
                 }

@@ -62,7 +62,7 @@ pub trait Storage: Send {
 pub fn connect(location: Location, options: &Options) -> Result<(Box<dyn Storage>, Option<String>)> {
     match location {
         Location::Local(path) => local::connect(&path, options),
-        Location::S3(bucket) => s3::connect(bucket, options),
+        Location::S3(bucket) => s3::connect(*bucket, options),
     }
 }
 

@@ -161,8 +161,8 @@ impl Layout {
             }
             if !(self.least_fields..=self.most_fields).contains(&fields.len()) {
                 return Err(fault(format!(
-                    "The row has {} values, not {}. Correct it, with quotes around any value that has {:?} in it. If \
-                     the file is laid out otherwise, add `delimiter` or `header` to the URL.",
+                    "A row should have {1} values, and this one has {0}. Put quotes around any value with {2:?} in \
+                     it. If the file is laid out otherwise, add `delimiter` or `header` to the URL.",
                     fields.len(),
                     self.most_fields,
                     char::from(self.dialect.delimiter)

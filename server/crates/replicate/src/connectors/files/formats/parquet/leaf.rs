@@ -88,7 +88,7 @@ impl Leaf {
                 push_integer(if is_unsigned { number.cast_unsigned().into() } else { number.into() }, kind, unit, out)
             }),
             ColumnReader::Int64ColumnReader(reader) => step.read(reader, |&number, out| match is_unsigned {
-                true => Ok(out.push_scaled(number.cast_unsigned().into(), 0)),
+                true => push_scaled(number.cast_unsigned().into(), 0, out),
                 false => push_integer(number, kind, unit, out),
             }),
             ColumnReader::Int96ColumnReader(reader) => step.read(reader, |stamp, out| {
@@ -148,12 +148,18 @@ fn push(value: Value<'_>, kind: Type, out: &mut Batch) -> Pushed {
     Ok(())
 }
 
+#[inline]
+fn push_scaled(unscaled: i128, scale: u16, out: &mut Batch) -> Pushed {
+    out.push_scaled(unscaled, scale);
+    Ok(())
+}
+
 /// The greatest number and its negative are the infinities, as DuckDB writes them.
 #[inline]
 fn push_integer(number: i64, kind: Type, unit: i64, out: &mut Batch) -> Pushed {
     let in_micros = || if unit == 1000 { Ok(number) } else { micros(i128::from(number) * i128::from(unit)) };
     let value = match kind {
-        Type::Decimal(Some((_, scale))) => return Ok(out.push_scaled(number.into(), scale)),
+        Type::Decimal(Some((_, scale))) => return push_scaled(number.into(), scale, out),
         Type::Date if number.abs() == i64::from(i32::MAX) => Value::Date(if number > 0 { i32::MAX } else { i32::MIN }),
         Type::Date => {
             let days = i32::try_from(number - i64::from(UNIX_DAYS)).ok();
@@ -183,7 +189,7 @@ fn push_bytes(bytes: &[u8], kind: Type, out: &mut Batch) -> Pushed {
             let sign = if bytes.first().is_some_and(|&first| first > 127) { -1 } else { 0 };
             let unscaled =
                 bytes.iter().try_fold(sign, |sum: i128, &byte| sum.checked_mul(256)?.checked_add(byte.into()));
-            return Ok(out.push_scaled(unscaled.ok_or("Decimals of more than 38 digits cannot be read.")?, scale));
+            return push_scaled(unscaled.ok_or("Decimals of more than 38 digits cannot be read.")?, scale, out);
         }
         (Type::Float32, &[low, high]) => Value::Float32(half(u16::from_le_bytes([low, high]))),
         (Type::Interval, _) => match bytes.as_chunks().0 {

@@ -86,7 +86,10 @@ pub fn read(file: &DataFile<'_>, picks: &[Pick<'_>], rows: &mut Rows<'_>) -> Res
                     match cells.next().and_then(|cell| cell.cells().next()?) {
                         Some(text) if !*passes && *kind == Type::Text(None) => pick.push_text(text, &mut rows.batch),
                         cell if !*passes => rows.batch.push_converted(Value::decode(cell, *kind), pick.column.kind),
-                        cell => Ok(rows.batch.push_cell(cell)),
+                        cell => {
+                            rows.batch.push_cell(cell);
+                            Ok(())
+                        }
                     }
                     .map_err(|message| fault(row, pick, message))?;
                 }
