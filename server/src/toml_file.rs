@@ -2,7 +2,7 @@
 
 use std::{fs, io, path::Path};
 
-use jobdeck_model::name;
+use jobdeck_model::{connection::without_url, name};
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
@@ -25,7 +25,8 @@ impl TomlFile {
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
         toml::from_str(&self.text).map_err(|error| {
-            let message = unknown_key(error.message()).unwrap_or_else(|| without_type_names(error.message()));
+            let message = without_url(error.message());
+            let message = unknown_key(&message).unwrap_or_else(|| without_type_names(&message));
             self.at(error.span().map(|span| span.start), &message)
         })
     }
@@ -59,6 +60,7 @@ fn without_type_names(message: &str) -> String {
         .replace("expected u32", "expected a positive whole number")
         .replace("expected a nonzero u32", "expected a positive whole number")
         .replace("expected struct Task", "expected a task, as in { run = \"./report.sh\" }")
+        .replace("expected struct ConnectionSpec", "expected a name and a url, under a line [[connections]]")
         .replace("expected struct JobSpec", "expected a job, under a line [[jobs]]")
         .replace(
             "map, expected a sequence",

@@ -91,6 +91,16 @@ impl Connection {
     }
 }
 
+/// Serde repeats a value that stands in the wrong place. This cuts a URL out of such a message.
+pub fn without_url(message: &str) -> String {
+    match message.split_once("://").and_then(|(before, rest)| Some((before, rest.rsplit_once(", expected")?))) {
+        Some((before, (url, expected))) => {
+            format!("{before}://…{}, expected{expected}", &url[url.trim_end_matches(['"', '`']).len()..])
+        }
+        None => message.into(),
+    }
+}
+
 /// The URL is as it was typed, so it is left out.
 impl fmt::Debug for ConnectionSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -5,6 +5,7 @@ use axum::{
     extract::{FromRequest, FromRequestParts, Request},
     http::{StatusCode, request::Parts},
 };
+use jobdeck_model::connection::without_url;
 use serde::de::DeserializeOwned;
 
 use super::{Error, Result};
@@ -52,6 +53,6 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
             status => Error::new(status, fault.body_text()),
         })?;
         let json = axum::Json::from_bytes(if bytes.is_empty() { b"{}" } else { &bytes });
-        json.map(|json| Self(json.0)).map_err(|fault| Error::new(fault.status(), fault.body_text()))
+        json.map(|json| Self(json.0)).map_err(|fault| Error::new(fault.status(), without_url(&fault.body_text())))
     }
 }

@@ -83,6 +83,35 @@ fn commands_statements_and_discovered_tables_run_in_order() {
 }
 
 #[test]
+fn a_folder_is_loaded_file_by_file() {
+    let server = shop();
+    fs::create_dir(server.file("in")).unwrap();
+    server.add_connection("in", &format!("file:{}?format=csv", server.file("in").display()));
+    let mut spec = job("load", "load-folder", json!([{"table": "items", "files": "day-*.csv"}]));
+    spec["replicate"]["from"] = "in".into();
+    server.add_job(spec);
+    for (file, row) in [("day-1.csv", "1,ant"), ("day-2.csv", "2,bee")] {
+        fs::write(server.file("in").join(file), format!("id,name\n{row}\n")).unwrap();
+        assert_eq!(server.ends_as(server.submit("load"), Succeeded).rows, Some(1));
+    }
+    assert_eq!(server.item_names("copy"), "ant bee");
+    server
+        .cli(&[
+            "sync",
+            "--mode",
+            "load-folder",
+            "--table",
+            "items",
+            "--from",
+            "file:in?format=csv",
+            "--to",
+            "sqlite:other.db",
+        ])
+        .exits_with(0);
+    assert_eq!(server.item_names("other"), "ant bee");
+}
+
+#[test]
 fn a_failed_table_stops_the_job_unless_it_is_to_go_on() {
     let server = shop();
     let tasks =

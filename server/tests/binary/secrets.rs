@@ -93,6 +93,8 @@ fn a_secret_survives_export_and_apply_and_does_not_follow_a_changed_address() {
         let problem = server.post("/connection-test", json!({"url": wrong})).problem(422);
         assert!(problem.errors[0].field == "url" && !problem.detail.contains(TELLTALE), "{problem:?}");
     }
+    assert_contains(&apply(&format!("connections = [\"{url}\"]"), 2).stderr(), r#""postgres://…", expected a name"#);
+    assert!(!server.post("/connections", json!(url)).problem(422).detail.contains(TELLTALE));
     let misplaced = server.post("/jobs", json!({"name": "b", "replicate": {"from": url, "to": "erp"}})).problem(422);
     assert!(!misplaced.detail.contains(TELLTALE) && !server.get("/connections").text().contains(TELLTALE));
     assert_on_no_disk(&server.data_file(""));
