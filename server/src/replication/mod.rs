@@ -9,7 +9,7 @@ use std::env;
 use jobdeck_model::{
     connection::Url,
     job::{JobSpec, Task},
-    replication::{ALL_TABLES, Mode, RunOptions},
+    replication::RunOptions,
     work::Order,
 };
 use jobdeck_replicate::{Owner, Work};
@@ -31,36 +31,23 @@ pub fn with_resolved_urls(mut order: Order) -> Order {
 
 /// The work of one step of a replication job. Without a `uuid`, no job owns the tables.
 pub fn work(job: &JobSpec, uuid: Option<Uuid>, step: &[Task], options: &RunOptions, [from, to]: [&Url; 2]) -> Work {
-    let (mut settings, mut options) = (job.replicate.clone().unwrap_or_default(), options.clone());
-    if step.iter().any(Task::is_all_tables) {
-        let mut others = job.named_tasks();
-        others.retain(|task| step.iter().all(|own| own.name != task.name));
-        settings.exclude_tables.extend(others.iter().filter_map(|task| task.table.as_deref()).map(pattern_for));
-        options.tasks.retain(|name| others.iter().all(|task| task.name != *name));
-        if step.iter().any(|task| task.is_all_tables() && options.tasks.contains(&task.name)) {
-            options.tasks = vec![ALL_TABLES.into()];
+    let (mut others, mut options) = (job.named_tasks(), options.clone());
+    others.retain(|task| step.iter().all(|own| own.name != task.name));
+    // The step holds only chosen tasks, so what is left to choose is among the tables that it discovers.
+    match step.iter().find(|task| task.is_all_tables()) {
+        Some(all) if !options.tasks.contains(&all.name) => {
+            options.tasks.retain(|name| others.iter().all(|task| task.name != *name));
         }
-    } else {
-        options.tasks.clear();
-        // Or this step would discover the tables again.
-        settings.mode = if settings.mode == Mode::SyncAll { Mode::Standard } else { settings.mode };
+        _ => options.tasks.clear(),
     }
     Work {
         owner: uuid.map(|uuid| Owner { id: uuid.to_string(), label: format!("the job {}", job.name) }),
         source: from.reveal(),
         destination: to.reveal(),
-        settings,
+        settings: job.replicate.clone().unwrap_or_default(),
         tasks: step.into(),
+        elsewhere: others.into_iter().filter(Task::is_replication).collect(),
         options,
         continue_on_error: job.continue_on_error,
     }
-}
-
-/// Matches that table, and not its namesakes in other schemas.
-fn pattern_for(table: &str) -> String {
-    let schema = if table.contains('.') { "" } else { "public." };
-    schema
-        .chars()
-        .chain(table.chars().flat_map(|c| (!c.is_alphanumeric()).then_some('\\').into_iter().chain([c])))
-        .collect()
 }

@@ -17,6 +17,8 @@ pub struct Work {
     pub settings: Replication,
     /// Those with a table or a query. In Sync All, the table `*` brings in all that have no task of their own.
     pub tasks: Vec<Task>,
+    /// The job's other such tasks, which this step leaves alone.
+    pub elsewhere: Vec<Task>,
     pub options: RunOptions,
     pub continue_on_error: bool,
 }

@@ -34,27 +34,32 @@ pub fn plan(work: &Work, ends: &mut Ends) -> Result<Vec<Planned>> {
     let (settings, naming) = (&work.settings, ends.destination.naming());
     let loads_folder = settings.mode == Mode::LoadFolder;
     let listed = if loads_folder { Vec::new() } else { ends.source.tables()? };
-    let tasks = if loads_folder { work.tasks.clone() } else { expanded(work, &listed)? };
+    let own = work.tasks.iter().map(|task| (task.clone(), true));
+    let tasks = own.chain(work.elsewhere.iter().map(|task| (task.clone(), false))).collect();
+    let tasks = if loads_folder { tasks } else { expanded(tasks, settings, &listed)? };
 
     let mut tables: Vec<Planned> = Vec::new();
     let mut writers = HashMap::new();
-    for task in tasks {
+    for (task, is_own) in tasks {
         let name = task.own_name().unwrap_or_default().to_owned();
-        if !is_chosen(&work.options.tasks, &name) {
-            continue;
+        let is_wanted = is_own && is_chosen(&work.options.tasks, &name);
+        let located = match &task.table {
+            Some(table) if loads_folder => Ok(Relation::Table(named(table, naming))),
+            _ => relation(&task, &listed),
         }
-        let relation = match &task.table {
-            Some(table) if loads_folder => Relation::Table(named(table, naming)),
-            _ => relation(&task, &listed)?,
-        };
-        let destination = destination(&task, &relation, settings, naming).map_err(|error| error.in_table(&name))?;
+        .and_then(|relation| {
+            Ok((destination(&task, &relation, settings, naming).map_err(|error| error.in_table(&name))?, relation))
+        });
+        // The other tasks matter only for where they write. A step before them may yet create their tables.
+        let (destination, relation) = if is_wanted || located.is_ok() { located? } else { continue };
         if let Some(other) = writers.insert(naming.folded(&destination.to_string()), name.clone()) {
             let cure = "Give one of them another name with `to`.";
             return Err(Error::new(format!("{other} and {name} would both be written to {destination}. {cure}")));
         }
         let entry = listed.iter().find(|each| matches!(&relation, Relation::Table(table) if *table == each.table));
         let (rows, bytes) = entry.map_or((None, None), |entry| (entry.rows, entry.bytes));
-        tables.push(Planned { position: tables.len(), name, task, relation, destination, rows, bytes });
+        let planned = Planned { position: tables.len(), name, task, relation, destination, rows, bytes };
+        tables.extend(is_wanted.then_some(planned));
     }
     match &work.options.tasks[..] {
         _ if !tables.is_empty() => Ok(tables),
@@ -68,16 +73,15 @@ fn is_chosen(chosen: &[String], name: &str) -> bool {
     chosen.is_empty() || chosen.iter().any(|each| each == ALL_TABLES || each.to_lowercase() == name.to_lowercase())
 }
 
-/// The tasks, with `*` replaced by one like it for each table that has none.
-fn expanded(work: &Work, listed: &[Listed]) -> Result<Vec<Task>> {
-    let is_all = |task: &Task| task.table.as_deref() == Some(ALL_TABLES);
-    let mut tasks = work.tasks.clone();
-    if tasks.is_empty() || (work.settings.mode == Mode::SyncAll && !tasks.iter().any(is_all)) {
-        tasks.push(Task { table: Some(ALL_TABLES.into()), ..Task::default() });
+/// The tasks, with `*` replaced by one like it for each table that has none. Each says whether it is this step's own.
+fn expanded(mut tasks: Vec<(Task, bool)>, settings: &Replication, listed: &[Listed]) -> Result<Vec<(Task, bool)>> {
+    let is_all = |(task, _): &(Task, bool)| task.is_all_tables();
+    if tasks.is_empty() || (settings.mode == Mode::SyncAll && !tasks.iter().any(is_all)) {
+        tasks.push((Task { table: Some(ALL_TABLES.into()), ..Task::default() }, true));
     }
     let Some(position) = tasks.iter().position(is_all) else { return Ok(tasks) };
-    let (template, excluded) = (tasks.remove(position), patterns(&work.settings.exclude_tables)?);
-    let taken = tasks.iter().map(|task| relation(task, listed)).collect::<Result<Vec<_>>>()?;
+    let ((template, is_own), excluded) = (tasks.remove(position), patterns(&settings.exclude_tables)?);
+    let taken: Vec<_> = tasks.iter().filter_map(|(task, _)| relation(task, listed).ok()).collect();
     let found = listed.iter().filter(|each| !each.is_view).map(|each| &each.table).filter(|&table| {
         let qualified = format!("{}.{}", table.schema.as_deref().unwrap_or(DEFAULT_SCHEMA), table.name);
         !excluded.is_match(&table.name)
@@ -86,7 +90,7 @@ fn expanded(work: &Work, listed: &[Listed]) -> Result<Vec<Task>> {
     });
     tasks.splice(
         position..position,
-        found.map(|table| Task { name: String::new(), table: Some(table.to_string()), ..template.clone() }),
+        found.map(|table| (Task { name: String::new(), table: Some(table.to_string()), ..template.clone() }, is_own)),
     );
     Ok(tasks)
 }

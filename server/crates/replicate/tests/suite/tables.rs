@@ -7,7 +7,7 @@ use jobdeck_model::{
     replication::{ExistingRows, Mode, Verbosity},
     time::Period,
 };
-use jobdeck_replicate::{Event, data::Type, preview};
+use jobdeck_replicate::{Event, Work, data::Type, preview};
 
 use crate::harness::{Place, Running, checked, sync, table};
 
@@ -193,6 +193,16 @@ fn names_that_would_collide_are_refused_before_writing() {
 }
 
 #[test]
+fn a_step_leaves_the_other_steps_tables_alone_and_does_not_write_over_them() {
+    let source = Place::postgres().with(r#"CREATE TABLE "Items" (id int); CREATE TABLE items (id int)"#);
+    let destination = Place::postgres();
+    let beside = |others: Vec<Task>| Work { elsewhere: others, ..sync(&source, &destination, [table("*")]) };
+    let results = beside(vec![table("items"), table("made_by_a_later_step")]).succeeds();
+    assert_eq!(results.iter().map(|result| &result.task).collect::<Vec<_>>(), ["Items"]);
+    beside(vec![Task { to: Some("Items".into()), ..table("items") }]).fails(&["would both be written to Items"]);
+}
+
+#[test]
 fn an_error_stops_the_later_tables_unless_the_job_goes_on() {
     let source =
         Place::sqlite().with("CREATE TABLE a (id INTEGER); CREATE TABLE b (id INTEGER); INSERT INTO b VALUES (1)");
@@ -249,4 +259,11 @@ fn a_preview_shows_the_mapping_and_the_refusal_and_writes_nothing() {
         taken.schema("t").columns.iter().map(|column| column.kind).collect::<Vec<_>>(),
         [Type::Int32, Type::Float32]
     );
+}
+
+#[test]
+fn a_sql_task_runs_in_the_servers_own_time_zone() {
+    let postgres = Place::postgres().with("CREATE TABLE t AS SELECT timestamptz '2026-01-01 05:30' AS at");
+    let mysql = Place::mysql().with("CREATE TABLE t (at TIMESTAMP); INSERT INTO t VALUES ('2026-01-01 05:30')");
+    assert_eq!([postgres.rows("t"), mysql.rows("t")], [["2026-01-01 00:00:00+00:00"]; 2]);
 }

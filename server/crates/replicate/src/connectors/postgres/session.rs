@@ -127,6 +127,8 @@ impl Session {
     }
 
     pub fn script(&mut self, sql: &str) -> Result<u64> {
+        // A user's statements mean what they would in psql.
+        self.execute("RESET TimeZone; RESET DateStyle; RESET IntervalStyle")?;
         let changed = self.execute(sql)?;
         // The two times agree only in a transaction's first message.
         let probe = "SELECT WHERE transaction_timestamp() <> statement_timestamp()";
