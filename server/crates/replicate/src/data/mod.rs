@@ -4,6 +4,7 @@ mod batch;
 pub mod calendar;
 mod convert;
 mod decimal;
+mod fingerprint;
 mod schema;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ mod value;
 pub use self::{
     batch::{Batch, Row},
     decimal::Decimal,
+    fingerprint::Fingerprint,
     schema::{Column, Dialect, Native, Schema, TableName},
     types::Type,
     value::{Interval, Value},

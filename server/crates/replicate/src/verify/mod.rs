@@ -4,24 +4,35 @@
 //! sums up each range. Only if sums differ are both read again, which is also the recheck that a live source needs,
 //! and the rows of those ranges compared on disk.
 
-mod fingerprint;
 mod suspects;
 
 use std::thread;
 
 use jobdeck_model::replication::{Deletes, Mode};
 
-use self::{
-    fingerprint::{Fingerprint, RANGES},
-    suspects::{Findings, Side, Suspects},
-};
+use self::suspects::{Findings, Side, Suspects};
 use crate::{
     Error, Result, TableResult,
     connectors::{Connection, Relation, Selection},
-    data::{Batch, Row},
+    data::{Batch, Fingerprint, Row},
     pipeline::{self, Context, Ends, Landing, Meter, Planned, Site, TableFeed},
     stream::DELETED_AT,
 };
+
+const RANGES: usize = 1 << 16;
+
+/// In a table with no key, the whole row is the key.
+#[derive(Clone, Copy)]
+struct Hashes {
+    key: u128,
+    row: u128,
+}
+
+impl Hashes {
+    fn range(self) -> usize {
+        self.key as usize % RANGES
+    }
+}
 
 pub fn verify(context: &Context<'_>, ends: &mut Ends, group: &[&Planned], results: &mut [TableResult]) -> Result<()> {
     if context.work.settings.mode == Mode::LoadFolder {
@@ -82,8 +93,8 @@ fn compare(context: &Context<'_>, ends: &mut Ends, table: &Planned, result: &mut
     if sums.0 != sums.1 {
         let mut suspects = Suspects::new()?;
         for (side, connection) in [(Side::Source, &mut *ends.source), (Side::Destination, &mut *ends.destination)] {
-            sides.each_row(side, connection, &mut |row, print| {
-                if sums.0[print.range] == sums.1[print.range] { Ok(()) } else { suspects.add(side, row, print) }
+            sides.each_row(side, connection, &mut |row, hashes| {
+                if sums.0[hashes.range()] == sums.1[hashes.range()] { Ok(()) } else { suspects.add(side, row, hashes) }
             })?;
         }
         let claims = ends.destination.claims(&table.destination)?;
@@ -107,8 +118,8 @@ struct Sides<'a> {
 impl Sides<'_> {
     fn sums(&self, side: Side, connection: &mut dyn Connection, count: &mut dyn FnMut(usize)) -> Result<Vec<u128>> {
         let mut sums = vec![0_u128; RANGES];
-        self.each_row(side, connection, &mut |_, print| {
-            sums[print.range] = sums[print.range].wrapping_add(print.row);
+        self.each_row(side, connection, &mut |_, hashes| {
+            sums[hashes.range()] = sums[hashes.range()].wrapping_add(hashes.row);
             count(1);
             Ok(())
         })?;
@@ -120,7 +131,7 @@ impl Sides<'_> {
         &self,
         side: Side,
         connection: &mut dyn Connection,
-        visit: &mut dyn FnMut(Row<'_>, Fingerprint) -> Result<()>,
+        visit: &mut dyn FnMut(Row<'_>, Hashes) -> Result<()>,
     ) -> Result<()> {
         let target = &self.landing.target;
         let copy = Selection {
@@ -130,16 +141,18 @@ impl Sides<'_> {
             range: None,
             limit: None,
         };
-        let mut scratch = Default::default();
+        let (schema, all) = (&target.schema, Vec::from_iter(0..target.schema.columns.len()));
+        let mut of_key = Fingerprint::of_key(schema, if schema.key.is_empty() { &all } else { &schema.key });
+        let mut of_row = Fingerprint::of_key(schema, &all);
         self.context.read(connection, if side == Side::Source { self.selection } else { &copy }, &mut |batch: Batch| {
             let batch = if side == Side::Source { self.landing.rows(batch, &mut 0)? } else { batch };
-            let is_live = |row: &Row<'_>| {
-                target.soft_delete.is_none_or(|(column, _)| row.cells().nth(column).flatten().is_none())
-            };
-            batch
-                .rows()
-                .filter(is_live)
-                .try_for_each(|row| visit(row, Fingerprint::of(row, &target.schema, &mut scratch)))
+            let mut cells = Vec::new();
+            batch.rows().try_for_each(|row| {
+                cells.clear();
+                cells.extend(row.cells());
+                let is_live = target.soft_delete.is_none_or(|(column, _)| cells[column].is_none());
+                if is_live { visit(row, Hashes { key: of_key.hash(&cells), row: of_row.hash(&cells) }) } else { Ok(()) }
+            })
         })
     }
 }

@@ -2,10 +2,10 @@
 
 use rusqlite::{Connection, params};
 
-use super::fingerprint::{Fingerprint, write_canonical};
+use super::Hashes;
 use crate::{
     Error, Result,
-    data::{Row, Schema, Value},
+    data::{Fingerprint, Row, Schema, Value},
 };
 
 const MAX_EXAMPLES: usize = 100;
@@ -36,8 +36,8 @@ impl Suspects {
         Ok(Self(database))
     }
 
-    pub fn add(&mut self, side: Side, row: Row<'_>, print: Fingerprint) -> Result<()> {
-        let values = params![print.key.to_le_bytes(), side == Side::Source, print.row.to_le_bytes(), row.0];
+    pub(super) fn add(&mut self, side: Side, row: Row<'_>, hashes: Hashes) -> Result<()> {
+        let values = params![hashes.key.to_le_bytes(), side == Side::Source, hashes.row.to_le_bytes(), row.0];
         self.0
             .prepare_cached("INSERT INTO rows VALUES (?1, ?2, ?3, ?4)")
             .and_then(|mut insert| insert.execute(values))
@@ -84,20 +84,12 @@ impl Findings {
 }
 
 fn contrast(original: Row<'_>, copy: Row<'_>, schema: &Schema) -> String {
-    let columns = original.cells().zip(copy.cells()).zip(&schema.columns).filter_map(|((original, copy), column)| {
-        let [original, copy] = [original, copy].map(|cell| {
-            let (value, mut canonical) = (Value::decode(cell, column.kind), Vec::new());
-            write_canonical(cell, value, &mut canonical);
-            (cell.map(|_| canonical), value)
-        });
-        (original.0 != copy.0).then(|| {
-            format!(
-                "{} = {} in the source and {} in the destination",
-                column.name,
-                original.1.quoted(),
-                copy.1.quoted()
-            )
-        })
+    let sides = [original, copy].map(|row| Vec::from_iter(row.cells()));
+    let columns = schema.columns.iter().enumerate().filter_map(|(position, column)| {
+        let mut fingerprint = Fingerprint::of_key(schema, &[position]);
+        let [original, copy] = sides.each_ref().map(|cells| Value::decode(cells[position], column.kind).quoted());
+        (fingerprint.hash(&sides[0]) != fingerprint.hash(&sides[1]))
+            .then(|| format!("{} = {original} in the source and {copy} in the destination", column.name))
     });
     format!("has {}", columns.collect::<Vec<_>>().join("; "))
 }

@@ -154,8 +154,8 @@ impl Query {
         }
         let [Some(key_id), Some(secret), token] = credentials.map(|text| text.filter(|text| !text.is_empty())) else {
             return Err(Error::usage(
-                "S3 needs credentials. Put `access_key_id` and `secret_access_key` in the URL, or set \
-                 AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.",
+                "S3 needs credentials. Put `access_key_id` and `secret_access_key` in the URL, or for `jobdeck sync` \
+                 set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.",
             ));
         };
         let prefix = decoded(prefix).trim_matches('/').into();

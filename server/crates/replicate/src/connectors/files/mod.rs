@@ -18,7 +18,7 @@ use self::{
     formats::{DataFile, FileType, Survey},
     storage::{Opened, Storage},
 };
-pub use self::{destination::Fingerprint, formats::Columns, storage::Entry};
+pub use self::{formats::Columns, storage::Entry};
 use super::{Connection, Options, Rows};
 use crate::{Error, Result, data::Schema};
 

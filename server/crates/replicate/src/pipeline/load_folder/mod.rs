@@ -17,9 +17,9 @@ use crate::{
     Error, Result,
     connectors::{
         Connection, Rows, Selection,
-        files::{Entry, Fingerprint, Folder, Piece},
+        files::{Entry, Folder, Piece},
     },
-    data::{Batch, Column, Schema, Type},
+    data::{Batch, Column, Fingerprint, Schema, Type},
     stream::Change,
 };
 

@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use jobdeck_model::replication::RowCounts;
 
 use super::{
-    fingerprint::{Fingerprint, leading_key, widen},
+    span::{leading_key, widen},
     spill::{Sorted, Sorter},
 };
 use crate::{
     Result,
     connectors::files::{Folder, Piece, manifest::Part},
-    data::{Batch, Row},
+    data::{Batch, Fingerprint, Row},
     stream::Target,
 };
 

@@ -1,7 +1,7 @@
 //! The parts that a transaction writes.
 
 use super::{
-    fingerprint::{leading_key, widen},
+    span::{leading_key, widen},
     stored::Stored,
 };
 use crate::{

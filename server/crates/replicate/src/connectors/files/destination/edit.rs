@@ -10,7 +10,6 @@ use jobdeck_model::replication::RowCounts;
 use super::{
     difference::{Difference, REMOVE, ROW_BITS, Verdict, scatter},
     drafts::{Drafts, PART_BYTES, describe},
-    fingerprint::Fingerprint,
     spill::{Sorted, Spool, Spooled},
     stored::{Stored, is_superseded},
 };
@@ -21,7 +20,7 @@ use crate::{
         manifest::{Manifest, Part, find},
         storage::joined,
     },
-    data::{Batch, Column, Schema},
+    data::{Batch, Column, Fingerprint, Schema},
     stream::{Change, Claim, ClaimUpdate, Target},
 };
 

@@ -7,7 +7,7 @@
 mod difference;
 mod drafts;
 mod edit;
-mod fingerprint;
+mod span;
 mod spill;
 mod stored;
 
@@ -20,7 +20,6 @@ use jobdeck_model::replication::RowCounts;
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode_byte, utf8_percent_encode};
 
 use self::edit::Edit;
-pub use self::fingerprint::Fingerprint;
 use super::{
     Folder,
     formats::{Format, parquet_caveat},

@@ -2,16 +2,17 @@
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::data::{Schema, Type, Value};
+use super::{Schema, Type, Value};
 
 pub struct Fingerprint {
     columns: Vec<(usize, Type)>,
-    /// As a key, `1.0` is `1.00`. As a value it differs, unless its column fixes the scale.
+    /// As a key, `1.0` is `1.00` and `-0.0` is `0.0`. As values they differ, unless the column fixes the scale.
     is_key: bool,
     bytes: Vec<u8>,
 }
 
 impl Fingerprint {
+    /// Equal wherever a database would call these columns equal, collations aside.
     pub fn of_key(schema: &Schema, positions: &[usize]) -> Self {
         Self {
             columns: positions.iter().map(|&at| (at, schema.columns[at].kind)).collect(),
@@ -34,21 +35,11 @@ impl Fingerprint {
                 }
                 Value::Float32(number) if number.is_nan() => {}
                 Value::Float64(number) if number.is_nan() => {}
+                Value::Float32(0.0) | Value::Float64(0.0) if self.is_key => self.bytes.push(0),
                 _ => self.bytes.extend_from_slice(cell.unwrap_or_default()),
             }
             self.bytes.extend(cell.map_or(u32::MAX, |_| (self.bytes.len() - start) as u32).to_le_bytes());
         }
         xxh3_128(&self.bytes)
     }
-}
-
-/// The value of the key's first column, if that is an integer.
-#[inline]
-pub fn leading_key(schema: &Schema, cells: &[Option<&[u8]>]) -> Option<i64> {
-    let &first = schema.key.first()?;
-    if let Value::Int(number) = Value::decode(cells[first], schema.columns[first].kind) { Some(number) } else { None }
-}
-
-pub fn widen(span: &mut Option<(i64, i64)>, number: i64) {
-    *span = Some(span.map_or((number, number), |(least, most)| (least.min(number), most.max(number))));
 }
