@@ -10,7 +10,7 @@ use std::{
 
 use crate::{Error, Result, data::Row};
 
-const RUN_BYTES: usize = 8 << 20;
+const RUN_BYTES: usize = 4 << 20;
 const BLOCK_BYTES: usize = 16 * 1024;
 
 /// Sorts any number of records: in runs that fit the memory, which are then merged.
