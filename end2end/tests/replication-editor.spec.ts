@@ -165,7 +165,6 @@ test("Sync All leaves out what is excluded, and follows an override", async ({ p
   await ui.field(page, "Exclude tables").fill("tmp_*");
   await page.keyboard.press("Enter");
   await ui.field(page, "Exclude columns").fill("*PASSWORD*");
-  await page.keyboard.press("Tab");
   await ui.button(page, "Override tables").click();
   await page.getByRole("searchbox").fill("item");
   await ui.button(page, "Select all 1").click();
@@ -184,6 +183,23 @@ test("Sync All leaves out what is excluded, and follows an override", async ({ p
   await ui.button(page, "Run task").click();
   await expectRunToEnd(page, "Succeeded");
   await expect(ui.table(page, "Tasks").getByRole("rowheader")).toHaveText(["stores"]);
+});
+
+test("the types are tried in turn, and a job is previewed before it has a name", async ({ page, server }) => {
+  await shopAndCopy(server);
+  await ui.addJob(page, "Standard", "");
+  await chooseEnds(page, "shop", "copy");
+  await ui.button(page, "Add query").click();
+  await ui.field(page, "Query").fill("SELECT city FROM stores");
+  await ui.button(page, "Read its columns").click();
+  await ui.button(page, "city").click();
+  await ui.button(page, "Preview").click();
+  await expect(ui.field(page, "Destination table")).toHaveAccessibleDescription(/Name the table/);
+  await ui.field(page, "Destination table").fill("cities");
+  for (const name of ["Sync All", "Load Folder", "Script", "Standard"]) await page.getByRole("radio", { name }).check();
+  await ui.field(page, "Exclude columns").fill("password");
+  await ui.button(page, "Preview").click();
+  await expect(ui.table(ui.dialog(page), "Sample rows").getByRole("cell")).toHaveText(["Oslo", "Lima"]);
 });
 
 test("Load Folder loads the files that match", async ({ page, server }) => {

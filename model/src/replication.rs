@@ -256,6 +256,13 @@ impl RowCounts {
     }
 }
 
+impl std::fmt::Display for RowCounts {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { read, inserted, updated, deleted } = self;
+        write!(f, "{read} read, {inserted} inserted, {updated} updated, {deleted} deleted")
+    }
+}
+
 impl std::ops::AddAssign for RowCounts {
     fn add_assign(&mut self, more: Self) {
         self.read += more.read;

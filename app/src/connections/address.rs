@@ -66,8 +66,9 @@ impl Address {
             }
         };
         let placeholder = Signal::<String>::derive(move || if is_kept() { PLACEHOLDER } else { example }.into());
-        let hint =
-            Signal::<String>::derive(move || if is_kept() { "Saved. Leave it empty to keep it." } else { hint }.into());
+        let hint = Signal::<String>::derive(move || {
+            if is_kept() && was_saved { "Saved. Leave it empty to keep it." } else { hint }.into()
+        });
         let has_moved =
             move || self.saved.read_value().as_ref().is_none_or(|saved| !saved.has_address_of(&self.url.read()));
         let error = Signal::<Option<String>>::derive(move || {
@@ -98,7 +99,9 @@ pub fn AddressFields(address: Address, error: Signal<Option<String>>) -> impl In
             binding=Binding::new(move || kind.get(), choose)
             options=KINDS.iter().map(|kind| (kind, kind.icon, kind.title, "")).collect()
         />
-        <div class="parts">{move || kind.get().fields().map(|field| address.field(field)).collect_view()}</div>
+        <For each=move || [kind.get()] key=|kind| kind.title let:kind>
+            <div class="parts">{kind.fields().map(|field| address.field(field)).collect_view()}</div>
+        </For>
         <Field
             label="URL"
             class="code"

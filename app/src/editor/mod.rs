@@ -160,13 +160,6 @@ fn Editor(saved: Option<Job>) -> impl IntoView {
         }
     };
     let (is_new, replicates) = (saved_name.is_none(), move || form.job_type.get() != JobType::Script);
-    let work = move || {
-        let job_type = form.job_type.get();
-        view! {
-            {replicates().then(|| view! { <Ends form job_type /> })}
-            <Tasks form job_type />
-        }
-    };
 
     view! {
         <form class="editor" novalidate on:submit=submit>
@@ -197,7 +190,10 @@ fn Editor(saved: Option<Job>) -> impl IntoView {
                 {is_new.then(|| view! { <TypeCards form /> })}
                 <div>
                     <Identity form />
-                    {work}
+                    <For each=move || [form.job_type.get()] key=|job_type| *job_type as u8 let:job_type>
+                        {(job_type != JobType::Script).then(|| view! { <Ends form job_type /> })}
+                        <Tasks form job_type />
+                    </For>
                     <VariableList
                         form
                         field="params"

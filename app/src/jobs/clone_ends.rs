@@ -120,7 +120,7 @@ fn collision(original: &JobSpec, clone: &JobSpec, connections: Connections) -> O
     let outcome = if old.shared && new.shared {
         "The tables are shared, so both may."
     } else {
-        "Its runs are refused until it gets another destination, schema or prefix, or takes the tables over."
+        "A table has one owner, so the job that comes second is refused."
     };
     (writes && place(old) == place(new))
         .then(|| format!("The clone would write to the same tables in {} as {}. {outcome}", new.to, original.name))

@@ -62,7 +62,7 @@ pub fn Names(
     let unused =
         Signal::derive(move || suggestions.get().into_iter().filter(|it| !names.read().contains(it)).collect());
     view! {
-        <Field label binding=typed class="code" error hint placeholder on:keydown=on_key on:change=move |_| add_typed()>
+        <Field label binding=typed class="code names" error hint placeholder on:keydown=on_key on:change=move |_| add_typed()>
             <For each=move || names.get() key=String::clone children=chip />
             <Suggestions names=unused on_pick=Callback::new(add) />
         </Field>

@@ -53,12 +53,6 @@ pub fn Field(
     children: Option<Children>,
 ) -> impl IntoView {
     let (id, note) = (unique_id(), unique_id());
-    let element = match control {
-        Control::Lines => view! { <textarea rows="1" /> }.into_any(),
-        Control::Line => view! { <input type="text" autocomplete="off" /> }.into_any(),
-        Control::Password(purpose) => view! { <input type="password" autocomplete=purpose /> }.into_any(),
-        Control::Select(options) => select(options, binding.value),
-    };
     let attributes = view! {
         <{..}
             id=id.clone()
@@ -70,10 +64,21 @@ pub fn Field(
             on:input=move |event| binding.set.run(event_target_value(&event))
         />
     };
+    // Added to each element, since attributes on an erased view are not renewed when the view is.
+    let element = match control {
+        Control::Lines => view! { <textarea rows="1" {..attributes} /> }.into_any(),
+        Control::Line => view! { <input type="text" autocomplete="off" {..attributes} /> }.into_any(),
+        Control::Password(purpose) => {
+            view! { <input type="password" {..attributes} autocomplete=purpose /> }.into_any()
+        }
+        Control::Select(listed) => {
+            view! { <select {..attributes}>{options(listed, binding.value)}</select> }.into_any()
+        }
+    };
     view! {
         <div class=format!("field {class}")>
             <label for=id>{label}</label>
-            {element.add_any_attr(attributes)}
+            {element}
             {children.map(|children| view! { <div class="chips">{children()}</div> })}
             <div id=note>
                 <FieldMessage error />
@@ -114,7 +119,7 @@ pub fn Checkbox(
 }
 
 /// A value that is not among the options is shown as it is, so that the field never claims another.
-fn select(options: Signal<Vec<(String, String)>>, value: Signal<String>) -> AnyView {
+fn options(options: Signal<Vec<(String, String)>>, value: Signal<String>) -> AnyView {
     let options = Memo::new(move |_| {
         let (mut options, value) = (options.get(), value.get());
         if options.iter().all(|(option, _)| *option != value) {
@@ -125,7 +130,7 @@ fn select(options: Signal<Vec<(String, String)>>, value: Signal<String>) -> AnyV
     let option = move |(option, words): (String, String)| {
         view! { <option value=option.clone() prop:selected=move || *value.read() == option>{words}</option> }
     };
-    view! { <select><For each=move || options.get() key=Clone::clone children=option /></select> }.into_any()
+    view! { <For each=move || options.get() key=Clone::clone children=option /> }.into_any()
 }
 
 fn unique_id() -> String {

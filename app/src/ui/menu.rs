@@ -11,7 +11,7 @@ pub fn Menu(label: String, opener: HtmlElement, on_close: Callback<()>, children
     let (button, page) =
         (opener.get_bounding_client_rect(), document().body().map(|body| body.get_bounding_client_rect()));
     let (page_width, page_height) = page.map(|page| (page.width(), page.height())).unwrap_or_default();
-    let (edge, distance) = if button.top() > page_height * 0.7 {
+    let (edge, distance) = if button.top() > page_height * 0.55 {
         ("bottom", page_height - button.top())
     } else {
         ("top", button.bottom())

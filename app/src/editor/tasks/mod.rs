@@ -9,7 +9,7 @@ use jobdeck_model::{
 };
 use leptos::prelude::*;
 
-use self::rows::RowsTask;
+use self::rows::{ImpliedTask, RowsTask};
 use super::{form::Form, prompts::Prompt, replication::connection};
 use crate::ui::{Control, Field, FieldMessage, Icon, IconButton, focus_soon};
 
@@ -77,7 +77,7 @@ pub fn Tasks(form: Form, job_type: JobType) -> impl IntoView {
         .then(|| add("Add table", Task { table: empty(), ..Task::default() }, "input"));
     let (hint, command) = match job_type {
         JobType::Script => ("They run in this order, each command in a shell of its own.", "Add task"),
-        JobType::SyncAll => ("A table with a task of its own follows that task's settings.", "Add command"),
+        JobType::SyncAll => ("A table's own task overrides the rest.", "Add command"),
         _ => ("They run in this order, unless parallel processing is on.", "Add command"),
     };
     let is_bare = Memo::new(move |_| job_type == JobType::Standard && count.get() == 0);
@@ -106,7 +106,7 @@ pub fn Tasks(form: Form, job_type: JobType) -> impl IntoView {
                 <Show when=move || is_implied.get()>
                     <li class="task">
                         <span class="task-number">"*"</span>
-                        {rows::implied_summary(form).add_any_attr(leptos::ev::on(leptos::ev::click, state_all_tables))}
+                        <ImpliedTask form on:click=state_all_tables />
                         <div class="buttons"></div>
                     </li>
                 </Show>
@@ -141,7 +141,7 @@ fn Entry(form: Form, position: usize, count: Memo<usize>, open: RwSignal<Option<
     view! {
         <li class="task">
             <span class="task-number">{number}</span>
-            {move || kind.get().map(body)}
+            <For each=move || kind.get() key=|kind| *kind as u8 children=body />
             <div class="buttons">
                 <IconButton
                     icon=Icon::ARROW_UP

@@ -75,7 +75,8 @@ pub fn RowsTask(form: Form, position: usize, kind: Kind, open: RwSignal<Option<u
 }
 
 /// The line for the tables that Sync All discovers, while the job has no task for them.
-pub fn implied_summary(form: Form) -> AnyView {
+#[component]
+pub fn ImpliedTask(form: Form) -> impl IntoView {
     let task = Task::default();
     let title = title(&task, Kind::AllTables);
     let outlook = Memo::new(move |_| Outlook::of(&task, &form.draft.read().replication, None));
@@ -226,7 +227,7 @@ impl Subject {
 
     fn deletes(self) -> AnyView {
         let (binding, error) = (self.bind(|task| &mut task.deletes), self.form.fault(self.path("deletes")));
-        let hint = "Automatic sees deletes only without a check column.";
+        let hint = "Automatic: hard, or with a check column ignored.";
         view! { <Choice label="Deletes" binding options=DELETES error hint /> }.into_any()
     }
 
@@ -245,7 +246,7 @@ impl Subject {
                     "It needs a key to take effect."
                 }
                 Some(sample) if sample.key == [chosen.get()] => "A key shows new rows, but not changed ones.",
-                _ => "A time or an integer that rises with each change.",
+                _ => "A time or number that only rises.",
             }
             .into()
         });

@@ -19,7 +19,7 @@ use leptos::prelude::*;
 
 use self::{
     actions::Actions,
-    repair::{Repair, options},
+    repair::{Repair, differences, options},
     story::story,
     tasks::tasks,
 };
@@ -63,6 +63,7 @@ pub fn RunPanel(
         }
     });
     let status = Memo::new(move |_| run.read().as_ref().map(|run| run.row.status));
+    let replicates = move || run.read().as_ref().is_some_and(|run| run.row.r#type != JobType::Script);
     let wide = RwSignal::new(false);
     on_shortcut("Escape", move || show.run(None));
 
@@ -77,10 +78,11 @@ pub fn RunPanel(
         let reason = |text: String| view! { <p class="reason" data-status=run.row.status.to_string()>{text}</p> };
         Some(view! {
             {run.row.reason.as_deref().map(format::message).map(reason)}
+            {options(run)}
+            {differences(run)}
             {figures(&run.row, now)}
             {story(run, now.get_untracked(), show)}
             {parameters(run)}
-            {options(run)}
             {tasks(run, now)}
         })
     };
@@ -110,7 +112,7 @@ pub fn RunPanel(
                 <IconButton icon=Icon::CLOSE label="Close the panel" on:click=move |_| show.run(None) />
             </header>
             <Show when=move || status.get().is_some() fallback=missing>
-                <div class="run-details" tabindex="0">{details}</div>
+                <div class="run-details" class:of-tables=replicates tabindex="0">{details}</div>
                 <Log id pace />
             </Show>
         </section>

@@ -1,12 +1,13 @@
-//! What a run did differently from its job, and the repair of the differences that a comparison found.
+//! What a run did differently from its job, the differences that a comparison found, and their repair.
 
 use jobdeck_model::{
     api::Submit,
     replication::RunOptions,
-    run::{RunDetail, RunId},
+    run::{RunDetail, RunId, TaskResult},
 };
 use leptos::prelude::*;
 
+use super::tasks::results;
 use crate::{
     api::{self, Answer},
     format,
@@ -22,6 +23,15 @@ pub fn options(run: &RunDetail) -> Option<AnyView> {
     (!words.is_empty()).then(|| {
         view! { <ul class="chips" aria-label="Options">{words.into_iter().map(badge).collect_view()}</ul> }.into_any()
     })
+}
+
+pub fn differences(run: &RunDetail) -> AnyView {
+    let of_task = |task: &TaskResult| {
+        let title = format!("Differences in {}", task.name);
+        let lines = task.differences.iter().map(|text| view! { <li>{text.clone()}</li> }).collect_view();
+        view! { <div class="differences"><h3>{title.clone()}</h3><ul aria-label=title.clone()>{lines}</ul></div> }
+    };
+    results(run).iter().filter(|task| !task.differences.is_empty()).map(of_task).collect_view().into_any()
 }
 
 #[component]
@@ -59,7 +69,7 @@ pub fn Repair(run: Memo<Option<RunDetail>>, show: Callback<Option<RunId>>) -> im
 
 fn differing_tasks(run: &RunDetail) -> Vec<String> {
     let is_open = run.options.verify && !run.options.repair && run.row.status.has_ended();
-    let differing = super::tasks::results(run).iter().filter(|task| is_open && !task.differences.is_empty());
+    let differing = results(run).iter().filter(|task| is_open && !task.differences.is_empty());
     differing.map(|task| task.name.clone()).collect()
 }
 

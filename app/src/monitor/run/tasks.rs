@@ -83,9 +83,9 @@ fn note(task: &TaskResult, replicates: bool) -> Option<AnyView> {
         }
     });
     let reason = task.reason.as_deref().map(format::message).filter(|_| replicates && task.status != Status::Skipped);
-    let summary = task.summary.clone().filter(|summary| !summary.is_empty());
+    let is_in_columns = |summary: &String| task.counts.is_some_and(|counts| *summary == counts.to_string());
+    let summary = task.summary.clone().filter(|summary| !summary.is_empty() && !is_in_columns(summary));
     let is_live = progress.is_some() || pace.is_some();
-    let differences = task.differences.iter().map(|text| view! { <li>{text.clone()}</li> }).collect_view();
     (is_live || summary.is_some() || reason.is_some()).then(|| {
         view! {
             <tr class="note">
@@ -93,7 +93,6 @@ fn note(task: &TaskResult, replicates: bool) -> Option<AnyView> {
                     {is_live.then(|| view! { <p class="progress">{progress}<span class="pace">{pace}</span></p> })}
                     {summary.map(|text| view! { <p>{text}</p> })}
                     {reason.map(|text| view! { <p data-status=task.status.to_string()>{text}</p> })}
-                    <ul aria-label=format!("Differences in {}", task.name) hidden=task.differences.is_empty()>{differences}</ul>
                 </td>
             </tr>
         }

@@ -141,9 +141,8 @@ impl Moving<'_> {
         let result = &mut *self.result;
         result.counts += committed;
         result.counts.read = self.notes.meter.read;
-        let RowCounts { read, inserted, updated, deleted } = result.counts;
-        result.rows = if turn.prepared.is_incremental { result.counts.changed() } else { read };
-        result.summary = format!("{read} read, {inserted} inserted, {updated} updated, {deleted} deleted");
+        result.rows = if turn.prepared.is_incremental { result.counts.changed() } else { result.counts.read };
+        result.summary = result.counts.to_string();
         if self.commits > 1 {
             result.summary += &format!(", in {} commits", self.commits);
         }
