@@ -202,6 +202,21 @@ test("the types are tried in turn, and a job is previewed before it has a name",
   await expect(ui.table(ui.dialog(page), "Sample rows").getByRole("cell")).toHaveText(["Oslo", "Lima"]);
 });
 
+test("the preview opens at a column whose destination type holds less", async ({ page, server, api }) => {
+  const [, copy] = await shopAndCopy(server, `${SHOP} CREATE TABLE rates (id INTEGER PRIMARY KEY, rate DECIMAL(12,4))`);
+  copy.run("CREATE TABLE rates (id INTEGER PRIMARY KEY, rate DECIMAL(6,2))");
+  await api.addJob(copyJob("prices", ["items", "rates"]));
+  await ui.goTo(page, "Jobs");
+  await ui.chooseOption(page, "prices", "Preview");
+  await expect(ui.dialog(page)).toContainText("2 tables, 1 with caveats.");
+  await expect(ui.cellsOf(ui.table(page, "Columns"), "rate")).toHaveText([
+    "DECIMAL(12,4)",
+    "DECIMAL(6,2)",
+    "Allowed",
+    /stop/,
+  ]);
+});
+
 test("Load Folder loads the files that match", async ({ page, server }) => {
   const [copy, folder] = [await Sqlite.connected(server, "copy"), join(server.folder, "100% in")];
   await mkdir(folder);

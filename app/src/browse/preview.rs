@@ -59,6 +59,7 @@ fn tables(previews: Vec<TablePreview>) -> AnyView {
 }
 
 fn table(preview: &TablePreview) -> AnyView {
+    let error = preview.error.as_deref().map(format::message);
     let is_planned = !preview.plan.is_empty();
     view! {
         <section class="table-detail" aria-label=preview.task.clone()>
@@ -67,7 +68,7 @@ fn table(preview: &TablePreview) -> AnyView {
                 <span class="hint">{size(preview.rows, preview.bytes)}</span>
                 {is_planned.then(|| deletes_badge(preview.sees_deletes))}
             </header>
-            {preview.error.as_deref().map(format::message).map(|error| view! { <p class="error">"The run would stop: "{error}</p> })}
+            {error.map(|error| view! { <p class="error">"The run would stop: "{error}</p> })}
             <p class="plan" hidden=!is_planned>{preview.plan.clone()}</p>
             {preview.sample.as_ref().map(|sample| sample_view(sample, &preview.mapping))}
         </section>

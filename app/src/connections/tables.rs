@@ -21,6 +21,7 @@ pub fn TablesScreen() -> impl IntoView {
     let name = Memo::new(move |_| params.read().get("name").unwrap_or_default());
     Effect::new(move || set_title(&name.read()));
     let tables = fetched(move || Some(name.get()), async |name| api::tables(&name).await);
+    let show = move |tables| browser(name.get_untracked(), tables);
     let counts = move || {
         let tables = tables.get()?.ok()?;
         let views = tables.iter().filter(|table| table.is_view).count() as u64;
@@ -33,7 +34,7 @@ pub fn TablesScreen() -> impl IntoView {
                 <code class="hint">{move || connections.named(&name.read()).map(|connection| connection.url)}</code>
                 <span class="buttons hint">{counts}</span>
             </header>
-            {move || awaited(tables.get(), "Reading the list of tables…", |tables| browser(name.get_untracked(), tables))}
+            {move || awaited(tables.get(), "Reading the list of tables…", show)}
         </div>
     }
     .into_any()
@@ -65,11 +66,12 @@ fn browser(connection: String, tables: Arc<[TableInfo]>) -> AnyView {
         .into_any()
     };
     let detail = move |table: TableInfo| {
+        let about = if table.is_view { "View".into() } else { size(table.rows, table.bytes) };
         view! {
             <section class="table-detail" aria-label=table.name.clone()>
                 <header>
                     <h2>{table.name.clone()}</h2>
-                    <span class="hint">{if table.is_view { "View".into() } else { size(table.rows, table.bytes) }}</span>
+                    <span class="hint">{about}</span>
                 </header>
                 {move || awaited(sample.get(), "Reading the first rows…", |sample| sample_view(&sample, &[]))}
             </section>

@@ -6,6 +6,7 @@ use jobdeck_model::{
     connection::ConnectionInfo,
     job::{JobSpec, Task},
     replication::TableInfo,
+    validation::MAX_TASKS,
 };
 use leptos::prelude::*;
 
@@ -14,7 +15,7 @@ use crate::{
     browse::{PreviewDialog, TableSearch, table_label},
     connections::ConnectionDialog,
     format,
-    ui::{Dialog, FormDialog, Submission, awaited},
+    ui::{Dialog, FieldMessage, FormDialog, Submission, awaited},
 };
 
 #[derive(Clone)]
@@ -73,6 +74,10 @@ fn picker(form: Form, tables: Arc<[TableInfo]>, on_close: Callback<()>) -> AnyVi
         }
         .into_any()
     };
+    let excess = Memo::new(move |_| {
+        let is_too_many = form.draft.read().tasks.len() + picked.read().len() > MAX_TASKS;
+        is_too_many.then(|| format!("A job has at most {MAX_TASKS} tasks. For more tables, use Sync All."))
+    });
     let add = move |()| {
         let task = |at: usize| Task { table: Some(tables.read_value()[at].name.clone()), ..Task::default() };
         form.edit(|draft| draft.tasks.extend(picked.get().into_iter().map(task)));
@@ -82,7 +87,7 @@ fn picker(form: Form, tables: Arc<[TableInfo]>, on_close: Callback<()>) -> AnyVi
         <FormDialog
             title="Add tables"
             confirm=Signal::derive(move || format!("Add {}", format::counted(picked.read().len() as u64, "table")))
-            disabled=Signal::derive(move || picked.read().is_empty())
+            disabled=Signal::derive(move || picked.read().is_empty() || excess.read().is_some())
             submission=Submission::default()
             on_submit=Callback::new(add)
             on_close
@@ -95,6 +100,7 @@ fn picker(form: Form, tables: Arc<[TableInfo]>, on_close: Callback<()>) -> AnyVi
                 </button>
                 <button type="button" class="link" on:click=move |_| picked.write().clear()>"Select none"</button>
             </div>
+            <FieldMessage error=excess />
         </FormDialog>
     }
     .into_any()

@@ -49,10 +49,11 @@ pub fn TypeCards(form: Form) -> impl IntoView {
 pub fn connection(form: Form, label: String, path: String, class: &'static str, binding: Binding<String>) -> AnyView {
     let (value, set, adds) = (binding.value, binding.set, format!("Add a connection as the {}", label.to_lowercase()));
     let error = Signal::derive(move || form.error(&path, value.read().is_empty()));
+    let add = move |_| form.prompt.set(Some(Prompt::AddConnection(set)));
     view! {
         <div class="connection-choice">
             <ConnectionField label connections=form.connections binding error class />
-            <IconButton icon=Icon::PLUS label=adds on:click=move |_| form.prompt.set(Some(Prompt::AddConnection(set))) />
+            <IconButton icon=Icon::PLUS label=adds on:click=add />
         </div>
     }
     .into_any()

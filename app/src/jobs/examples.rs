@@ -23,7 +23,7 @@ pub fn Examples() -> impl IntoView {
     view! {
         <Empty icon=Icon::JOBS title="There are no jobs yet">
             <p>
-                "A job is a list of shell commands. "
+                "A job runs shell commands, or replicates tables between connections. "
                 "Write your own, or start with examples that change nothing on this machine."
             </p>
             <ul class="examples">{examples().map(entry)}</ul>

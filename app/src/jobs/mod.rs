@@ -167,7 +167,8 @@ impl Prompter {
         let job = StoredValue::new(job);
         let name = move || job.get_value().name;
         let run = move |icon, label, purpose| {
-            view! { <MenuItem icon label on:click=move |_| self.ask_about(name(), move |job| Prompt::Run(job, purpose)) /> }
+            let ask = move |_| self.ask_about(name(), move |job| Prompt::Run(job, purpose));
+            view! { <MenuItem icon label on:click=ask /> }
         };
         let of_tables = move || {
             view! {

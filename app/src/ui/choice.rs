@@ -40,6 +40,7 @@ pub fn Names(
         add(typed.get().trim().into());
         typed.set(String::new());
     };
+    let on_change = move |_| add_typed();
     let on_key = move |event: KeyboardEvent| {
         if event.key() == "Enter"
             && !event.is_composing()
@@ -62,7 +63,7 @@ pub fn Names(
     let unused =
         Signal::derive(move || suggestions.get().into_iter().filter(|it| !names.read().contains(it)).collect());
     view! {
-        <Field label binding=typed class="code names" error hint placeholder on:keydown=on_key on:change=move |_| add_typed()>
+        <Field label binding=typed class="code names" error hint placeholder on:keydown=on_key on:change=on_change>
             <For each=move || names.get() key=String::clone children=chip />
             <Suggestions names=unused on_pick=Callback::new(add) />
         </Field>

@@ -1,5 +1,6 @@
 //! A job's tasks: commands, statements, and the tables, queries and files that it replicates.
 
+mod columns;
 mod outlook;
 mod rows;
 

@@ -8,12 +8,12 @@ use jobdeck_model::{
 };
 use leptos::prelude::*;
 
-use super::{Kind, outlook::Outlook};
+use super::{Kind, columns::columns, outlook::Outlook};
 use crate::{
     api::Answer,
     browse::deletes_badge,
     editor::{form::Form, source::Relation},
-    ui::{Binding, Choice, Control, Field, FieldMessage, Icon, Names, Suggestions},
+    ui::{Binding, Choice, Control, Field, Icon, Names, Suggestions},
 };
 
 const DELETES: &[(Option<Deletes>, &str)] = &[
@@ -99,6 +99,7 @@ fn title(task: &Task, kind: Kind) -> (String, Option<String>) {
 }
 
 fn summary((from, to): (String, Option<String>), outlook: Outlook, fault: Option<&'static str>) -> AnyView {
+    let (class, words) = fault.map_or(("hint", outlook.manner), |fault| ("field-error", fault.into()));
     let deletes = outlook.sees_deletes.map_or_else(
         |doubt| view! { <span class="badge caution">{Icon::UNKNOWN.view()}{doubt}</span> }.into_any(),
         deletes_badge,
@@ -107,7 +108,7 @@ fn summary((from, to): (String, Option<String>), outlook: Outlook, fault: Option
         {Icon::CHEVRON.view()}
         <strong>{from}</strong>
         {to.map(|to| view! { {Icon::ARROW_RIGHT.view()}<strong>{to}</strong> })}
-        <span class=if fault.is_some() { "field-error" } else { "hint" }>{fault.map_or(outlook.manner, String::from)}</span>
+        <span class=class>{words}</span>
         {deletes}
     }
     .into_any()
@@ -147,12 +148,14 @@ impl Subject {
     }
 
     fn settings(self, kind: Kind) -> AnyView {
+        let offered = Memo::new(move |_| Some(self.known()?.columns.iter().map(|it| it.name.clone()).collect()));
+        let columns = columns(self.form, self.position, offered);
         let parts = match kind {
             Kind::AllTables => vec![self.deletes()],
-            Kind::Files => vec![self.files(), self.key(), self.name(), self.columns()],
+            Kind::Files => vec![self.files(), self.key(), self.name(), columns],
             _ => {
                 let origin = if kind == Kind::Query { self.query() } else { self.table() };
-                vec![origin, self.destination(kind), self.name(), self.rows(), self.columns()]
+                vec![origin, self.destination(kind), self.name(), self.rows(), columns]
             }
         };
         let problem =
@@ -274,58 +277,8 @@ impl Subject {
             {self.deletes()}
             {span("Start", "start", |task| &mut task.start, "The beginning", "The first load's lowest check value.")}
             {span("Window", "window", |task| &mut task.window, "All at once", "Commit this much at a time: 7d, 5000.")}
-            {span("Overlap", "overlap", |task| &mut task.overlap, "5m, or 1000", "Read this much again, for late rows.")}
+            {span("Overlap", "overlap", |task| &mut task.overlap, "5m, or 1000", "Read again, to catch late rows.")}
         }
-        .into_any()
-    }
-
-    fn columns(self) -> AnyView {
-        let Binding { value: picked, set } = self.bind(|task| &mut task.columns);
-        let error = self.form.fault(self.path("columns"));
-        let offered = Memo::new(move |_| {
-            self.known().map(|sample| sample.columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>())
-        });
-        // Those that the task names and the source lacks are shown too, so that they can be taken out.
-        let all = move || {
-            let offered = offered.get().unwrap_or_default();
-            let strangers: Vec<_> = picked.get().into_iter().filter(|name| !offered.contains(name)).collect();
-            [offered, strangers].concat()
-        };
-        let chip = move |name: String| {
-            let (words, name) = (name.clone(), StoredValue::new(name));
-            let is_picked = move |other: &String| picked.read().contains(other);
-            let toggle =
-                move |_| set.run(all().into_iter().filter(|it| is_picked(it) != (*it == name.get_value())).collect());
-            view! {
-                <button type="button" class="chip" aria-pressed=move || is_picked(&name.read_value()).to_string() on:click=toggle>
-                    <span>{words}</span>
-                </button>
-            }
-        };
-        let meaning =
-            move || match (picked.read().is_empty(), self.form.draft.read().replication.exclude_columns.is_empty()) {
-                (true, true) => "All, and any that are added later. Pick some to copy only those.",
-                (true, false) => "All that the job does not exclude. Pick some to copy only those.",
-                (false, true) => "Only those picked.",
-                (false, false) => "Only those picked, even if the job excludes them.",
-            };
-        (move || match *offered.read() {
-            None => view! { <Names label="Columns" binding=Binding { value: picked, set } error placeholder="All" /> }.into_any(),
-            Some(_) => view! {
-                <fieldset class="field whole">
-                    <legend>"Columns"</legend>
-                    <div class="chips"><For each=all key=String::clone children=chip /></div>
-                    <FieldMessage error />
-                    <p class="hint">
-                        {meaning}" "
-                        <button type="button" class="link" on:click=move |_| set.run(if picked.read().is_empty() { all() } else { Vec::new() })>
-                            {move || if picked.read().is_empty() { "Pick all" } else { "Clear" }}
-                        </button>
-                    </p>
-                </fieldset>
-            }
-            .into_any(),
-        })
         .into_any()
     }
 }

@@ -59,7 +59,7 @@ test("a saved password never shows, and a changed address needs it again", async
   }
 });
 
-test("thousands of tables are searched and browsed", async ({ page, server }) => {
+test("thousands of tables are searched, browsed and picked from", async ({ page, server }) => {
   const many = Array.from(
     { length: 3000 },
     (_, number) => `CREATE TABLE t${number} (id INTEGER PRIMARY KEY, note TEXT);`,
@@ -77,6 +77,13 @@ test("thousands of tables are searched and browsed", async ({ page, server }) =>
   await page.reload();
   await expect(ui.cellsOf(ui.table(page, "Columns"), "id Key").first()).toHaveText(/integer/i);
   await expect(ui.table(page, "Sample rows").getByRole("cell")).toHaveText(["7", "NULL"]);
+
+  await ui.addJob(page, "Standard", "many");
+  await ui.field(page, "Source").selectOption("big");
+  await ui.button(page, "Add tables").click();
+  await ui.button(page, "Select all 3,001").click();
+  await expect(page.getByRole("alert")).toContainText("use Sync All");
+  await expect(ui.button(page, "Add 3,001 tables")).toBeDisabled();
 });
 
 test("a connection is removed only when no job uses it", async ({ page, server, api }) => {
