@@ -62,6 +62,7 @@ fn compare(context: &Context<'_>, ends: &mut Ends, table: &Planned, result: &mut
     let selection = TableFeed::new(table, context, &mut *ends.source)?.selection;
     let Some(existing) = ends.destination.inspect(&table.destination)? else {
         result.error = Some(format!("The destination has no table {}.", table.destination));
+        result.differences = vec!["Every row is missing.".into()];
         return Ok(());
     };
     let is_soft = selection.schema.find(DELETED_AT).is_none() && existing.schema.find(DELETED_AT).is_some();
@@ -76,6 +77,7 @@ fn compare(context: &Context<'_>, ends: &mut Ends, table: &Planned, result: &mut
     let landing = Landing::plan(&selection.schema, &site, &context.work.settings, is_soft)?;
     if let Some(column) = landing.added().next() {
         result.error = Some(format!("The destination has no column {}.", column.name));
+        result.differences = vec![format!("Every value of {} is missing.", column.name)];
         return Ok(());
     }
 

@@ -53,10 +53,10 @@ fn equal_rows_are_counted_where_there_is_no_key() {
 fn a_missing_table_or_column_is_a_difference() {
     let (source, destination) = (numbers(), Place::postgres());
     let work = sync(&source, &destination, []);
-    verifying(&work, false).fails(&["no table t"]);
+    verifying(&work, false).fails(&["no table t", "Every row is missing"]);
     verifying(&work, true).succeeds();
     destination.execute("ALTER TABLE t DROP v");
-    verifying(&work, false).fails(&["no column v"]);
+    verifying(&work, false).fails(&["no column v", "Every value of v"]);
     verifying(&work, true).succeeds();
     work.is_verified();
 }
