@@ -66,13 +66,15 @@ pub fn table(runs: &[RunRow], total: u64) -> String {
             run.job.clone(),
             run.priority.to_string(),
             local(run.queued_at),
+            or_empty(run.planned_at.map(local)),
             duration,
             or_empty(run.rows.map(format::count)),
             exit,
             reason,
         ]
     });
-    let header = ["RUN", "STATUS", "JOB", "PRIORITY", "QUEUED", "DURATION", "ROWS", "EXIT", "REASON"].map(String::from);
+    let header = ["RUN", "STATUS", "JOB", "PRIORITY", "QUEUED", "PLANNED", "DURATION", "ROWS", "EXIT", "REASON"]
+        .map(String::from);
     let more = (total > runs.len() as u64).then(|| format!("\n{} of {total} runs; --limit shows more.", runs.len()));
     aligned([header].into_iter().chain(rows).collect()) + &or_empty(more)
 }

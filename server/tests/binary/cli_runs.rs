@@ -29,6 +29,8 @@ fn run_passes_its_options_on() {
             json!(["2999-01-01T02:00:00.000Z", {"a": "x=y", "b": "two words"}])
         );
     }
+    let table = Process::spawn(server.command(&["runs"]).env("TZ", "UTC0")).exits_with(0).stdout();
+    assert_contains(&table, "2999-01-01 02:00");
 }
 
 #[test]

@@ -30,6 +30,9 @@ pub struct Column {
     pub nullable: bool,
     /// Lets a database of the same dialect keep the very type, such as `uuid[]` or an `ENUM`.
     pub native: Option<Native>,
+    /// Its type was to be guessed, and it has no value to guess by.
+    #[serde(skip)]
+    pub is_blank: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,7 +65,7 @@ impl fmt::Display for TableName {
 
 impl Column {
     pub fn new(name: impl Into<String>, kind: Type) -> Self {
-        Self { name: name.into(), kind, nullable: true, native: None }
+        Self { name: name.into(), kind, nullable: true, native: None, is_blank: false }
     }
 
     pub fn native_in(&self, dialect: Dialect) -> Option<&str> {

@@ -160,19 +160,26 @@ impl<'a> Table<'a> {
         let names: Vec<String> = columns.iter().map(|column| database.quote(&column.name)).collect();
         let others: Vec<usize> = (0..columns.len()).filter(|position| !key.contains(position)).collect();
         let same_key = self.same(database, key, ["s", "t"]);
+        let strictly = database.on_conflict(&self.name)?;
         if !others.is_empty() {
             let differs =
                 |&at: &usize| database.differs(&columns[at], &format!("t.{}", names[at]), &format!("s.{}", names[at]));
             let condition = format!("{same_key} AND {}", any(&others.iter().map(differs).collect::<Vec<_>>()));
             let held = key.iter().filter(|&&at| database.may_update_itself(&columns[at]));
             let assigned: Vec<String> = others.iter().chain(held).map(|&at| names[at].clone()).collect();
-            self.counts.updated += database.execute(&database.update_from(&self.name, stage, &assigned, &condition))?;
+            let update = database.update_from(&self.name, stage, &assigned, &condition);
+            self.counts.updated += database.execute(&format!("UPDATE{strictly} {update}"))?;
         }
         let (table, list, modifier) = (&self.name, names.join(", "), database.insert_modifier());
-        self.counts.inserted += database.execute(&format!(
-            "INSERT INTO {table} ({list}) {modifier} SELECT {list} FROM {stage} AS s \
-             WHERE NOT EXISTS (SELECT 1 FROM {table} AS t WHERE {same_key})"
-        ))?;
+        let missing = format!("{stage} AS s WHERE NOT EXISTS (SELECT 1 FROM {table} AS t WHERE {same_key})");
+        self.counts.inserted += database
+            .execute(&format!("INSERT{strictly} INTO {table} ({list}) {modifier} SELECT {list} FROM {missing}"))?;
+        if database.may_drop_rows(table)?
+            && let Some(row) =
+                select::first(database, &self.target.schema, &format!("{missing} LIMIT 1"))?.rows().next()
+        {
+            return Err(super::row_dropped().at_row(row.describe(&self.target.schema)));
+        }
         Ok(())
     }
 
@@ -202,23 +209,27 @@ impl<'a> Table<'a> {
     }
 
     /// A foreign key may cascade, and would then take rows with it that no source has deleted.
-    fn refuse_orphans(&self, database: &mut dyn Database, condition: &str) -> Result<()> {
-        // A table's references to itself have just been brought up to date with the rest of its rows.
-        for reference in
-            database.references_to(&self.target.table)?.iter().filter(|each| each.child != self.target.table)
-        {
-            let pairs = reference.columns.iter();
-            let joined = pairs.map(|(child, parent)| {
+    fn refuse_orphans(&mut self, database: &mut dyn Database, condition: &str) -> Result<()> {
+        for reference in database.references_to(&self.target.table)? {
+            let (mut going, mut children) = (condition.to_owned(), database.quote_table(&reference.child));
+            if reference.child == self.target.table {
+                // A table with no key is replaced whole.
+                if self.target.schema.key.is_empty() {
+                    continue;
+                }
+                going = self.listed_again(database, condition)?;
+                children = format!("(SELECT * FROM {} WHERE NOT ({condition}))", self.name);
+            }
+            let joined = reference.columns.iter().map(|(child, parent)| {
                 format!("_jobdeck_child.{} = {}.{}", database.quote(child), self.name, database.quote(parent))
             });
-            let children = format!(
-                "SELECT 1 FROM {} AS _jobdeck_child WHERE {}",
-                database.quote_table(&reference.child),
-                joined.collect::<Vec<_>>().join(" AND ")
+            let joined = joined.collect::<Vec<_>>().join(" AND ");
+            let from = format!(
+                "{} WHERE {going} AND EXISTS (SELECT 1 FROM {children} AS _jobdeck_child WHERE {joined}) LIMIT 1",
+                self.name
             );
-            let from = format!("{} WHERE {condition} AND EXISTS ({children}) LIMIT 1", self.name);
             if let Some(row) = select::first(database, &self.target.schema, &from)?.rows().next() {
-                let cure = "Replicate both tables in one run, or delete those rows first.";
+                let cure = "Replicate them in the same run, or delete them first.";
                 let message = format!(
                     "This row is gone from the source, but rows of {} still refer to it. {cure}",
                     reference.child
@@ -227,6 +238,15 @@ impl<'a> Table<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The same condition by another temporary table, since MySQL lets a statement name each only once.
+    fn listed_again(&mut self, database: &mut dyn Database, condition: &str) -> Result<String> {
+        let schema = &self.target.schema;
+        let stage = self.stage(database, &schema.select(&schema.key), &mut iter::empty())?;
+        let key = schema.key_names().iter().map(|name| database.quote(name)).collect::<Vec<_>>().join(", ");
+        database.execute(&format!("INSERT INTO {stage} SELECT DISTINCT {key} FROM {} WHERE {condition}", self.name))?;
+        Ok(self.is_listed(database, &stage, &schema.key))
     }
 
     /// A condition on the table's rows. MariaDB's DELETE takes no alias, so the one here must not hide the table.

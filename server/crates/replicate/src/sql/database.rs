@@ -91,10 +91,18 @@ pub trait Database: Send {
     /// A condition that holds unless two cells of this column are the very same, NULLs included: it tells `a` from
     /// `A` and `1.0` from `1.00`, and works for types that have no equality.
     fn differs(&self, column: &Column, left: &str, right: &str) -> String;
-    /// Updates `{table} t` from `{stage} s`, setting these quoted columns where `condition` holds.
+    /// What follows UPDATE to update `{table} t` from `{stage} s`, setting these quoted columns where `condition` holds.
     fn update_from(&self, table: &str, stage: &str, columns: &[String], condition: &str) -> String {
         let assignments: Vec<_> = columns.iter().map(|column| format!("{column} = s.{column}")).collect();
-        format!("UPDATE {table} AS t SET {} FROM {stage} AS s WHERE {condition}", assignments.join(", "))
+        format!("{table} AS t SET {} FROM {stage} AS s WHERE {condition}", assignments.join(", "))
+    }
+    /// What must follow INSERT or UPDATE so that a conflict in this table is an error, whatever the table declares.
+    fn on_conflict(&mut self, _quoted: &str) -> Result<&'static str> {
+        Ok("")
+    }
+    /// Whether a trigger of this table could pass over a row without an error.
+    fn may_drop_rows(&mut self, _quoted: &str) -> Result<bool> {
+        Ok(false)
     }
     /// Whether the column can take a new value by itself when an UPDATE does not set it.
     fn may_update_itself(&self, _column: &Column) -> bool {

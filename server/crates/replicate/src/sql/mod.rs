@@ -116,3 +116,7 @@ impl Destination for Sql {
         apply::apply(&mut *self.0, targets, changes)
     }
 }
+
+pub fn row_dropped() -> Error {
+    Error::new("A trigger or rule of the destination table dropped a row. Change it, or `filter` such rows out.")
+}

@@ -2,6 +2,7 @@
 
 mod check_columns;
 mod conformance;
+mod existing_tables;
 mod files;
 mod harness;
 mod kills;

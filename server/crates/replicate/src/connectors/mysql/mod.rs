@@ -196,7 +196,7 @@ impl Database for Mysql {
 
     fn update_from(&self, table: &str, stage: &str, columns: &[String], condition: &str) -> String {
         let assignments: Vec<_> = columns.iter().map(|column| format!("t.{column} = s.{column}")).collect();
-        format!("UPDATE {table} AS t JOIN {stage} AS s ON {condition} SET {}", assignments.join(", "))
+        format!("{table} AS t JOIN {stage} AS s ON {condition} SET {}", assignments.join(", "))
     }
 
     fn may_update_itself(&self, column: &Column) -> bool {

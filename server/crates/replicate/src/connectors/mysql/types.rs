@@ -119,7 +119,7 @@ impl SqlType {
     /// `collation` is None where it is that of the tables which Jobdeck creates.
     pub fn column(&self, name: &str, nullable: bool, collation: Option<&str>) -> Column {
         let sql = collation.map_or_else(|| self.to_string(), |collation| format!("{self}{COLLATE}{collation}"));
-        Column { name: name.into(), kind: self.kind(), nullable, native: Some(Native { dialect: Dialect::Mysql, sql }) }
+        Column { nullable, native: Some(Native { dialect: Dialect::Mysql, sql }), ..Column::new(name, self.kind()) }
     }
 
     pub fn kind(&self) -> Type {

@@ -134,6 +134,10 @@ pub fn references_to(session: &mut Session, parent: &TableName) -> Result<Vec<Re
     Ok(session.rows(&sql, &[&quote_table(parent)])?.iter().map(reference).collect())
 }
 
+pub fn has_heirs(session: &mut Session, quoted: &str) -> Result<bool> {
+    session.value("SELECT relhassubclass AND relkind = 'r' FROM pg_class WHERE oid = to_regclass($1)", &[quoted])
+}
+
 pub fn refers_to_itself(session: &mut Session, quoted: &str) -> Result<bool> {
     let sql = "SELECT EXISTS (SELECT FROM pg_constraint WHERE conrelid = to_regclass($1) AND confrelid = conrelid)";
     session.value(sql, &[quoted])

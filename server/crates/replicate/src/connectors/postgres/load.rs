@@ -12,7 +12,7 @@ use tokio_postgres::error::SqlState;
 use super::{
     catalog,
     faults::{self, failure},
-    quote_all,
+    quote_all, rounding,
     session::Session,
     types,
 };
@@ -34,16 +34,24 @@ pub fn load(
 ) -> Result<()> {
     let mut batches = batches.peekable();
     while batches.peek().is_some() {
-        copy(session, table, &mut batches)?;
+        let (kept, stored) = copy(session, table, &mut batches)?;
+        // A trigger that routes a row to an inheriting table also takes it out of the count.
+        if stored < (kept.rows_before + kept.batches.iter().map(|batch| batch.len()).sum::<usize>()) as u64
+            && !catalog::has_heirs(session, table.name)?
+        {
+            return Err(sql::row_dropped());
+        }
+        kept.batches.iter().try_for_each(|batch| rounding::refuse(session, table.schema, batch))?;
     }
     Ok(())
 }
 
+/// Gives the latest rows, and how many the table took in all.
 fn copy(
     session: &mut Session,
     &Loadable { name, schema, is_new }: &Loadable<'_>,
     batches: &mut Peekable<&mut dyn Iterator<Item = Result<Batch>>>,
-) -> Result<()> {
+) -> Result<(Kept, u64)> {
     // A foreign key is checked as each COPY ends, and a row may come long before the one that it refers to.
     let is_whole = !is_new && catalog::refers_to_itself(session, name)?;
     let is_binary = schema.columns.iter().all(types::is_binary);
@@ -61,7 +69,7 @@ fn copy(
         runtime.block_on(sending).map_err(failure)
     };
 
-    let mut kept = Kept::default();
+    let mut kept = Kept { keeps_all: rounding::is_possible(schema), ..Kept::default() };
     if is_binary {
         send(HEADER.into())?;
     }
@@ -73,10 +81,9 @@ fn copy(
     if is_binary {
         send(TRAILER.into())?;
     }
-    runtime
-        .block_on(sink.finish())
-        .map(drop)
-        .map_err(|fault| kept.blame(&fault, schema).unwrap_or_else(|| failure(fault)))
+    let stored = runtime.block_on(sink.finish());
+    let stored = stored.map_err(|fault| kept.blame(&fault, schema).unwrap_or_else(|| failure(fault)))?;
+    Ok((kept, stored))
 }
 
 fn as_text(batch: &Batch, schema: &Schema) -> Vec<u8> {
@@ -117,11 +124,13 @@ struct Kept {
     batches: VecDeque<Arc<Batch>>,
     bytes: usize,
     rows_before: usize,
+    /// They are to be checked when the COPY has ended.
+    keeps_all: bool,
 }
 
 impl Kept {
     fn push(&mut self, batch: Arc<Batch>) {
-        while let Some(oldest) = self.batches.pop_front_if(|_| self.bytes >= KEPT_BYTES) {
+        while let Some(oldest) = self.batches.pop_front_if(|_| !self.keeps_all && self.bytes >= KEPT_BYTES) {
             self.bytes -= oldest.bytes().len();
             self.rows_before += oldest.len();
         }

@@ -4,6 +4,7 @@ mod catalog;
 mod faults;
 mod load;
 mod read;
+mod rounding;
 mod session;
 mod tls;
 mod types;
@@ -216,6 +217,12 @@ impl Database for Postgres {
             }
             _ => format!("{left} IS DISTINCT FROM {right}"),
         }
+    }
+
+    fn may_drop_rows(&mut self, quoted: &str) -> Result<bool> {
+        let sql = "SELECT relhasrules OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)
+            FROM pg_class c WHERE oid = to_regclass($1)";
+        self.0.value(sql, &[quoted])
     }
 
     fn insert_modifier(&self) -> &'static str {

@@ -78,7 +78,7 @@ pub fn column_for(source: &Column, is_key: bool) -> Mapped {
 }
 
 pub fn holds(column: &Column, other: &Column) -> bool {
-    if !is_binary(column) {
+    if !is_binary(column) || (column.kind == Type::Interval && declared(column) != "interval") {
         return declared(column) == declared(other);
     }
     column.kind.holds(other.kind) && (!is_padded(column) || is_padded(other))

@@ -20,10 +20,11 @@ pub fn load(session: &Session, table: &Loadable<'_>, batches: &mut dyn Iterator<
     let columns = &table.schema.columns;
     // FAIL needs no statement journal, and leaves a count that points to the row at fault. But it would also override
     // what a trigger's own statements do on a conflict.
-    let (verb, most) = match table.is_new || !has_triggers(session, table.name)? {
-        true => ("INSERT OR FAIL", CELLS_PER_STATEMENT.div_ceil(columns.len())),
-        false => ("INSERT", 1),
-    };
+    let (verb, most) =
+        match table.is_new || !has_triggers(session, table.name)? || settles_conflicts(session, table.name)? {
+            true => ("INSERT OR FAIL", CELLS_PER_STATEMENT.div_ceil(columns.len())),
+            false => ("INSERT", 1),
+        };
     let names = columns.iter().map(|column| quote(&column.name)).collect::<Vec<_>>().join(", ");
     let row = format!("({})", vec!["?"; columns.len()].join(","));
     let insert = |rows| format!("{verb} INTO {} ({names}) VALUES {}", table.name, vec![&row[..]; rows].join(","));
@@ -42,8 +43,18 @@ pub fn load(session: &Session, table: &Loadable<'_>, batches: &mut dyn Iterator<
     Ok(())
 }
 
-fn has_triggers(session: &Session, quoted: &str) -> Result<bool> {
-    let tables = session.rows("SELECT tbl_name FROM sqlite_schema WHERE type = 'trigger'", [], |row| row.get(0))?;
+pub fn has_triggers(session: &Session, quoted: &str) -> Result<bool> {
+    is_in_schema(session, quoted, "type = 'trigger'")
+}
+
+/// By an ON CONFLICT clause, which can drop the new row or an old one.
+pub fn settles_conflicts(session: &Session, quoted: &str) -> Result<bool> {
+    is_in_schema(session, quoted, "type = 'table' AND (sql LIKE '%CONFLICT%REPLACE%' OR sql LIKE '%CONFLICT%IGNORE%')")
+}
+
+fn is_in_schema(session: &Session, quoted: &str, condition: &str) -> Result<bool> {
+    let tables =
+        session.rows(&format!("SELECT tbl_name FROM sqlite_schema WHERE {condition}"), [], |row| row.get(0))?;
     Ok(tables.iter().any(|table: &String| super::quote_table(table).eq_ignore_ascii_case(quoted)))
 }
 
@@ -76,7 +87,7 @@ impl Writer<'_> {
         }
         let (error, done) = match statement.raw_execute() {
             Ok(done) if done == rows.len() => return Ok(()),
-            Ok(_) => (Error::new("A trigger or an ON CONFLICT clause of the table dropped this row. Remove it."), 0),
+            Ok(_) => (sql::row_dropped(), 0),
             Err(fault) if fault.sqlite_error_code() != Some(ffi::ErrorCode::ConstraintViolation) => {
                 return Err(failure(fault));
             }

@@ -102,6 +102,14 @@ impl Database for Sqlite {
         self.session.execute(sql)
     }
 
+    fn on_conflict(&mut self, quoted: &str) -> Result<&'static str> {
+        Ok(if load::settles_conflicts(&self.session, quoted)? { " OR ABORT" } else { "" })
+    }
+
+    fn may_drop_rows(&mut self, quoted: &str) -> Result<bool> {
+        load::has_triggers(&self.session, quoted)
+    }
+
     fn script(&mut self, sql: &str) -> Result<u64> {
         self.session.script(sql)
     }

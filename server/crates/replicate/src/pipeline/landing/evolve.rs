@@ -64,10 +64,10 @@ fn adjust(
     let (own, destination) = (&source.columns[position], site.destination);
     let nullable = present.nullable || (wanted.column.nullable && !site.is_adopted);
     let key_columns = if source.key.contains(&position) { source.key.len() } else { 0 };
-    if source.is_guessed && !destination.holds(present, &wanted.column) {
+    if source.is_guessed && !own.is_blank && !destination.holds(present, &wanted.column) {
         *wanted = destination.column_for(&Column::new(&own.name, present.kind.or(own.kind)), key_columns);
     }
-    let holds = destination.holds(present, &wanted.column);
+    let holds = own.is_blank || destination.holds(present, &wanted.column);
     if holds || site.is_adopted {
         let caveat =
             format!("The table has it as {}, so a value that does not fit stops the run.", present.type_name());

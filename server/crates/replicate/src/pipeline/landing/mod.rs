@@ -36,7 +36,9 @@ pub struct Site<'a> {
 impl Landing {
     pub fn plan(source: &Schema, site: &Site<'_>, settings: &Replication, deletes_softly: bool) -> Result<Self> {
         let mut wanted = source.clone();
-        if deletes_softly {
+        // A row that comes back loses its mark, however this run treats deletes.
+        let has_marks = site.existing.is_some_and(|existing| existing.schema.find(DELETED_AT).is_some());
+        if deletes_softly || (has_marks && source.find(DELETED_AT).is_none()) {
             wanted.columns.push(Column::new(DELETED_AT, Type::TimestampTz(6)));
         }
         check_names(&wanted, site.destination)?;
@@ -49,10 +51,10 @@ impl Landing {
         for (position, column) in wanted.columns.iter().enumerate() {
             let is_key = wanted.key.contains(&position);
             let nullable = !is_key && (column.nullable || (settings.zero_dates_as_null && screens(column)));
-            mapped.push(
-                site.destination
-                    .column_for(&Column { nullable, ..column.clone() }, if is_key { wanted.key.len() } else { 0 }),
-            );
+            mapped.push(site.destination.column_for(
+                &Column { nullable, is_blank: false, ..column.clone() },
+                if is_key { wanted.key.len() } else { 0 },
+            ));
         }
         site.destination.fit_row(&mut mapped, &wanted.key);
         let as_made: Vec<Column> = mapped.iter().map(|mapped| mapped.column.clone()).collect();

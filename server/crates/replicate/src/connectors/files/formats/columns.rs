@@ -106,6 +106,7 @@ impl Columns {
     pub fn schema(&self) -> Schema {
         let columns = self.columns.iter().map(|(name, kind, nullable)| Column {
             nullable: *nullable,
+            is_blank: kind.is_none(),
             ..Column::new(name, kind.unwrap_or(Type::Text(None)))
         });
         Schema { columns: columns.collect(), key: Vec::new(), is_guessed: self.is_guessed }
