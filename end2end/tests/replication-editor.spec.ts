@@ -258,7 +258,7 @@ test("a clone's new source is checked for the tasks' tables", async ({ page, ser
   await ui.field(dialog, "Tasks").uncheck();
   await expect(dialog.getByRole("status")).toHaveText("kiosk can be read.");
   await ui.field(dialog, "Tasks").check();
-  await ui.button(dialog, "Clone anyway").click();
+  await ui.button(dialog, "Clone job anyway").click();
   await ui.chooseOption(page, "prices-copy", "Edit");
   await expect(task(page, "stores")).toContainText("Not in the source");
   await expect(task(page, "items")).toContainText("Replaces the rows");

@@ -43,7 +43,7 @@ pub fn CloneDialog(job: JobSpec, on_close: Callback<()>) -> impl IntoView {
     let is_unready =
         move || check.get() == Check::Waiting || outcome.read().connections().any(|(_, name)| name.is_empty());
     let confirm = Memo::new(move |_| {
-        String::from(if matches!(check.get(), Check::Failed(_)) { "Clone anyway" } else { "Clone job" })
+        String::from(if matches!(check.get(), Check::Failed(_)) { "Clone job anyway" } else { "Clone job" })
     });
     let replicates = job.replicate.is_some();
     let ends_fields =
