@@ -1,0 +1,130 @@
+//! What a clone takes from its original.
+
+use serde::{Deserialize, Serialize};
+
+use super::JobSpec;
+use crate::{name::folded, replication::Replication};
+
+/// A clone's name, and the parts that it takes besides its folder, description, parameters, environment,
+/// shell, working directory, and for replication its mode, connections, check columns and exclusions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct CloneJob {
+    pub name: String,
+    #[serde(default = "yes")]
+    pub tasks: bool,
+    /// Jobs have no events, so there are none to copy.
+    #[serde(default = "yes")]
+    pub events: bool,
+    /// Priority, time-out, concurrency, warning exit codes, continue-on-error, leave-running, the log cap and the
+    /// other replication settings.
+    #[serde(default = "yes")]
+    pub settings: bool,
+    /// Another source. SQL tasks on the original's source move to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+    /// Another destination. SQL tasks on the original's destination move to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<String>,
+}
+
+impl CloneJob {
+    /// A copy of everything.
+    pub fn named(name: impl Into<String>) -> Self {
+        Self { name: name.into(), tasks: true, events: true, settings: true, from: None, to: None }
+    }
+}
+
+impl JobSpec {
+    pub fn cloned_as(&self, clone: &CloneJob) -> Self {
+        let settings = if clone.settings { self.clone() } else { Self::named("") };
+        let mut tasks = if clone.tasks { self.tasks.clone() } else { Vec::new() };
+        let replicate = self.replicate.as_ref().map(|original| {
+            let from = clone.from.as_ref().unwrap_or(&original.from);
+            let to = clone.to.as_ref().unwrap_or(&original.to);
+            // Or a statement that tidies up after the copy would go on changing the original's destination.
+            for connection in tasks.iter_mut().filter_map(|task| task.connection.as_mut()) {
+                let ends = [(&original.to, to), (&original.from, from)];
+                if let Some((_, new)) = ends.into_iter().find(|(old, _)| folded(old) == folded(connection)) {
+                    connection.clone_from(new);
+                }
+            }
+            Replication {
+                mode: original.mode,
+                from: from.clone(),
+                to: to.clone(),
+                check_columns: original.check_columns.clone(),
+                exclude_tables: original.exclude_tables.clone(),
+                exclude_columns: original.exclude_columns.clone(),
+                ..settings.replicate.clone().unwrap_or_default()
+            }
+        });
+        Self {
+            name: clone.name.clone(),
+            folder: self.folder.clone(),
+            description: self.description.clone(),
+            shell: self.shell.clone(),
+            working_dir: self.working_dir.clone(),
+            params: self.params.clone(),
+            env: self.env.clone(),
+            replicate,
+            tasks,
+            ..settings
+        }
+    }
+}
+
+fn yes() -> bool {
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::status::Priority;
+
+    fn original() -> JobSpec {
+        serde_json::from_str(
+            r#"{"name": "a", "folder": "ops", "priority": "HIGH", "timeout": "5m", "concurrency": 3,
+                "params": {"count": 3, "dry": true}, "tasks": [{"run": "true"}]}"#,
+        )
+        .unwrap()
+    }
+
+    fn choices(tasks: bool, settings: bool) -> CloneJob {
+        CloneJob { tasks, settings, ..CloneJob::named("b") }
+    }
+
+    #[test]
+    fn a_full_clone_differs_only_in_name() {
+        assert_eq!(original().cloned_as(&choices(true, true)), JobSpec { name: "b".into(), ..original() });
+    }
+
+    #[test]
+    fn a_clone_takes_its_statements_to_the_new_destination_and_keeps_its_selection() {
+        let job = |name, to, settings| -> JobSpec {
+            let text = format!(
+                r#"{{"name": "{name}", "tasks": [{{"sql": "a", "connection": "{to}"}}, {{"sql": "b", "connection": "log"}}],
+                    "replicate": {{"mode": "sync-all", "from": "erp", "to": "{to}", "exclude_columns": ["pin"]{settings}}}}}"#
+            );
+            serde_json::from_str(&text).unwrap()
+        };
+        let clone = |settings| CloneJob { to: Some("east".into()), ..choices(true, settings) };
+        let original = job("a", "west", r#", "parallel": 4"#);
+        assert_eq!(original.cloned_as(&clone(true)), job("b", "east", r#", "parallel": 4"#));
+        assert_eq!(original.cloned_as(&clone(false)), job("b", "east", ""));
+    }
+
+    #[test]
+    fn tasks_and_settings_are_separate_choices() {
+        let without_tasks = original().cloned_as(&choices(false, true));
+        assert_eq!((without_tasks.tasks.len(), without_tasks.priority), (0, Priority::High));
+
+        let JobSpec { folder, params, tasks, .. } = original();
+        assert_eq!(
+            original().cloned_as(&choices(true, false)),
+            JobSpec { folder, params, tasks, ..JobSpec::named("b") }
+        );
+    }
+}

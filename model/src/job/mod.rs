@@ -1,0 +1,198 @@
+//! Jobs: what users define, and the versions that are kept of it.
+
+mod clone;
+mod task;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+use uuid::Uuid;
+
+pub use self::{clone::CloneJob, task::Task};
+use crate::{
+    actor::Actor,
+    connection::ConnectionSpec,
+    name::folded,
+    replication::{Mode, Replication},
+    scalar::Scalar,
+    status::Priority,
+    time::{Period, Timestamp},
+};
+
+pub type JobId = u64;
+pub type Variables = BTreeMap<String, String>;
+
+pub const DEFAULT_FOLDER: &str = "main";
+pub const DEFAULT_LOG_CAP_MIB: u32 = 64;
+
+/// One immutable version of a job.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Job {
+    pub id: u64,
+    /// The same in every version. Destination tables name their owner by it.
+    pub uuid: Uuid,
+    pub version: u32,
+    pub saved_by: Actor,
+    pub saved_at: Timestamp,
+    pub spec: JobSpec,
+}
+
+/// A job's definition, the same in a job file and in the API.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct JobSpec {
+    /// Unique across folders, in any letter case.
+    pub name: String,
+    #[serde(default = "default_folder")]
+    pub folder: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    #[serde(default)]
+    pub priority: Priority,
+    /// How long one attempt may take, all its tasks together.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<Period>,
+    /// Deliveries of this job at once on each host.
+    #[serde(default = "default_concurrency")]
+    pub concurrency: u32,
+    /// The program and options, split at spaces, that get `-c` and a task's text. Default: `bash -e -o pipefail`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shell: Option<String>,
+    /// An absolute path. Default: the home directory of the user that Jobdeck runs as.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub working_dir: Option<String>,
+    /// Exit codes that make a task a warning instead of a failure.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<u32>))]
+    pub warning_exit_codes: Vec<u8>,
+    /// Go on to the next task after one fails. The run still ends as failed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub continue_on_error: bool,
+    /// Spare the processes that a task leaves behind when it ends.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub leave_running: bool,
+    /// How much of an attempt's output is kept, half from its head and half from its tail. Default: 64.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log_cap_mib: Option<u32>,
+    /// Parameters and their defaults. A task reads `region` as `$JOBDECK_PARAM_REGION`.
+    #[serde(default, deserialize_with = "variables", skip_serializing_if = "BTreeMap::is_empty")]
+    pub params: BTreeMap<String, String>,
+    #[serde(default, deserialize_with = "variables", skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
+    /// Makes it a replication job.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replicate: Option<Replication>,
+    #[serde(default)]
+    pub tasks: Vec<Task>,
+}
+
+/// `script`, or a replication job's mode.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub enum JobType {
+    Script,
+    Standard,
+    SyncAll,
+    LoadFolder,
+}
+
+impl JobType {
+    pub const ALL: &[Self] = Self::VARIANTS;
+}
+
+/// What `apply` takes and `export` gives.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct JobFile {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub connections: Vec<ConnectionSpec>,
+    #[serde(default)]
+    pub jobs: Vec<JobSpec>,
+}
+
+impl JobSpec {
+    /// A job with no tasks and every setting at its default.
+    pub fn named(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            folder: default_folder(),
+            description: String::new(),
+            priority: Priority::default(),
+            timeout: None,
+            concurrency: default_concurrency(),
+            shell: None,
+            working_dir: None,
+            warning_exit_codes: Vec::new(),
+            continue_on_error: false,
+            leave_running: false,
+            log_cap_mib: None,
+            params: Variables::new(),
+            env: Variables::new(),
+            replicate: None,
+            tasks: Vec::new(),
+        }
+    }
+
+    pub fn r#type(&self) -> JobType {
+        match self.replicate.as_ref().map(|replicate| replicate.mode) {
+            None => JobType::Script,
+            Some(Mode::Standard) => JobType::Standard,
+            Some(Mode::SyncAll) => JobType::SyncAll,
+            Some(Mode::LoadFolder) => JobType::LoadFolder,
+        }
+    }
+
+    /// Each field that names a connection, and the name.
+    pub fn connections(&self) -> impl Iterator<Item = (String, &str)> {
+        let ends = self.replicate.iter().flat_map(|ends| [("replicate.from", &ends.from), ("replicate.to", &ends.to)]);
+        let tasks = self.tasks.iter().enumerate().filter(|(_, task)| task.sql.is_some());
+        let tasks =
+            tasks.map(|(at, task)| (format!("tasks.{at}.connection"), task.connection.as_deref().unwrap_or_default()));
+        ends.map(|(field, name)| (field.into(), name.as_str())).chain(tasks)
+    }
+
+    pub fn uses(&self, connection: &str) -> bool {
+        self.connections().any(|(_, name)| folded(name) == folded(connection))
+    }
+
+    pub fn task_name(&self, position: usize) -> String {
+        self.tasks.get(position).and_then(Task::own_name).map_or_else(|| format!("task-{}", position + 1), String::from)
+    }
+}
+
+/// The environment variable in which a task finds a parameter.
+pub fn param_variable(param: &str) -> String {
+    format!("JOBDECK_PARAM_{}", param.to_ascii_uppercase())
+}
+
+fn default_folder() -> String {
+    DEFAULT_FOLDER.into()
+}
+
+fn default_concurrency() -> u32 {
+    1
+}
+
+pub(crate) fn variables<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Variables, D::Error> {
+    let values = BTreeMap::<String, Scalar>::deserialize(deserializer)?;
+    Ok(values.into_iter().map(|(name, value)| (name, value.0)).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn whole_numbers_and_switches_become_text() {
+        let job: JobSpec = serde_json::from_str(r#"{"name": "a", "params": {"count": 3, "dry": true}}"#).unwrap();
+        assert_eq!(job.params, Variables::from([("count".into(), "3".into()), ("dry".into(), "true".into())]));
+    }
+}
