@@ -27,7 +27,8 @@ pub fn options(run: &RunDetail) -> Option<AnyView> {
 
 pub fn differences(run: &RunDetail) -> AnyView {
     let of_task = |task: &TaskResult| {
-        let title = format!("Differences in {}", task.name);
+        let is_repaired = run.options.repair && !task.status.is_error();
+        let title = format!("{} in {}", if is_repaired { "Repaired" } else { "Differences" }, task.name);
         let lines = task.differences.iter().map(|text| view! { <li>{text.clone()}</li> }).collect_view();
         view! { <div class="differences"><h3>{title.clone()}</h3><ul aria-label=title.clone()>{lines}</ul></div> }
     };

@@ -10,7 +10,6 @@ use jobdeck_model::{
 use crate::{
     Result, Work, browse,
     pipeline::{self, Context, Ends, Planned, Turn},
-    stream::Alteration,
 };
 
 pub fn preview(work: &Work) -> Result<Vec<TablePreview>> {
@@ -36,16 +35,10 @@ pub fn preview(work: &Work) -> Result<Vec<TablePreview>> {
 fn fill_in(preview: &mut TablePreview, context: &Context<'_>, ends: &mut Ends, table: &Planned) -> Result<()> {
     let mut feed = pipeline::feed_for(table, context, &mut *ends.source)?;
     let Turn { prepared, landing, .. } = Turn::prepare(context, ends, table, &mut *feed, true)?;
-    let step = |alteration: &Alteration| match alteration {
-        Alteration::Add(column) => format!("Adds the column {}. ", column.name),
-        Alteration::Widen(column) => format!("Widens {} to {}. ", column.name, column.type_name()),
-        Alteration::AllowNull(column) => format!("Allows NULL in {}. ", column.name),
+    let steps = match &landing.target.alterations {
+        None => "Creates the table. ".into(),
+        Some(all) => all.iter().map(|alteration| format!("{alteration} ")).collect::<String>(),
     };
-    let steps = landing
-        .target
-        .alterations
-        .as_ref()
-        .map_or("Creates the table. ".into(), |all| all.iter().map(step).collect::<String>());
     preview.plan = format!("{steps}Each run {}.", prepared.manner);
     preview.sees_deletes = prepared.sees_deletes;
     let columns = landing.target.schema.columns.iter().zip(&landing.caveats).take(prepared.schema.columns.len());

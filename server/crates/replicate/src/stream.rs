@@ -1,5 +1,7 @@
 //! The one stream of changes that every source yields and every destination applies.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -110,6 +112,16 @@ impl Change {
         match self {
             Self::Insert(rows) | Self::Upsert(rows) | Self::Keep(rows) => Some(rows),
             _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Alteration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Add(column) => write!(f, "Adds the column {}.", column.name),
+            Self::Widen(column) => write!(f, "Widens {} to {}.", column.name, column.type_name()),
+            Self::AllowNull(column) => write!(f, "Allows NULL in {}.", column.name),
         }
     }
 }

@@ -49,7 +49,9 @@ impl<'a> Context<'a> {
 
     pub fn log(&self, level: Verbosity, table: &Planned, text: &str) {
         if level <= self.work.settings.verbosity && !text.is_empty() {
-            self.tell(Event::Log { level, text: format!("{}: {text}", table.name) });
+            let names_its_table = text.starts_with("In table");
+            let text = if names_its_table { text.into() } else { format!("{}: {text}", table.name) };
+            self.tell(Event::Log { level, text });
         }
     }
 

@@ -58,6 +58,12 @@ pub struct Route {
     pub outlier: Option<String>,
 }
 
+impl Route {
+    pub fn found_no_mark(&self) -> bool {
+        self.after.high.is_none()
+    }
+}
+
 type Parser = fn(&str) -> Option<Mark>;
 
 impl Check {

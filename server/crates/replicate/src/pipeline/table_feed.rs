@@ -11,7 +11,7 @@ use super::{
 use crate::{
     Error, Result,
     connectors::{Connection, Rows, Selection},
-    data::{Batch, Schema},
+    data::{Batch, Schema, Type},
     stream::{Change, DELETED_AT},
 };
 
@@ -151,7 +151,7 @@ impl Feed for TableFeed<'_> {
             schema: self.selection.schema.clone(),
             deletes_softly: self.deletes == Deletes::Soft,
             sees_deletes: self.deletes != Deletes::Ignore,
-            is_incremental: self.checked_by.is_some(),
+            is_incremental: self.checked_by.is_some() && !context.work.options.reload,
             manner,
         })
     }
@@ -173,6 +173,14 @@ impl Feed for TableFeed<'_> {
             .or(retains.then_some(Change::Retain))
             .map_or(Ok(()), |change| outlet.send(change))?;
         let mut remaining = outlet.send_all(kind, |rows| source.read(&selection, rows))?;
+        let is_unmarked = remaining > 0 && self.route.as_ref().is_some_and(Route::found_no_mark);
+        if let Some(check) =
+            self.check.as_ref().filter(|check| is_unmarked && matches!(check.column.kind, Type::Text(_)))
+        {
+            let cure = "Choose a time or a rising integer as the check column.";
+            let warning = format!("No {} is a time, so every row is read on every run. {cure}", check.column.name);
+            outlet.notes.warning.get_or_insert(warning);
+        }
         if retains {
             let keys = Selection { schema: schema.select(&schema.key), range: None, ..selection };
             remaining = outlet.send_all(Change::Keep, |rows| source.read(&keys, rows))?;

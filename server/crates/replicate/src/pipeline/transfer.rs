@@ -2,7 +2,7 @@
 
 use std::{sync::mpsc, thread};
 
-use jobdeck_model::replication::RowCounts;
+use jobdeck_model::replication::{RowCounts, Verbosity};
 
 use super::{
     Context, Ends, Landing, Meter, Planned, Site, Standing,
@@ -112,7 +112,7 @@ fn commit(context: &Context<'_>, ends: &mut Ends, moving: &mut [Moving<'_>]) -> 
         ends.destination.apply(&targets, &mut receiver.into_iter())
     })
     .map_err(|error| moving.iter().fold(error, |error, each| each.feed.locate(error)))?;
-    moving.iter_mut().zip(&turns).zip(counts).for_each(|((each, turn), counts)| each.record(turn, counts));
+    moving.iter_mut().zip(&turns).zip(counts).for_each(|((each, turn), counts)| each.record(context, turn, counts));
     Ok(())
 }
 
@@ -136,7 +136,10 @@ fn send(
 }
 
 impl Moving<'_> {
-    fn record(&mut self, turn: &Turn, committed: RowCounts) {
+    fn record(&mut self, context: &Context<'_>, turn: &Turn, committed: RowCounts) {
+        for alteration in turn.landing.target.alterations.iter().flatten() {
+            context.log(Verbosity::Quiet, self.table, &alteration.to_string());
+        }
         self.commits += 1;
         let result = &mut *self.result;
         result.counts += committed;

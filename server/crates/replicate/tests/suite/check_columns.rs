@@ -211,7 +211,8 @@ fn a_reload_replaces_the_rows() {
             .execute("INSERT INTO items VALUES (1, 'a', '2026-01-01'), (2, 'b', '2026-01-02'), (3, 'c', '2026-01-03')");
         work.succeeds();
         source.execute("DELETE FROM items WHERE id = 1; UPDATE items SET name = 'unseen' WHERE id = 2");
-        assert_eq!(work.changed(|work| work.options.reload = true).changes(), [0, 1, 1]);
+        let reload = work.changed(|work| work.options.reload = true);
+        assert_eq!((reload.changes(), reload.succeeds()[0].rows), ([0, 1, 1], 2));
         work.is_verified();
     });
 }
@@ -235,4 +236,11 @@ fn default_check_columns_apply_where_they_can() {
     );
     assert_eq!(work.succeeds().iter().map(|result| result.counts.read).collect::<Vec<_>>(), [1, 2, 2]);
     sync(&source, &destination, [checked("other", "updated")]).fails(&["column updated", "a time or an integer"]);
+}
+
+#[test]
+fn a_text_check_column_that_holds_no_time_is_reported() {
+    let source = Place::sqlite().with(ITEMS).with("INSERT INTO items VALUES (1, 'ant', NULL)");
+    let warning = sync(&source, &Place::sqlite(), [checked("items", "name")]).succeeds().remove(0).warning;
+    assert!(warning.unwrap().contains("No name is a time"));
 }

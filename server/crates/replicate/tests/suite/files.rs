@@ -73,8 +73,8 @@ fn a_mistake_in_a_url_is_named_and_shows_no_secret() {
         (local.and("header=0").url, "`header` takes"),
         (bucket.and("Rest0fTheKey=").url, "an unknown option."),
         (bucket.url.replace("secret_access_key", "session_token"), "S3 needs credentials"),
-        (format!("{}x", bucket.url), "SignatureDoesNotMatch"),
-        (bucket.url.replace("s3://", "s3://missing-"), "NoSuchBucket"),
+        (format!("{}x", bucket.url), "the secret key is wrong"),
+        (bucket.url.replace("s3://", "s3://missing-"), "no such bucket"),
     ] {
         let error = browse::tables(&url).unwrap_err().to_string();
         assert!(error.contains(expected) && !error.contains(secret) && !error.contains("Rest0f"), "{error}");

@@ -267,3 +267,18 @@ fn a_sql_task_runs_in_the_servers_own_time_zone() {
     let mysql = Place::mysql().with("CREATE TABLE t (at TIMESTAMP); INSERT INTO t VALUES ('2026-01-01 05:30')");
     assert_eq!([postgres.rows("t"), mysql.rows("t")], [["2026-01-01 00:00:00+00:00"]; 2]);
 }
+
+#[test]
+fn a_files_decimals_are_numbers_in_mysql_and_a_change_of_shape_is_logged() {
+    let (source, destination) = (Place::folder("csv"), Place::mysql());
+    let write = |text| std::fs::write(source.folder.path().join("t.csv"), text).unwrap();
+    let work = sync(&source, &destination, []);
+    write("id,price\n1,1.50\n2,2.25\n");
+    work.succeeds();
+    assert_eq!(destination.schema("t").columns[1].kind, Type::Decimal(Some((18, 2))));
+
+    write("id,price\nx1,1.5\n");
+    let (outcome, events) = work.attempt();
+    assert!(events.iter().any(|event| matches!(event, Event::Log { text, .. } if text == "t: Widens id to longtext.")));
+    assert_eq!(outcome.unwrap()[0].rows, 1);
+}

@@ -106,9 +106,10 @@ fn nearest(kind: Type) -> Choice {
         Type::Decimal(Some((precision, scale))) if precision <= DECIMAL_DIGITS.0 && scale <= DECIMAL_DIGITS.1 => {
             (SqlType::Decimal { precision: precision.max(scale), scale, is_unsigned: false }, None)
         }
-        Type::Decimal(_) => {
-            (SqlType::LONGTEXT, Some("MySQL's decimals have too few digits for this type, so it is kept as text."))
-        }
+        Type::Decimal(_) => (
+            SqlType::LONGTEXT,
+            Some("No decimal of MySQL keeps every number of this type as it is written, so it is kept as text."),
+        ),
         Type::Text(Some(most)) if most <= LONGEST_VARCHAR => (SqlType::Text(Size::Varying(most)), None),
         Type::Text(most) => {
             (SqlType::Text(Size::Long(most.map_or(4, |most| Size::long_for(u64::from(most) * 4)))), None)

@@ -67,6 +67,14 @@ pub fn connect(bucket: Bucket, options: &Options) -> Result<(Box<dyn Storage>, O
     Ok((Box::new(s3), only_file))
 }
 
+/// By S3's error code.
+const CURES: [(&str, &str); 4] = [
+    ("SignatureDoesNotMatch", "the secret key is wrong. Check `secret_access_key`."),
+    ("InvalidAccessKeyId", "the access key is unknown. Check `access_key_id`."),
+    ("NoSuchBucket", "there is no such bucket. Check its name, or create it."),
+    ("AccessDenied", "access is denied. Check the key's permissions."),
+];
+
 impl S3 {
     fn key(&self, path: &str) -> Result<Path> {
         Path::parse(joined(&self.bucket.prefix, path)).map_err(|fault| Error::usage(format!("S3 refuses it: {fault}")))
@@ -82,9 +90,12 @@ impl S3 {
         let request = format!("{doing} s3://{}/{key}", self.bucket.name);
         self.trace.iter().for_each(|trace| trace(&request));
         self.runtime.block_on(act(&key)).map_err(|fault| {
-            // S3 quotes the request when it rejects a signature.
-            let secrets = self.bucket.token.iter().chain([&self.bucket.secret]);
             let message = Error::caused(format!("Cannot {request}"), &fault).to_string();
+            if let Some((_, cure)) = CURES.iter().find(|(code, _)| message.contains(&format!("<Code>{code}</Code>"))) {
+                return Error::new(format!("Cannot {request}: {cure}"));
+            }
+            // S3 may quote the request in its answer.
+            let secrets = self.bucket.token.iter().chain([&self.bucket.secret]);
             Error::new(secrets.fold(message, |message, secret| message.replace(secret, "***")))
         })
     }
