@@ -24,8 +24,12 @@ scene("open, filter, sort and jump", async ({ page }) => {
   await filter(page, "");
   await expectShown(page, everything);
 
-  await expect(page.getByRole("columnheader")).toHaveCount(facts.sorted.length / 2);
-  for (const slice of facts.sorted) {
+  // The grid leaves out the columns that its width has no room for.
+  const shown = await page.getByRole("columnheader").evaluateAll((titles) => titles.map((each) => each.dataset.column));
+  const orders = facts.sorted.filter((slice) => shown.includes(slice.sort.replace("-", "")));
+  expect(orders.length).toBe(2 * shown.length);
+  expect(shown.length).toBeGreaterThanOrEqual(12);
+  for (const slice of orders) {
     report.figure("Sort to paint, ms", await sort(page, slice.sort, facts.sorted), slice.sort);
     await expectShown(page, slice);
   }
