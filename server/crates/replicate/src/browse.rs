@@ -48,17 +48,8 @@ pub fn sample(url: &str, task: &Task) -> Result<TableSample> {
     let relation = pipeline::relation(task, &source.tables()?)?;
     let schema = source.describe(&relation)?;
     let selection = Selection { relation, schema, filter: task.filter.clone(), range: None, limit: Some(SAMPLE_ROWS) };
-    let rows = first_rows(|rows| source.read(&selection, rows))?;
+    let rows = Rows::gather(|rows| source.read(&selection, rows))?;
     Ok(described(&selection.schema, &rows, &*source))
-}
-
-pub(crate) fn first_rows(read: impl FnOnce(&mut Rows<'_>) -> Result<()>) -> Result<Batch> {
-    let mut all = Batch::default();
-    let mut keep = |batch: Batch| {
-        batch.rows().for_each(|row| all.push_row(row));
-        Ok(())
-    };
-    Rows::collect(None, &mut keep, read).map(|()| all)
 }
 
 pub(crate) fn described(schema: &Schema, rows: &Batch, source: &dyn Connection) -> TableSample {

@@ -9,6 +9,7 @@ use jobdeck_model::{
 
 use crate::{
     Result, Work, browse,
+    connectors::Rows,
     pipeline::{self, Context, Ends, Planned, Turn},
 };
 
@@ -47,7 +48,7 @@ fn fill_in(preview: &mut TablePreview, context: &Context<'_>, ends: &mut Ends, t
         .collect();
 
     preview.sample = Some(browse::described(&prepared.schema, &Default::default(), &*ends.source));
-    let rows = browse::first_rows(|rows| feed.sample(&mut *ends.source, browse::SAMPLE_ROWS, rows))?;
+    let rows = Rows::gather(|rows| feed.sample(&mut *ends.source, browse::SAMPLE_ROWS, rows))?;
     preview.sample = Some(browse::described(&prepared.schema, &rows, &*ends.source));
     landing.rows(rows, &mut 0).map(drop)
 }

@@ -5,7 +5,11 @@ mod mysql;
 mod postgres;
 mod sqlite;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
 
 use jobdeck_model::replication::RowCounts;
 
@@ -192,6 +196,16 @@ impl<'a> Rows<'a> {
         if rows.batch.is_empty() { Ok(()) } else { (rows.take)(rows.batch) }
     }
 
+    /// All that `read` gives, as one batch. For a few rows only.
+    pub fn gather(read: impl FnOnce(&mut Rows<'_>) -> Result<()>) -> Result<Batch> {
+        let mut all = Batch::default();
+        let mut keep = |batch: Batch| {
+            batch.rows().for_each(|row| all.push_row(row));
+            Ok(())
+        };
+        Rows::collect(None, &mut keep, read).map(|()| all)
+    }
+
     /// Whether `end_row` would hand the batch on, and so might block.
     #[inline]
     pub fn is_full(&self) -> bool {
@@ -206,6 +220,21 @@ impl<'a> Rows<'a> {
         }
         let next = Batch::with_capacity(self.batch.bytes().len().min(BATCH_BYTES) + 4096);
         (self.take)(std::mem::replace(&mut self.batch, next))
+    }
+}
+
+/// Tries to take a lock until that works. None if it has not within `patience`.
+fn wait_for_lock<T>(
+    patience: Duration,
+    pause: Duration,
+    mut take: impl FnMut() -> Result<Option<T>>,
+) -> Result<Option<T>> {
+    let started = Instant::now();
+    loop {
+        match take()? {
+            None if started.elapsed() < patience => thread::sleep(pause),
+            outcome => return Ok(outcome),
+        }
     }
 }
 

@@ -58,6 +58,11 @@ impl Batch {
         })
     }
 
+    /// The first cell of the first row, which is of type `kind`.
+    pub fn first_value(&self, kind: Type) -> Option<Value<'_>> {
+        Some(Value::decode(self.rows().next()?.cells().next()?, kind))
+    }
+
     #[inline]
     pub fn push_row(&mut self, row: Row<'_>) {
         self.bytes.extend_from_slice(row.0);

@@ -36,10 +36,8 @@ impl Batch {
             Value::Decimal(_) | Value::Float32(_) | Value::Float64(_) if is_integer => text = number_text(value)?,
             _ => value.write_text(&mut text),
         }
-        let mut parsed = Self::default();
-        parsed.begin_row(1);
-        parsed.push_parsed(&text, kind)?;
-        let result = Value::decode(parsed.rows().next()?.cells().next()?, kind);
+        let parsed = Self::parsed(&text, kind)?;
+        let result = parsed.first_value(kind)?;
         // Parsing a float rounds; it is exact only if the float spells the same number.
         if matches!(kind, Type::Float32 | Type::Float64) && number_text(result)? != number_text(value)? {
             return None;

@@ -4,13 +4,11 @@ use super::{
 };
 
 fn only_value(batch: &Batch, kind: Type) -> Value<'_> {
-    Value::decode(batch.rows().next().unwrap().cells().next().unwrap(), kind)
+    batch.first_value(kind).unwrap()
 }
 
 fn parsed(text: &str, kind: Type) -> Option<Batch> {
-    let mut batch = Batch::default();
-    batch.begin_row(1);
-    batch.push_parsed(text.as_bytes(), kind).map(|()| batch)
+    Batch::parsed(text.as_bytes(), kind)
 }
 
 fn rewritten(text: &str, kind: Type) -> Option<String> {

@@ -60,6 +60,13 @@ impl Value<'_> {
 }
 
 impl Batch {
+    /// One row, whose only cell is what `push_parsed` makes of the text.
+    pub fn parsed(text: &[u8], kind: Type) -> Option<Self> {
+        let mut batch = Self::default();
+        batch.begin_row(1);
+        batch.push_parsed(text, kind).map(|()| batch)
+    }
+
     /// Adds the value that `text` spells. None if it spells none of that sort; limits of length, digits and fractions
     /// of a second are not checked. `text` is UTF-8 if `kind` is `Text` or `Json`.
     #[inline]

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Error, Result,
     connectors::{Connection, End, Mark, Range, Rows, Scale, Selection},
-    data::{Batch, Column, Type, Value, calendar::MICROS_PER_DAY},
+    data::{Batch, Column, Type, calendar::MICROS_PER_DAY},
     sql::marks,
 };
 
@@ -151,12 +151,8 @@ impl Check {
             return Ok((greatest.map(Saved), None));
         };
         let range = Some(self.range(Some(now + Mark::from(MICROS_PER_DAY)), None, false));
-        let (far, mut outlier) = (Selection { range, limit: Some(1), ..selection.clone() }, None);
-        let mut note = |batch: Batch| {
-            outlier = batch.rows().next().map(|row| row.describe(&selection.schema));
-            Ok(())
-        };
-        Rows::collect(None, &mut note, |rows| source.read(&far, rows))?;
+        let far = Selection { range, limit: Some(1), ..selection.clone() };
+        let outlier = Rows::gather(|rows| source.read(&far, rows))?.rows().next().map(|row| row.describe(&far.schema));
         Ok((self.extreme(source, selection, End::Greatest, None, Some(now))?.map(Saved), outlier))
     }
 
@@ -190,10 +186,8 @@ fn open_transactions(source: &mut dyn Connection, is_worth_waiting: bool) -> Res
 }
 
 fn time_mark(text: &str) -> Option<Mark> {
-    let (mut batch, kind) = (Batch::default(), Type::TimestampTz(6));
-    batch.begin_row(1);
-    batch.push_parsed(text.as_bytes(), kind)?;
-    marks::of(Value::decode(batch.rows().next()?.cells().next()?, kind))
+    let kind = Type::TimestampTz(6);
+    marks::of(Batch::parsed(text.as_bytes(), kind)?.first_value(kind)?)
 }
 
 impl TryFrom<String> for Saved {

@@ -54,11 +54,5 @@ pub fn extreme(database: &mut dyn Database, selection: &Selection, end: End) -> 
 
 /// The rows of a query that has one at most.
 pub fn first(database: &mut dyn Database, schema: &Schema, from: &str) -> Result<Batch> {
-    let mut found = Batch::default();
-    let mut keep = |batch| {
-        found = batch;
-        Ok(())
-    };
-    Rows::collect(None, &mut keep, |rows| database.read(schema, from, rows))?;
-    Ok(found)
+    Rows::gather(|rows| database.read(schema, from, rows))
 }

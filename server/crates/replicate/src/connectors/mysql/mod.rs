@@ -13,13 +13,10 @@ mod session;
 mod transactions;
 mod types;
 
-use std::{
-    thread,
-    time::{Duration, Instant},
-};
+use std::time::Duration;
 
 use self::{session::Session, types::SqlType};
-use super::{Existing, LOCK_PATIENCE, Listed, Mapped, Mark, Naming, Options, Relation, Rows, Scale};
+use super::{Existing, LOCK_PATIENCE, Listed, Mapped, Mark, Naming, Options, Relation, Rows, Scale, wait_for_lock};
 use crate::{
     Error, Result,
     data::{
@@ -112,14 +109,9 @@ impl Database for Mysql {
 
     fn lock(&mut self, table: &TableName) -> Result<bool> {
         // Waiting in the server would count against the command time-out.
-        let (sql, started) = (format!("SELECT GET_LOCK({}, 0)", self.lock_name(table)), Instant::now());
-        while self.0.query::<Option<u8>>(&sql)? != [Some(1)] {
-            if started.elapsed() > LOCK_PATIENCE {
-                return Ok(false);
-            }
-            thread::sleep(LOCK_POLL);
-        }
-        Ok(true)
+        let sql = format!("SELECT GET_LOCK({}, 0)", self.lock_name(table));
+        let take = || Ok((self.0.query::<Option<u8>>(&sql)? == [Some(1)]).then_some(()));
+        Ok(wait_for_lock(LOCK_PATIENCE, LOCK_POLL, take)?.is_some())
     }
 
     fn unlock(&mut self, table: &TableName) -> Result<()> {

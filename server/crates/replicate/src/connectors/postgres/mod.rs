@@ -10,13 +10,10 @@ mod tls;
 mod types;
 mod url;
 
-use std::{
-    thread,
-    time::{Duration, Instant},
-};
+use std::time::Duration;
 
 use self::session::Session;
-use super::{Existing, LOCK_PATIENCE, Listed, Mapped, Mark, Naming, Options, Relation, Rows};
+use super::{Existing, LOCK_PATIENCE, Listed, Mapped, Mark, Naming, Options, Relation, Rows, wait_for_lock};
 use crate::{
     Result,
     data::{Batch, Column, Schema, TableName, Type, calendar},
@@ -119,14 +116,8 @@ impl Database for Postgres {
     }
 
     fn lock(&mut self, table: &TableName) -> Result<bool> {
-        let started = Instant::now();
-        while !self.advisory("pg_try_advisory_lock", table)? {
-            if started.elapsed() > LOCK_PATIENCE {
-                return Ok(false);
-            }
-            thread::sleep(LOCK_POLL);
-        }
-        Ok(true)
+        let take = || Ok(self.advisory("pg_try_advisory_lock", table)?.then_some(()));
+        Ok(wait_for_lock(LOCK_PATIENCE, LOCK_POLL, take)?.is_some())
     }
 
     fn unlock(&mut self, table: &TableName) -> Result<()> {

@@ -5,11 +5,10 @@ use std::{
     io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use crate::{Error, Result};
+use crate::{Error, Result, connectors::wait_for_lock};
 
 pub const POLL: Duration = Duration::from_millis(5);
 
@@ -34,14 +33,8 @@ pub fn is_held(path: &Path) -> bool {
 impl LockFile {
     /// None if another holds it for all that time.
     pub fn take(path: PathBuf, patience: Duration) -> Result<Option<Self>> {
-        let started = Instant::now();
-        while started.elapsed() < patience {
-            match try_lock(&path).map_err(|fault| Error::caused(format!("Cannot lock {}", path.display()), &fault))? {
-                Some(file) => return Ok(Some(Self { path, _file: file })),
-                None => thread::sleep(POLL),
-            }
-        }
-        Ok(None)
+        let take = || try_lock(&path).map_err(|fault| Error::caused(format!("Cannot lock {}", path.display()), &fault));
+        Ok(wait_for_lock(patience, POLL, take)?.map(|file| Self { path, _file: file }))
     }
 }
 

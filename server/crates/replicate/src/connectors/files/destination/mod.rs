@@ -11,10 +11,7 @@ mod span;
 mod spill;
 mod stored;
 
-use std::{
-    thread,
-    time::{Duration, Instant},
-};
+use std::time::Duration;
 
 use jobdeck_model::replication::RowCounts;
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode_byte, utf8_percent_encode};
@@ -28,7 +25,7 @@ use super::{
 };
 use crate::{
     Error, Result,
-    connectors::{Destination, Existing, LOCK_PATIENCE, Mapped, Naming},
+    connectors::{Destination, Existing, LOCK_PATIENCE, Mapped, Naming, wait_for_lock},
     data::{Column, TableName},
     stream::{Change, Changes, Claim, ClaimUpdate, Target},
 };
@@ -74,15 +71,16 @@ impl Destination for Folder {
     }
 
     fn lock(&mut self, table: &TableName) -> Result<bool> {
-        let (folder, started) = (folder_name(&table.name)?, Instant::now());
-        while !self.locks.contains_key(&folder) {
-            match self.storage.try_lock(&folder)? {
-                Lock::Held(file) => _ = self.locks.insert(folder.clone(), file),
-                Lock::Busy if started.elapsed() >= LOCK_PATIENCE => return Ok(false),
-                Lock::Busy => thread::sleep(LOCK_POLL),
-            }
+        let folder = folder_name(&table.name)?;
+        if self.locks.contains_key(&folder) {
+            return Ok(true);
         }
-        Ok(true)
+        let take = || match self.storage.try_lock(&folder)? {
+            Lock::Held(file) => Ok(Some(file)),
+            Lock::Busy => Ok(None),
+        };
+        let held = wait_for_lock(LOCK_PATIENCE, LOCK_POLL, take)?;
+        Ok(held.map(|file| self.locks.insert(folder, file)).is_some())
     }
 
     fn unlock(&mut self, table: &TableName) -> Result<()> {
