@@ -5,6 +5,9 @@ use crate::{
     replication::{ALL_TABLES, RunOptions},
 };
 
+/// The one task of a run that removes a capture from its source.
+pub const TEARDOWN: &str = "teardown";
+
 impl Task {
     pub fn is_all_tables(&self) -> bool {
         self.table.as_deref() == Some(ALL_TABLES)
@@ -12,6 +15,11 @@ impl Task {
 }
 
 impl JobSpec {
+    /// Whether such a run streams changes until it is stopped.
+    pub fn streams(&self, options: &RunOptions) -> bool {
+        self.replicate.as_ref().is_some_and(|settings| settings.continuous) && !options.verify && !options.teardown
+    }
+
     /// Each task under its name. Unless a task places them, the tables that Sync All discovers come first.
     pub fn named_tasks(&self) -> Vec<Task> {
         let is_implied = self.r#type() == JobType::SyncAll && !self.tasks.iter().any(Task::is_all_tables);
@@ -24,6 +32,9 @@ impl JobSpec {
     /// A step is one process: a command, a statement, or tables and queries that follow each other.
     pub fn steps(&self, options: &RunOptions) -> Vec<Vec<Task>> {
         let tasks = self.named_tasks();
+        if options.teardown {
+            return vec![vec![Task { name: TEARDOWN.into(), table: Some(ALL_TABLES.into()), ..Task::default() }]];
+        }
         let asks_for_discovered = options.tasks.iter().any(|name| tasks.iter().all(|task| task.name != *name));
         let is_wanted = |task: &Task| {
             let is_chosen = options.tasks.is_empty() || options.tasks.contains(&task.name);

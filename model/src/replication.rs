@@ -8,7 +8,7 @@ use crate::{
     time::Period,
 };
 
-/// In a Sync All job, the task that stands for every table which has no task of its own.
+/// In Sync All and capture, the task that stands for every table which has no task of its own.
 pub const ALL_TABLES: &str = "*";
 /// Tables in it are listed without it.
 pub const DEFAULT_SCHEMA: &str = "public";
@@ -27,7 +27,7 @@ pub struct Replication {
     /// A table whose task names no check column uses the first of these that it has.
     #[serde(default, skip_serializing_if = "is_default")]
     pub check_columns: Vec<String>,
-    /// For Sync All: patterns such as `tmp_*` or `audit.*`.
+    /// For the task `*`: patterns such as `tmp_*` or `audit.*`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub exclude_tables: Vec<String>,
     /// Patterns such as `*password*` or `users.email`.
@@ -68,6 +68,9 @@ pub struct Replication {
     /// For Load Folder: a file with new content replaces the rows that it brought before, instead of adding to them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub corrections: bool,
+    /// For capture: a run goes on applying changes as they are made, until it is stopped.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub continuous: bool,
 }
 
 #[derive(
@@ -80,6 +83,8 @@ pub enum Mode {
     /// The tables and queries that the tasks name.
     #[default]
     Standard,
+    /// A snapshot of the tables that the tasks name, and from then on the changes that the source records.
+    Cdc,
     /// Every table that the source has when the run starts.
     SyncAll,
     /// Every matching file into one table, once.
@@ -167,6 +172,9 @@ pub struct RunOptions {
     /// With `verify`: make the destination equal.
     #[serde(skip_serializing_if = "is_default")]
     pub repair: bool,
+    /// Remove what capture has made in the source, instead of replicating.
+    #[serde(skip_serializing_if = "is_default")]
+    pub teardown: bool,
 }
 
 /// What was done to one table.
@@ -237,6 +245,34 @@ pub struct MappedColumn {
     pub destination_type: String,
     /// What the destination's type loses, or which values would stop the run.
     pub caveat: Option<String>,
+}
+
+/// Whether a source is ready for capture. Nothing has been changed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct CaptureCheck {
+    /// Each of these keeps a run from starting.
+    pub missing: Vec<Finding>,
+    /// Risks that do not, such as a source that would keep its log without limit.
+    pub warnings: Vec<Finding>,
+    /// What Jobdeck creates or changes in the source, each a phrase such as "the replication slot jobdeck_1f".
+    pub creates: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Finding {
+    /// Whole sentences.
+    pub problem: String,
+    /// The statement that puts it right, if there is one.
+    pub fix: Option<String>,
+}
+
+impl std::fmt::Display for Finding {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.problem)?;
+        self.fix.iter().try_for_each(|fix| write!(f, " Run: {fix}"))
+    }
 }
 
 impl Mode {

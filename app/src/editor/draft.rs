@@ -131,6 +131,7 @@ impl Draft {
             check_columns: if mode == Mode::LoadFolder { Vec::new() } else { settings.check_columns },
             exclude_tables: if mode == Mode::SyncAll { settings.exclude_tables } else { Vec::new() },
             corrections: settings.corrections && mode == Mode::LoadFolder,
+            continuous: settings.continuous && mode == Mode::Cdc,
             parallel: reader.optional_number("replicate.parallel", &self.parallel),
             batch_size: reader.optional_number("replicate.batch_size", &self.batch_size),
             command_timeout: timeout.and_then(|text| reader.note("replicate.command_timeout", text.parse())),

@@ -154,8 +154,10 @@ fn replication_settings(replication: &Replication) -> impl Iterator<Item = Strin
         allow_empty,
         zero_dates_as_null,
         corrections,
+        continuous,
     } = replication.clone();
     let settings = [
+        continuous.then(|| "continuous".to_owned()),
         parallel.map(|count| format!("{} at once", format::counted(count.into(), "table"))),
         schema.map(|schema| format!("schema {schema}")),
         (!prefix.is_empty()).then(|| format!("table prefix {prefix}")),

@@ -59,7 +59,7 @@ impl Purpose {
             reload: self == Self::Reload,
             take_over: self == Self::TakeOver,
             verify: self == Self::Verify,
-            repair: false,
+            ..RunOptions::default()
         }
     }
 }

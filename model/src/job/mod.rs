@@ -99,6 +99,7 @@ pub struct JobSpec {
 pub enum JobType {
     Script,
     Standard,
+    Cdc,
     SyncAll,
     LoadFolder,
 }
@@ -145,6 +146,7 @@ impl JobSpec {
         match self.replicate.as_ref().map(|replicate| replicate.mode) {
             None => JobType::Script,
             Some(Mode::Standard) => JobType::Standard,
+            Some(Mode::Cdc) => JobType::Cdc,
             Some(Mode::SyncAll) => JobType::SyncAll,
             Some(Mode::LoadFolder) => JobType::LoadFolder,
         }

@@ -2,7 +2,7 @@
 
 use super::{FieldError, Findings, MAX_TASKS, check_line};
 use crate::{
-    job::{JobSpec, JobType},
+    job::{JobSpec, JobType, Task},
     name,
     replication::{Mode, Replication, RunOptions},
 };
@@ -14,15 +14,18 @@ impl Findings {
         let field = |key: &str| format!("replicate.{key}");
         let mode = settings.mode;
         for (key, names, applies) in [
-            ("check_columns", &settings.check_columns, mode != Mode::LoadFolder),
-            ("exclude_tables", &settings.exclude_tables, mode == Mode::SyncAll),
+            ("check_columns", &settings.check_columns, matches!(mode, Mode::Standard | Mode::SyncAll)),
+            ("exclude_tables", &settings.exclude_tables, matches!(mode, Mode::SyncAll | Mode::Cdc)),
             ("exclude_columns", &settings.exclude_columns, true),
         ] {
             self.require(field(key), applies || names.is_empty(), format!("The mode {mode} has no such setting."));
             self.add(field(key), check_names(names));
         }
-        let corrections = mode == Mode::LoadFolder || !settings.corrections;
-        self.require(field("corrections"), corrections, format!("The mode {mode} has no such setting."));
+        for (key, is_set, owner) in
+            [("corrections", settings.corrections, Mode::LoadFolder), ("continuous", settings.continuous, Mode::Cdc)]
+        {
+            self.require(field(key), mode == owner || !is_set, format!("The mode {mode} has no such setting."));
+        }
         let parallel = settings.parallel.is_none_or(|count| (1..=MAX_PARALLEL).contains(&count));
         self.require(field("parallel"), parallel, format!("Use a number from 1 to {MAX_PARALLEL}."));
         for (key, number) in [("batch_size", settings.batch_size), ("rate_limit", settings.rate_limit)] {
@@ -51,7 +54,7 @@ pub fn check_options(job: &JobSpec, options: &RunOptions) -> Vec<FieldError> {
             }
             Some(_) => {}
             // Only the run can tell which tables there are.
-            None if job.r#type() == JobType::SyncAll => {
+            None if tasks.iter().any(Task::is_all_tables) => {
                 found.add("options.tasks", check_names(std::slice::from_ref(name)))
             }
             None => {
@@ -74,6 +77,15 @@ pub fn check_options(job: &JobSpec, options: &RunOptions) -> Vec<FieldError> {
     );
     found.require("options.repair", options.verify || !options.repair, "A repair is part of `verify`; set both.");
     found.require("options.reload", !(options.verify && options.reload), "A run cannot both verify and reload.");
+    let is_capture = job.r#type() == JobType::Cdc;
+    found.require("options.teardown", is_capture || !options.teardown, "Only capture makes anything in its source.");
+    let is_alone = !options.teardown || *options == RunOptions { teardown: true, ..RunOptions::default() };
+    found.require("options.teardown", is_alone, "A teardown takes no other option.");
+    found.require(
+        "options.tasks",
+        !is_capture || options.tasks.is_empty() || options.verify || options.reload,
+        "Capture applies each transaction to all its tables. Name tasks only to verify or reload them.",
+    );
     found.0
 }
 
@@ -94,5 +106,6 @@ mod tests {
         assert!(faults(r#"{"tasks": ["task-2"], "verify": true}"#).contains("no table to verify"));
         assert!(faults(r#"{"tasks": ["task-2"], "reload": true}"#).starts_with("options.reload"));
         assert!(faults(r#"{"repair": true}"#).starts_with("options.repair"));
+        assert!(faults(r#"{"teardown": true}"#).starts_with("options.teardown"));
     }
 }

@@ -30,6 +30,22 @@ impl Findings {
             found.task(task, job);
             found.0.into_iter().for_each(|fault| self.add(field(&fault.field), Err(fault.message)));
         }
+        if let Some(settings) = job.replicate.as_ref().filter(|_| job.r#type() == JobType::Cdc) {
+            self.capture_order(&job.tasks, settings.continuous);
+        }
+    }
+
+    /// A capture's tables are one step, and a continuous one never ends.
+    fn capture_order(&mut self, tasks: &[Task], is_continuous: bool) {
+        let rest = tasks.iter().enumerate().skip_while(|(_, task)| !task.is_replication());
+        let mut rest = rest.skip_while(|(_, task)| task.is_replication());
+        let fault = if is_continuous {
+            rest.next().zip(Some("Continuous capture does not end, so no task can follow its tables."))
+        } else {
+            rest.find(|(_, task)| task.is_replication())
+                .zip(Some("Captured tables go together. Put this with the others."))
+        };
+        fault.into_iter().for_each(|((at, _), message)| self.add(format!("tasks.{at}.name"), Err(message.into())));
     }
 
     /// The fields are the task's own keys.
@@ -49,9 +65,19 @@ impl Findings {
             ("query", JobType::LoadFolder) => {
                 return self.add(form, Err("Load Folder reads files, not a query.".into()));
             }
+            ("query", JobType::Cdc) => {
+                return self.add(form, Err("A source records the changes of tables, not of a query.".into()));
+            }
+            (_, JobType::Cdc) if task.filter.is_some() => {
+                let reason = "Capture cannot filter rows: a source's record of a change is not subject to its SQL.";
+                return self
+                    .add("filter", Err(format!("{reason} Use the mode standard, or a view in the destination.")));
+            }
+            (_, JobType::Cdc) if task.is_all_tables() => ("The task for all tables", &["deletes"]),
+            (_, JobType::Cdc) => ("A captured table", &["to", "columns", "key", "deletes"]),
             (_, JobType::SyncAll) if task.is_all_tables() => ("The task for all tables", &OF_ALL_TABLES),
             _ if task.is_all_tables() => {
-                return self.add(form, Err(format!("`{ALL_TABLES}` is for the mode sync-all. Name a table.")));
+                return self.add(form, Err(format!("`{ALL_TABLES}` is for the modes sync-all and cdc. Name a table.")));
             }
             (_, JobType::LoadFolder) => ("A Load Folder task", &["files", "columns", "key"]),
             _ => ("A table or query", &OF_ROWS),
@@ -180,6 +206,14 @@ mod tests {
                 r#"{"table": "t", "files": "*.csv"}, {"table": "u", "filter": "x"}, {"query": "q"}"#,
                 "1.filter 2.query",
             ),
+            (r#""mode": "cdc""#, r#"{"table": "*", "deletes": "soft"}, {"table": "t", "to": "u"}, {"run": "x"}"#, ""),
+            (
+                r#""mode": "cdc""#,
+                r#"{"table": "t", "filter": "x"}, {"query": "q"}, {"run": "x"}, {"table": "u", "check_column": "c"}"#,
+                "0.filter 1.query 3.check_column 3.name",
+            ),
+            (r#""mode": "cdc", "continuous": true"#, r#"{"run": "x"}, {"table": "t"}, {"run": "x"}"#, "2.name"),
+            (r#""continuous": true"#, "", "replicate.continuous"),
             (r#""shared": true"#, r#"{"table": "t", "deletes": "soft"}"#, "0.deletes"),
             (r#""exclude_tables": ["t"], "parallel": 0"#, "", "replicate.exclude_tables replicate.parallel"),
         ] {

@@ -90,8 +90,9 @@ pub fn story(run: &RunDetail) -> String {
     let times = [("Planned", row.planned_at), ("Started", row.started_at), ("Ended", row.finished_at)];
     facts.extend(times.into_iter().filter_map(|(title, time)| Some([title.into(), local(time?)])));
     facts.extend(run.relaunch_of.map(|earlier| ["Relaunch of".into(), format!("run {earlier}")]));
-    let RunOptions { tasks, reload, take_over, verify, repair } = &run.options;
-    let switches = [("reload", reload), ("take over", take_over), ("verify", verify), ("repair", repair)];
+    let RunOptions { tasks, reload, take_over, verify, repair, teardown } = &run.options;
+    let switches =
+        [("reload", reload), ("take over", take_over), ("verify", verify), ("repair", repair), ("teardown", teardown)];
     facts.extend(switches.into_iter().filter(|(_, is_on)| **is_on).map(|(name, _)| ["Option".into(), name.into()]));
     facts.extend(tasks.iter().map(|task| ["Only task".into(), task.clone()]));
     // Quoting keeps a value's line breaks and escape sequences from acting on the terminal.

@@ -48,6 +48,9 @@ pub struct Run {
     /// Verify, and make the destination equal
     #[arg(long)]
     repair: bool,
+    /// Remove what capture has made in the source, instead of replicating
+    #[arg(long)]
+    teardown: bool,
     /// Wait for the run to end, and exit with 1 unless it succeeded or warned
     #[arg(long)]
     wait: bool,
@@ -76,8 +79,8 @@ pub struct Targets {
 }
 
 pub async fn run(client: &Client, run: Run, output: Output) -> Result<(), Failure> {
-    let Run { tasks, reload, take_over, verify, repair, .. } = run;
-    let options = RunOptions { tasks, reload, take_over, verify: verify || repair, repair };
+    let Run { tasks, reload, take_over, verify, repair, teardown, .. } = run;
+    let options = RunOptions { tasks, reload, take_over, verify: verify || repair, repair, teardown };
     let submit = Submit { params: run.params.into_iter().collect(), priority: run.priority, at: run.at, options };
     let mut detail = accepted(client, &run.job, &submit).await?;
     if run.wait {

@@ -15,8 +15,9 @@ use crate::{
 };
 
 pub fn options(run: &RunDetail) -> Option<AnyView> {
-    let RunOptions { tasks, reload, take_over, verify, repair } = &run.options;
-    let flags = [(verify, "Verify"), (repair, "Repair"), (reload, "Reload"), (take_over, "Take over")];
+    let RunOptions { tasks, reload, take_over, verify, repair, teardown } = &run.options;
+    let flags =
+        [(verify, "Verify"), (repair, "Repair"), (reload, "Reload"), (take_over, "Take over"), (teardown, "Teardown")];
     let mut words: Vec<_> = flags.into_iter().filter(|(is_set, _)| **is_set).map(|(_, word)| word.to_owned()).collect();
     words.extend((!tasks.is_empty()).then(|| format!("Only {}", format::some_of(tasks))));
     let badge = |words: String| view! { <li class="badge">{words}</li> };

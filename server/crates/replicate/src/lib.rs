@@ -4,6 +4,7 @@
 //! into that stream.
 
 pub mod browse;
+pub mod capture;
 pub mod connectors;
 pub mod data;
 mod error;
@@ -25,6 +26,6 @@ pub use self::{
 
 /// Runs a SQL task's statements, and gives the rows that they changed.
 pub fn run_sql(url: &str, sql: &str, timeout: Option<Duration>) -> Result<u64> {
-    let options = connectors::Options { is_writer: true, timeout, trace: None };
+    let options = connectors::Options { is_writer: true, timeout, ..connectors::Options::default() };
     connectors::connect_database(&connectors::resolve(url)?, &options)?.script(sql)
 }

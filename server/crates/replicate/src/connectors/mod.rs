@@ -15,6 +15,7 @@ use jobdeck_model::replication::RowCounts;
 
 use crate::{
     Error, Result,
+    capture::{ChangeSource, Steps},
     data::{Batch, Column, Schema, TableName},
     sql::{Database, Sql},
     stream::{Changes, Claim, Target},
@@ -33,6 +34,9 @@ pub struct Options {
     pub timeout: Option<Duration>,
     /// Hears each statement.
     pub trace: Option<Trace>,
+    /// The run is a capture. A folder then keeps each table as an append-only log: `apply` adds a snapshot to it,
+    /// `apply_edits` adds changes, and `inspect` gives the source's columns and key without the log's own.
+    pub is_capture: bool,
 }
 
 pub type Trace = Arc<dyn Fn(&str) + Send + Sync>;
@@ -88,6 +92,10 @@ pub trait Destination: Send {
     fn claims(&mut self, table: &TableName) -> Result<Vec<Claim>>;
     /// Applies one transaction, whole or not at all, and gives for each table the rows that it really changed.
     fn apply(&mut self, targets: &[Target], changes: &mut Changes<'_>) -> Result<Vec<RowCounts>>;
+    /// The same for captured changes. The targets exist and need no alteration.
+    fn apply_edits(&mut self, _targets: &[Target], _steps: &mut Steps<'_>) -> Result<Vec<RowCounts>> {
+        Err(Error::usage("This destination cannot take captured changes."))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -264,6 +272,15 @@ pub fn connect_database(url: &str, options: &Options) -> Result<Box<dyn Database
         "file" | "s3" => return Err(Error::usage("This needs a database, and the connection is a folder.")),
         _ => return Err(Error::usage("A URL starts with postgres://, mysql://, sqlite:, file:, s3:// or env:.")),
     })
+}
+
+/// `name` is the capture's.
+pub fn connect_changes(url: &str, _name: &str, _options: &Options) -> Result<Box<dyn ChangeSource>> {
+    let url = resolve(url)?;
+    match scheme(&url) {
+        "file" | "s3" => Err(Error::usage("Files keep no record of their changes. Use another mode, or a database.")),
+        _ => Err(Error::usage("Changes cannot be captured from this kind of source.")),
+    }
 }
 
 fn scheme(url: &str) -> &str {

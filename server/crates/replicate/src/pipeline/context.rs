@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use jobdeck_model::replication::Verbosity;
+use jobdeck_model::replication::{Mode, Verbosity};
 
 use super::Planned;
 use crate::{
@@ -59,7 +59,8 @@ impl<'a> Context<'a> {
         let (settings, listener) = (&self.work.settings, self.listener.clone());
         let trace: Trace = Arc::new(move |text| listener(Event::Log { level: Verbosity::Verbose, text: text.into() }));
         let timeout = settings.command_timeout.map(|timeout| timeout.duration());
-        Options { is_writer, timeout, trace: (settings.verbosity == Verbosity::Verbose).then_some(trace) }
+        let trace = (settings.verbosity == Verbosity::Verbose).then_some(trace);
+        Options { is_writer, timeout, trace, is_capture: settings.mode == Mode::Cdc }
     }
 
     /// Runs a reader with the job's batch size and rate limit.

@@ -51,7 +51,7 @@ pub fn feed_for<'a>(
     source: &mut dyn Connection,
 ) -> Result<Box<dyn Feed + 'a>> {
     match context.work.settings.mode {
-        Mode::Standard | Mode::SyncAll => Ok(Box::new(TableFeed::new(table, context, source)?)),
+        Mode::Standard | Mode::Cdc | Mode::SyncAll => Ok(Box::new(TableFeed::new(table, context, source)?)),
         Mode::LoadFolder => Ok(Box::new(FolderFeed::new(table, context, source)?)),
     }
 }
