@@ -15,6 +15,7 @@ mod plan;
 pub mod replication;
 pub mod run;
 mod scalar;
+pub mod schedule;
 pub mod status;
 pub mod time;
 pub mod validation;
