@@ -6,6 +6,7 @@ mod jobs;
 mod logs;
 mod output;
 mod runs;
+mod schedule;
 mod sync;
 mod watch;
 
@@ -20,8 +21,9 @@ use crate::{
     serve::{self, Settings},
 };
 
-const AFTER_HELP: &str = "Commands other than serve, sync and verify reach the server at JOBDECK_URL with the token \
-in JOBDECK_TOKEN, or else the one that uses the data folder on this machine.
+const AFTER_HELP: &str =
+    "Commands other than serve, sync, verify, schedule and import reach the server at JOBDECK_URL \
+with the token in JOBDECK_TOKEN, or else the one that uses the data folder on this machine.
 
 Exit status: 0 done (warnings too), 1 the work failed or was refused, 2 bad usage or a bad file.";
 
@@ -49,6 +51,8 @@ enum Command {
     Sync(Box<sync::Sync>),
     /// Compare two sides row by row, without a server, and exit with 0 only if they are equal
     Verify(Box<sync::Verify>),
+    /// Print the coming times of a cron line, without a server
+    Schedule(schedule::Times),
 }
 
 #[derive(Subcommand)]
@@ -99,6 +103,7 @@ fn carry_out(cli: Cli) -> Result<(), Failure> {
         }
         Command::Sync(flags) => sync::sync(&flags, output),
         Command::Verify(flags) => sync::verify(&flags, output),
+        Command::Schedule(times) => schedule::print(times, output),
         Command::Client(command) => {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             runtime.block_on(ask_server(command, cli.data, output))

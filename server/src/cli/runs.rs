@@ -174,9 +174,14 @@ fn param(text: &str) -> Result<(String, String), String> {
 }
 
 fn time(text: &str) -> Result<Timestamp, String> {
+    time_in(text, &jiff::tz::TimeZone::system())
+}
+
+/// The zone is for a time without an offset.
+pub fn time_in(text: &str, zone: &jiff::tz::TimeZone) -> Result<Timestamp, String> {
     text.parse().or_else(|fault: String| {
         let local = text.parse::<jiff::civil::DateTime>().map_err(|_| fault)?;
-        let instant = jiff::tz::TimeZone::system().to_ambiguous_timestamp(local).unambiguous();
+        let instant = zone.to_ambiguous_timestamp(local).unambiguous();
         instant.map_err(|_| "the clocks change at that time; write it with its offset".to_owned())?.to_string().parse()
     })
 }

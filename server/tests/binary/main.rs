@@ -3,6 +3,7 @@
 mod bad_input;
 mod cli_jobs;
 mod cli_runs;
+mod cli_schedule;
 mod cli_sync;
 mod connections;
 mod crashes;
