@@ -275,9 +275,10 @@ pub fn connect_database(url: &str, options: &Options) -> Result<Box<dyn Database
 }
 
 /// `name` is the capture's.
-pub fn connect_changes(url: &str, _name: &str, _options: &Options) -> Result<Box<dyn ChangeSource>> {
+pub fn connect_changes(url: &str, name: &str, options: &Options) -> Result<Box<dyn ChangeSource>> {
     let url = resolve(url)?;
     match scheme(&url) {
+        "sqlite" => sqlite::connect_changes(&url, name, options),
         "file" | "s3" => Err(Error::usage("Files keep no record of their changes. Use another mode, or a database.")),
         _ => Err(Error::usage("Changes cannot be captured from this kind of source.")),
     }

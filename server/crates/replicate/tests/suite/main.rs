@@ -1,5 +1,6 @@
 //! Replication between real servers and files, which the tests start and make.
 
+mod capture;
 mod check_columns;
 mod conformance;
 mod existing_tables;

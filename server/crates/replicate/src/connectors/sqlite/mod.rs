@@ -1,5 +1,6 @@
 //! SQLite files, as source and as destination.
 
+mod capture;
 mod catalog;
 mod ddl;
 mod load;
@@ -11,6 +12,7 @@ mod types;
 
 use std::collections::HashMap;
 
+pub use self::capture::connect as connect_changes;
 use self::{locks::LockFile, session::Session};
 use super::{Existing, LOCK_PATIENCE, Listed, Mapped, Mark, Naming, Options, Relation, Rows, Scale};
 use crate::{

@@ -24,15 +24,18 @@ pub fn read(session: &Session, schema: &Schema, from: &str, rows: &mut Rows<'_>)
         rows.batch.begin_row(schema.columns.len());
         for (position, column) in schema.columns.iter().enumerate() {
             let value = row.get_ref_unwrap(position);
-            if (!column.nullable && matches!(value, ValueRef::Null))
-                || push(&mut rows.batch, value, column.kind).is_none()
-            {
+            if push_into(&mut rows.batch, value, column).is_none() {
                 return Err(misfit(value, column).in_column(&column.name).at_row(describe(row, schema)));
             }
         }
         rows.end_row()?;
     }
     Ok(())
+}
+
+#[inline]
+pub fn push_into(batch: &mut Batch, stored: ValueRef<'_>, column: &Column) -> Option<()> {
+    (column.nullable || !matches!(stored, ValueRef::Null)).then(|| push(batch, stored, column.kind))?
 }
 
 #[inline]

@@ -181,7 +181,20 @@ impl Session {
     /// Without a write-ahead log, a writer and a reader of one file shut each other out.
     pub fn blocks_own_reader(&self) -> Result<bool> {
         let is_read = hold(&READERS).contains(&self.path);
-        Ok(is_read && self.value::<String>("PRAGMA journal_mode", [])?.is_some_and(|mode| mode != "wal"))
+        Ok(is_read && !self.has_wal()?)
+    }
+
+    pub fn has_wal(&self) -> Result<bool> {
+        Ok(self.value::<String>("PRAGMA journal_mode", [])?.is_some_and(|mode| mode == "wal"))
+    }
+
+    /// A reader of a temporary copy of the file, which loses its name once it is open.
+    pub fn into_copy(mut self) -> Result<Self> {
+        let copy = tempfile::NamedTempFile::new().map_err(|fault| Error::caused("Cannot copy the file", &fault))?;
+        self.execute("PRAGMA query_only = OFF")?;
+        self.prepare("VACUUM INTO ?1")?.execute([copy.path().to_string_lossy()]).map_err(failure)?;
+        self.connection = Connection::open(copy.path()).map_err(failure)?;
+        self.configure().map_err(failure).map(|()| self)
     }
 }
 

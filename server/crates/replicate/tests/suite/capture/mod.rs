@@ -1,0 +1,3 @@
+//! Change Data Capture.
+
+mod sqlite_source;
