@@ -51,6 +51,8 @@ pub struct Target {
     pub has_rows: bool,
     /// Where a row would be removed, this column, `DELETED_AT`, gets this instant instead, unless it has one.
     pub soft_delete: Option<(usize, i64)>,
+    /// In a capture's snapshot, the sequence of its position, which a change log gives to each row.
+    pub snapshot_at: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -146,7 +146,7 @@ impl Sides<'_> {
         let (schema, all) = (&target.schema, Vec::from_iter(0..target.schema.columns.len()));
         let mut of_key = Fingerprint::of_key(schema, if schema.key.is_empty() { &all } else { &schema.key });
         let mut of_row = Fingerprint::of_key(schema, &all);
-        self.context.read(connection, if side == Side::Source { self.selection } else { &copy }, &mut |batch: Batch| {
+        let mut take = |batch: Batch| {
             let batch = if side == Side::Source { self.landing.rows(batch, &mut 0)? } else { batch };
             let mut cells = Vec::new();
             batch.rows().try_for_each(|row| {
@@ -155,6 +155,10 @@ impl Sides<'_> {
                 let is_live = target.soft_delete.is_none_or(|(column, _)| cells[column].is_none());
                 if is_live { visit(row, Hashes { key: of_key.hash(&cells), row: of_row.hash(&cells) }) } else { Ok(()) }
             })
-        })
+        };
+        match connection.as_folder().filter(|_| side == Side::Destination) {
+            Some(folder) => self.context.collect(&mut take, |rows| folder.read_table(&copy, rows)),
+            None => self.context.read(connection, if side == Side::Source { self.selection } else { &copy }, &mut take),
+        }
     }
 }

@@ -27,6 +27,9 @@ pub struct Manifest {
     /// The names and stamps of adopted files whose rows this commit has moved or deleted.
     pub superseded: Vec<(String, String)>,
     pub claims: Vec<Claim>,
+    /// The rows are a table's changes, and the parts are in their order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<Log>,
     /// As the storage has it. None if it is not there yet.
     #[serde(skip)]
     pub version: Option<String>,
@@ -43,6 +46,22 @@ pub struct Part {
     pub span: Option<(i64, i64)>,
     /// Someone else wrote it, before Jobdeck came.
     pub is_adopted: bool,
+    /// In a log, its columns, if they are not the present ones: a position in `Log::shapes`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shape: Option<usize>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Log {
+    /// The table whose changes these are.
+    pub table: Schema,
+    /// The number of the last row written.
+    pub sequence: u64,
+    /// How many rows came before the last truncate, and so no longer count.
+    pub before_start: u64,
+    /// The columns of older parts.
+    pub shapes: Vec<Schema>,
 }
 
 impl Manifest {
@@ -81,8 +100,10 @@ impl Folder {
                 .in_file(&path)
         })?;
         // Such text would go into another database's statements, and Jobdeck writes none here.
-        manifest.schema.columns.iter_mut().for_each(|column| column.native = None);
-        manifest.schema.key.retain(|&part| part < manifest.schema.columns.len());
+        for schema in manifest.log.iter_mut().map(|log| &mut log.table).chain([&mut manifest.schema]) {
+            schema.columns.iter_mut().for_each(|column| column.native = None);
+            schema.key.retain(|&part| part < schema.columns.len());
+        }
         Ok(Some(Manifest { version: Some(version), ..manifest }))
     }
 
@@ -95,11 +116,14 @@ impl Folder {
 
     /// `files` are those of the manifest's folder, by name.
     pub(super) fn pieces_of(&mut self, manifest: &Manifest, files: &[Entry]) -> Result<Vec<Piece>> {
-        let survey = Arc::new(Survey::own(&manifest.schema));
+        let own = |schema| Arc::new(Survey::own(schema));
+        let (present, older) =
+            (own(&manifest.schema), Vec::from_iter(manifest.log.iter().flat_map(|log| &log.shapes).map(own)));
         let piece = |part: &Part| match find(files, &part.name) {
             Some(entry) if part.is_adopted => self.survey(entry, None)?.ok_or_else(|| changed(&entry.path)),
             Some(entry) => {
-                Ok(Piece { entry: entry.clone(), file_type: manifest.file_type, sheet: None, survey: survey.clone() })
+                let survey = part.shape.and_then(|shape| older.get(shape)).unwrap_or(&present).clone();
+                Ok(Piece { entry: entry.clone(), file_type: manifest.file_type, sheet: None, survey })
             }
             None => Err(Error::new(format!(
                 "Its file {} is missing. If the table was being written just now, run again. Otherwise restore the \

@@ -25,6 +25,8 @@ use crate::{Error, Result, data::Schema};
 pub struct Folder {
     storage: Box<dyn Storage>,
     settings: Settings,
+    /// Tables are written as change logs.
+    is_capture: bool,
     /// The URL names this one file in the folder.
     only_file: Option<String>,
     /// Kept since a file is read twice, and from S3 that would be two downloads.
@@ -50,6 +52,7 @@ pub fn connect(url: &str, options: &Options) -> Result<Box<dyn Connection>> {
     Ok(Box::new(Folder {
         storage,
         settings,
+        is_capture: options.is_capture,
         only_file,
         last_opened: Cell::default(),
         surveyed: HashMap::new(),

@@ -78,6 +78,7 @@ impl Landing {
                 soft_delete: deletes_softly.then_some((source.columns.len(), now)),
                 schema: Schema { columns, key: source.key.clone(), is_guessed: false },
                 alterations,
+                snapshot_at: 0,
                 has_rows: site.existing.is_some_and(|existing| existing.has_rows),
             },
             caveats,

@@ -37,7 +37,14 @@ fn apply(place: &Place, changes: impl IntoIterator<Item = Result<Change>>) -> Re
     let (existing, before) = (folder.inspect(&table)?, folder.claims(&table)?);
     let after = vec![Claim { version: Claim::latest_version(&before) + 1, ..Claim::default() }];
     let has_rows = existing.as_ref().is_some_and(|existing| existing.has_rows);
-    let target = Target { table, schema, alterations: existing.map(|_| Vec::new()), has_rows, soft_delete: None };
+    let target = Target {
+        table,
+        schema,
+        alterations: existing.map(|_| Vec::new()),
+        has_rows,
+        soft_delete: None,
+        snapshot_at: 0,
+    };
     let commit = Ok(Change::Commit(vec![ClaimUpdate { before, after }]));
     let counts = folder.apply(&[target], &mut [Ok(Change::Table(0))].into_iter().chain(changes).chain([commit]))?[0];
     Ok([counts.inserted, counts.updated, counts.deleted])

@@ -38,6 +38,16 @@ impl Drafts {
 
     /// The cells of one row, in the order of the table's columns.
     pub fn push(&mut self, folder: &Folder, cells: &[Option<&[u8]>]) -> Result<()> {
+        self.push_as(folder, cells, |schema| describe(cells, schema))
+    }
+
+    /// `name` names the row for an error.
+    pub fn push_as(
+        &mut self,
+        folder: &Folder,
+        cells: &[Option<&[u8]>],
+        name: impl FnOnce(&Schema) -> String,
+    ) -> Result<()> {
         if self.writer.is_none() {
             self.begin(folder)?;
         }
@@ -48,7 +58,7 @@ impl Drafts {
             Some((_, column)) => Err(Error::new("It does not allow NULL.").in_column(&column.name)),
             None => writer.write(cells),
         };
-        outcome.map_err(|error| error.at_row(describe(cells, schema)))?;
+        outcome.map_err(|error| error.at_row(name(schema)))?;
         part.rows += 1;
         part.bytes += cells.iter().map(|cell| 4 + cell.map_or(0, <[u8]>::len) as u64).sum::<u64>();
         leading_key(schema, cells).into_iter().for_each(|number| widen(&mut part.span, number));

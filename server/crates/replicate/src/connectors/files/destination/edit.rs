@@ -11,17 +11,16 @@ use super::{
     difference::{Difference, REMOVE, ROW_BITS, Verdict, scatter},
     drafts::{Drafts, PART_BYTES, describe},
     spill::{Sorted, Spool, Spooled},
-    stored::{Stored, is_superseded},
+    stored::{Stored, schema_after},
 };
 use crate::{
     Error, Result,
     connectors::files::{
         Folder, Piece,
-        manifest::{Manifest, Part, find},
-        storage::joined,
+        manifest::{Manifest, Part},
     },
-    data::{Batch, Column, Fingerprint, Schema},
-    stream::{Change, Claim, ClaimUpdate, Target},
+    data::{Batch, Fingerprint},
+    stream::{Change, Claim, Target},
 };
 
 /// At this many small parts, the smallest three quarters become one.
@@ -44,8 +43,11 @@ pub struct Edit<'a> {
 impl<'a> Edit<'a> {
     pub fn new(folder: &mut Folder, target: &'a Target) -> Result<Self> {
         let stored = folder.stored(&target.table)?;
+        if stored.manifest.log.is_some() {
+            return Err(Error::new("The folder holds it as a change log. Use the mode cdc, or another folder."));
+        }
         stored.refuse_strangers()?;
-        let (schema, written) = schema_after(&stored, &target.schema);
+        let (schema, written) = schema_after(&stored.manifest.schema, stored.has_rows(), &target.schema);
         // An emptied table starts afresh, and an empty part is there only to show the columns.
         let mut parts = if stored.has_rows() { stored.manifest.parts.clone() } else { Vec::new() };
         if schema.key.first() != stored.manifest.schema.key.first() {
@@ -144,42 +146,8 @@ impl<'a> Edit<'a> {
         self.drafts.close(folder)
     }
 
-    pub fn commit(&mut self, folder: &Folder, claims: Vec<Claim>) -> Result<()> {
-        let Stored { folder: path, manifest: before, files } = &self.stored;
-        let replace = |manifest: &mut Manifest| {
-            if folder.replace_manifest(path, manifest)? { Ok(()) } else { Err(ClaimUpdate::overtaken()) }
-        };
-        let mut next = Manifest { id: before.id.clone(), version: before.version.clone(), ..Manifest::default() };
-        // Without a manifest, parts left by a kill would pass for someone else's files.
-        if next.version.is_none() {
-            replace(&mut next)?;
-        }
-        let dropped =
-            before.parts.iter().filter(|part| part.is_adopted && !self.parts.iter().any(|kept| kept.name == part.name));
-        let spent = dropped
-            .filter_map(|part| find(files, &part.name))
-            .chain(files.iter().filter(|entry| is_superseded(before, entry)));
-        next = Manifest {
-            generation: before.generation + 1,
-            file_type: before.file_type,
-            schema: self.drafts.manifest.schema.clone(),
-            superseded: spent.map(|entry| (entry.name().into(), entry.stamp.clone())).collect(),
-            parts: self.parts.clone(),
-            claims,
-            ..next
-        };
-        let outcome = self.drafts.manifest.parts.iter().try_for_each(|draft| {
-            let name = before.part_name(&draft.name);
-            next.parts.push(Part { name: name.clone(), ..draft.clone() });
-            folder.storage.rename(&joined(path, &draft.name), &joined(path, &name))
-        });
-        let Err(error) = outcome.and_then(|()| replace(&mut next)) else { return folder.sweep(path, &next) };
-        // Whoever came first has swept the drafts away, and that is then the fault to report.
-        match folder.manifest(path).ok().flatten().filter(|present| present.generation > before.generation) {
-            Some(present) if present.parts == next.parts && present.claims == next.claims => folder.sweep(path, &next),
-            Some(present) => folder.sweep(path, &present).and(Err(ClaimUpdate::overtaken())),
-            None => Err(error),
-        }
+    pub fn commit(&self, folder: &Folder, claims: Vec<Claim>) -> Result<()> {
+        self.stored.commit(folder, &self.parts, &self.drafts.manifest, claims)
     }
 
     fn rewrite(
@@ -246,22 +214,4 @@ impl<'a> Edit<'a> {
         }
         Ok(found)
     }
-}
-
-/// The table's columns once the target's have joined them, and where each of those is.
-fn schema_after(stored: &Stored, target: &Schema) -> (Schema, Vec<usize>) {
-    let before = &stored.manifest.schema.columns;
-    let mut columns: Vec<Column> = before.iter().map(|column| Column { nullable: true, ..column.clone() }).collect();
-    let place = |column: &Column| {
-        let at = before.iter().position(|other| other.name == column.name);
-        let nullable = column.nullable || at.map_or(stored.has_rows(), |at| before[at].nullable);
-        let column = Column { nullable, native: None, ..column.clone() };
-        match at {
-            Some(at) => columns[at] = column,
-            None => columns.push(column),
-        }
-        at.unwrap_or(columns.len() - 1)
-    };
-    let written: Vec<usize> = target.columns.iter().map(place).collect();
-    (Schema { columns, key: target.key.iter().map(|&part| written[part]).collect(), is_guessed: false }, written)
 }

@@ -7,6 +7,7 @@
 mod difference;
 mod drafts;
 mod edit;
+mod log;
 mod span;
 mod spill;
 mod stored;
@@ -25,6 +26,7 @@ use super::{
 };
 use crate::{
     Error, Result,
+    capture::Steps,
     connectors::{Destination, Existing, LOCK_PATIENCE, Mapped, Naming, wait_for_lock},
     data::{Column, TableName},
     stream::{Change, Changes, Claim, ClaimUpdate, Target},
@@ -91,7 +93,7 @@ impl Destination for Folder {
         let stored = self.stored(table)?;
         let has_rows = stored.has_rows();
         Ok(stored.manifest.is_table().then(|| Existing {
-            schema: stored.manifest.schema,
+            schema: stored.manifest.log.map_or(stored.manifest.schema, |log| log.table),
             has_rows,
             ..Existing::default()
         }))
@@ -106,6 +108,9 @@ impl Destination for Folder {
         if self.settings.format == Some(Format::Xlsx) {
             return Err(Error::usage("Workbooks can be read, but not written. Use csv, tsv, jsonl or parquet."));
         }
+        if self.is_capture {
+            return self.log_snapshot(targets, changes);
+        }
         let edit = |target| Edit::new(self, target).map_err(|error| error.in_table(&target.table));
         let mut edits = targets.iter().map(edit).collect::<Result<Vec<_>>>()?;
         let outcome = self.transact(&mut edits, changes);
@@ -114,11 +119,19 @@ impl Destination for Folder {
         }
         outcome.map(|()| edits.iter().map(|edit| edit.counts).collect())
     }
+
+    fn apply_edits(&mut self, targets: &[Target], steps: &mut Steps<'_>) -> Result<Vec<RowCounts>> {
+        self.log_edits(targets, steps)
+    }
+}
+
+fn ended_early() -> Error {
+    Error::new("The source's rows ended early, so nothing was changed.")
 }
 
 impl Folder {
     fn transact(&mut self, edits: &mut [Edit<'_>], changes: &mut Changes<'_>) -> Result<()> {
-        let (ended_early, mut position) = (|| Error::new("The source's rows ended early, so nothing was changed."), 0);
+        let mut position = 0;
         let updates = loop {
             match changes.next().ok_or_else(ended_early)?? {
                 Change::Table(next) => position = next,

@@ -10,8 +10,10 @@ use crate::{
         formats::FileType,
         manifest::{Manifest, Part, find, random_word},
         source::is_hidden,
+        storage::joined,
     },
-    data::TableName,
+    data::{Column, Schema, TableName},
+    stream::{Claim, ClaimUpdate},
 };
 
 pub struct Stored {
@@ -28,6 +30,46 @@ impl Stored {
 
     pub fn has_rows(&self) -> bool {
         self.manifest.parts.iter().any(|part| part.rows > 0 && self.is_present(part))
+    }
+
+    /// Makes the table these stored parts, and then those of `drafts`.
+    pub fn commit(&self, folder: &Folder, kept: &[Part], drafts: &Manifest, claims: Vec<Claim>) -> Result<()> {
+        let Self { folder: path, manifest: before, files } = self;
+        let replace = |manifest: &mut Manifest| {
+            if folder.replace_manifest(path, manifest)? { Ok(()) } else { Err(ClaimUpdate::overtaken()) }
+        };
+        let mut next = Manifest { id: before.id.clone(), version: before.version.clone(), ..Manifest::default() };
+        // Without a manifest, parts left by a kill would pass for someone else's files.
+        if next.version.is_none() {
+            replace(&mut next)?;
+        }
+        let dropped =
+            before.parts.iter().filter(|part| part.is_adopted && !kept.iter().any(|kept| kept.name == part.name));
+        let spent = dropped
+            .filter_map(|part| find(files, &part.name))
+            .chain(files.iter().filter(|entry| is_superseded(before, entry)));
+        next = Manifest {
+            generation: before.generation + 1,
+            file_type: before.file_type,
+            schema: drafts.schema.clone(),
+            superseded: spent.map(|entry| (entry.name().into(), entry.stamp.clone())).collect(),
+            parts: kept.into(),
+            claims,
+            log: drafts.log.clone(),
+            ..next
+        };
+        let outcome = drafts.parts.iter().try_for_each(|draft| {
+            let name = before.part_name(&draft.name);
+            next.parts.push(Part { name: name.clone(), ..draft.clone() });
+            folder.storage.rename(&joined(path, &draft.name), &joined(path, &name))
+        });
+        let Err(error) = outcome.and_then(|()| replace(&mut next)) else { return folder.sweep(path, &next) };
+        // Whoever came first has swept the drafts away, and that is then the fault to report.
+        match folder.manifest(path).ok().flatten().filter(|present| present.generation > before.generation) {
+            Some(present) if present.parts == next.parts && present.claims == next.claims => folder.sweep(path, &next),
+            Some(present) => folder.sweep(path, &present).and(Err(ClaimUpdate::overtaken())),
+            None => Err(error),
+        }
     }
 
     /// A file that a reader who lists the folder would take for rows of the table, though it has none.
@@ -97,6 +139,24 @@ fn is_stranger(manifest: &Manifest, entry: &Entry) -> bool {
         && !is_superseded(manifest, entry)
 }
 
-pub fn is_superseded(manifest: &Manifest, entry: &Entry) -> bool {
+fn is_superseded(manifest: &Manifest, entry: &Entry) -> bool {
     manifest.superseded.iter().any(|(name, stamp)| name == entry.name() && *stamp == entry.stamp)
+}
+
+/// The table's columns once the target's have joined them, and where each of those is.
+pub fn schema_after(table: &Schema, has_rows: bool, target: &Schema) -> (Schema, Vec<usize>) {
+    let before = &table.columns;
+    let mut columns: Vec<Column> = before.iter().map(|column| Column { nullable: true, ..column.clone() }).collect();
+    let place = |column: &Column| {
+        let at = before.iter().position(|other| other.name == column.name);
+        let nullable = column.nullable || at.map_or(has_rows, |at| before[at].nullable);
+        let column = Column { nullable, native: None, ..column.clone() };
+        match at {
+            Some(at) => columns[at] = column,
+            None => columns.push(column),
+        }
+        at.unwrap_or(columns.len() - 1)
+    };
+    let written: Vec<usize> = target.columns.iter().map(place).collect();
+    (Schema { columns, key: target.key.iter().map(|&part| written[part]).collect(), is_guessed: false }, written)
 }
