@@ -26,28 +26,32 @@ pub struct Mariadb;
 impl Mysql {
     /// The URL of a new database on a server that all tests share. Its user, root, has no password.
     pub fn database() -> String {
-        static SERVER: LazyLock<MysqlServer> = LazyLock::new(|| {
-            let (leash, program) = (Leash::default(), installed("mysqld"));
-            let [data, scratch] = folders(&leash);
-            let common = [
-                "--no-defaults",
-                &data,
-                &scratch,
-                "--innodb-flush-method=nosync",
-                "--innodb-doublewrite=OFF",
-                "--innodb-redo-log-capacity=32M",
-            ];
-            leash.run(&program, &[&common[..], &["--initialize-insecure"]].concat());
-            MysqlServer::start(leash, &[&[&*program.to_string_lossy()], &common[..], &["--mysqlx=OFF"]].concat())
-        });
+        static SERVER: LazyLock<MysqlServer> = LazyLock::new(Mysql::start);
         SERVER.database()
+    }
+
+    /// A server of its own.
+    pub fn start() -> MysqlServer {
+        let (leash, program) = (Leash::default(), installed("mysqld"));
+        let [data, scratch] = folders(&leash);
+        let common = [
+            "--no-defaults",
+            &data,
+            &scratch,
+            "--innodb-flush-method=nosync",
+            "--innodb-doublewrite=OFF",
+            "--innodb-redo-log-capacity=32M",
+        ];
+        leash.run(&program, &[&common[..], &["--initialize-insecure"]].concat());
+        MysqlServer::start(leash, &[&[&*program.to_string_lossy()], &common[..], &["--mysqlx=OFF"]].concat())
     }
 }
 
 impl Mariadb {
-    /// As `Mysql::database`.
+    /// As `Mysql::database`. The server logs rows, as capture needs and MySQL does by default.
     pub fn database() -> String {
-        static SERVER: LazyLock<MysqlServer> = LazyLock::new(|| Mariadb::start(|_| Vec::new()));
+        static SERVER: LazyLock<MysqlServer> =
+            LazyLock::new(|| Mariadb::start(|_| vec!["--log-bin".into(), "--binlog-format=ROW".into()]));
         SERVER.database()
     }
 

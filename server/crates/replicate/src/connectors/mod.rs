@@ -279,6 +279,7 @@ pub fn connect_changes(url: &str, name: &str, options: &Options) -> Result<Box<d
     let url = resolve(url)?;
     match scheme(&url) {
         "sqlite" => sqlite::connect_changes(&url, name, options),
+        "mysql" | "mariadb" => mysql::capture::connect(&url, options),
         "file" | "s3" => Err(Error::usage("Files keep no record of their changes. Use another mode, or a database.")),
         _ => Err(Error::usage("Changes cannot be captured from this kind of source.")),
     }

@@ -2,7 +2,7 @@
 
 use crate::{
     Result,
-    connectors::{Existing, Listed, Mapped, Mark, Naming, Relation, Rows, Scale},
+    connectors::{Existing, Listed, Mapped, Mark, Naming, Relation, Rows, Scale, Selection},
     data::{Batch, Column, Schema, TableName},
     stream::Alteration,
 };
@@ -53,6 +53,10 @@ pub trait Database: Send {
     /// Reads these columns by `SELECT … FROM {from}`, where `from` may go on with WHERE and LIMIT. A value that is not
     /// of its column's type is an error that names the column and the row.
     fn read(&mut self, schema: &Schema, from: &str, rows: &mut Rows<'_>) -> Result<()>;
+    /// As `read`, where `from` is this selection's.
+    fn read_selection(&mut self, selection: &Selection, from: &str, rows: &mut Rows<'_>) -> Result<()> {
+        self.read(&selection.schema, from, rows)
+    }
     /// Adds rows by the database's bulk path, within the open transaction. A value that the database would change,
     /// or a key that comes twice, is an error that names the column and the row.
     fn load(&mut self, table: &Loadable<'_>, batches: &mut dyn Iterator<Item = Result<Batch>>) -> Result<()>;

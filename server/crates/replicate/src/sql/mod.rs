@@ -52,7 +52,7 @@ impl Source for Sql {
 
     fn read(&mut self, selection: &Selection, rows: &mut Rows<'_>) -> Result<()> {
         let from = select::from(&mut *self.0, selection)?;
-        self.0.read(&selection.schema, &from, rows)
+        self.0.read_selection(selection, &from, rows)
     }
 
     fn scale(&self, column: &Column) -> Option<Scale> {

@@ -14,10 +14,13 @@ use crate::{
     sql::Reference,
 };
 
-const NO_SUCH_TABLE: u16 = 1146;
+pub const NO_SUCH_TABLE: u16 = 1146;
 
-struct Described {
-    column: Column,
+pub struct Described {
+    pub column: Column,
+    pub kind: SqlType,
+    /// Empty unless it holds text.
+    pub collation: String,
     is_generated: bool,
     is_inexact: bool,
 }
@@ -88,7 +91,7 @@ pub fn definitions(session: &mut Session, table: &TableName) -> Outcome<String> 
     Ok(shown.first().map(|row| text(row, 1)).unwrap_or_default())
 }
 
-fn columns(session: &mut Session, table: &TableName) -> Outcome<Vec<Described>> {
+pub fn columns(session: &mut Session, table: &TableName) -> Outcome<Vec<Described>> {
     let rows = session.query::<Row>(&format!("SHOW FULL COLUMNS FROM {}", quoting::table(table)))?;
     // MariaDB's JSON shows only as a check on a long text.
     let may_be_json = |row: &Row| text(row, 1) == "longtext" && text(row, 2) == "utf8mb4_bin";
@@ -111,6 +114,8 @@ fn columns(session: &mut Session, table: &TableName) -> Outcome<Vec<Described>> 
             column: kind.column(&name, nullable == "YES", own),
             is_generated: extra.contains("VIRTUAL GENERATED") || extra.contains("STORED GENERATED"),
             is_inexact: matches!(kind, SqlType::Text(_) | SqlType::JsonText) && !is_exact,
+            kind,
+            collation,
         }
     });
     Ok(described.collect())
@@ -146,7 +151,7 @@ fn refuse_untransactional(session: &mut Session, table: &TableName) -> Result<()
 }
 
 /// A condition that these two columns of the catalog name the table.
-fn about(database: &str, name: &str, table: &TableName) -> String {
+pub fn about(database: &str, name: &str, table: &TableName) -> String {
     let (schema, own) =
         (table.schema.as_deref().map_or("DATABASE()".into(), quoting::text), quoting::text(&table.name));
     // The catalog can ignore letter case where the tables' names do not.
@@ -160,7 +165,7 @@ fn table_in(session: &Session, database: String, name: String) -> TableName {
 }
 
 /// Empty for NULL.
-fn text(row: &Row, at: usize) -> String {
+pub fn text(row: &Row, at: usize) -> String {
     let bytes = row.as_ref(at).and_then(|value| Vec::<u8>::from_value_opt(value.clone()).ok());
     String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
 }

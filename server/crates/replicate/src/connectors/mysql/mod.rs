@@ -1,6 +1,7 @@
 //! MySQL 8 and MariaDB.
 
 mod address;
+pub mod capture;
 mod catalog;
 mod ddl;
 mod json;
@@ -15,8 +16,10 @@ mod types;
 
 use std::time::Duration;
 
-use self::{session::Session, types::SqlType};
-use super::{Existing, LOCK_PATIENCE, Listed, Mapped, Mark, Naming, Options, Relation, Rows, Scale, wait_for_lock};
+use self::{capture::Amendments, session::Session, types::SqlType};
+use super::{
+    Existing, LOCK_PATIENCE, Listed, Mapped, Mark, Naming, Options, Relation, Rows, Scale, Selection, wait_for_lock,
+};
 use crate::{
     Error, Result,
     data::{
@@ -33,10 +36,11 @@ const FIRST_INSTANT: Mark = (MICROS_PER_SECOND - UNIX_MICROS) as Mark;
 const LAST_INSTANT: Mark = (i32::MAX as i64 * MICROS_PER_SECOND - UNIX_MICROS) as Mark;
 
 pub fn connect(url: &str, options: &Options) -> Result<Box<dyn Database>> {
-    Ok(Box::new(Mysql(Session::open(url, options)?)))
+    Ok(Box::new(Mysql(Session::open(url, options)?, Amendments::default())))
 }
 
-struct Mysql(Session);
+/// Only a capture's snapshot has amendments.
+struct Mysql(Session, Amendments);
 
 impl Mysql {
     /// Locks are the whole server's, and their names have at most 64 characters.
@@ -128,6 +132,10 @@ impl Database for Mysql {
 
     fn read(&mut self, schema: &Schema, from: &str, rows: &mut Rows<'_>) -> Result<()> {
         read::read(&mut self.0, schema, from, rows)
+    }
+
+    fn read_selection(&mut self, selection: &Selection, from: &str, rows: &mut Rows<'_>) -> Result<()> {
+        self.1.apply(selection, rows, |rows| read::read(&mut self.0, &selection.schema, from, rows))
     }
 
     fn load(&mut self, table: &Loadable<'_>, batches: &mut dyn Iterator<Item = Result<Batch>>) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::{mem, time::Instant};
 
 use mysql::{
-    Row, Value as Cell,
+    Value as Cell,
     consts::{ColumnFlags, ColumnType},
     prelude::Queryable,
 };
@@ -51,7 +51,7 @@ pub fn read(session: &mut Session, schema: &Schema, from: &str, rows: &mut Rows<
                 Some(deadline) if Instant::now() > deadline => {
                     Err(Error::new("Reading the rows passed the time-out. Raise the command time-out."))
                 }
-                _ => push_row(&row?, schema, &is_bit, &mut rows.batch).and_then(|()| rows.end_row()),
+                _ => push_row(&row?.unwrap(), schema, &is_bit, &mut rows.batch).and_then(|()| rows.end_row()),
             };
             if taken.is_err() {
                 // Dropping it would read all the other rows.
@@ -67,18 +67,23 @@ pub fn read(session: &mut Session, schema: &Schema, from: &str, rows: &mut Rows<
     cut.map_or(Ok(()), |warning| Err(warning.into()))
 }
 
-fn push_row(row: &Row, schema: &Schema, is_bit: &[bool], batch: &mut Batch) -> Result<()> {
+pub fn push_row(row: &[Cell], schema: &Schema, is_bit: &[bool], batch: &mut Batch) -> Result<()> {
     batch.begin_row(schema.columns.len());
     for (at, column) in schema.columns.iter().enumerate() {
         if push(&row[at], column.kind, is_bit[at], batch).is_none() {
-            let message = format!(
-                "The value is not valid for its type, {}. Correct it at the source, or leave the column out.",
-                column.type_name()
-            );
-            return Err(Error::new(message).in_column(&column.name).at_row(name_row(row, schema, is_bit)));
+            return Err(invalid(at, row, schema, is_bit));
         }
     }
     Ok(())
+}
+
+pub fn invalid(at: usize, row: &[Cell], schema: &Schema, is_bit: &[bool]) -> Error {
+    let column = &schema.columns[at];
+    let message = format!(
+        "The value is not valid for its type, {}. Correct it at the source, or leave the column out.",
+        column.type_name()
+    );
+    Error::new(message).in_column(&column.name).at_row(name_row(row, schema, is_bit))
 }
 
 #[inline]
@@ -133,7 +138,7 @@ fn has_digits(number: &[u8], digits: Option<(u16, u16)>) -> bool {
 }
 
 /// A cell that cannot be read shows as NULL.
-fn name_row(row: &Row, schema: &Schema, is_bit: &[bool]) -> String {
+fn name_row(row: &[Cell], schema: &Schema, is_bit: &[bool]) -> String {
     let mut whole = Batch::default();
     whole.begin_row(schema.columns.len());
     for (at, column) in schema.columns.iter().enumerate() {

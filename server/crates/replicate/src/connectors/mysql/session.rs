@@ -17,12 +17,15 @@ const SETTINGS: &str = "NAMES utf8mb4, autocommit = 1, lc_messages = 'en_US', sq
 /// Warnings about the server's set-up rather than a value: deprecated syntax, and statements unsafe for its binlog.
 const HARMLESS: [u16; 3] = [1287, 1592, 1681];
 const IN_TRANSACTION: u16 = 1568;
+const LOST: &str = "The connection to MySQL was lost. Run again.";
 
 pub struct Session {
     address: Address,
     options: Options,
     /// None once it has been lost or abandoned.
     connection: Option<Conn>,
+    /// It has a snapshot or locks, which a new connection would not.
+    is_pinned: bool,
     pub server: Server,
 }
 
@@ -48,7 +51,13 @@ impl Session {
     pub fn open(url: &str, options: &Options) -> Result<Self> {
         let address = Address::parse(url, options.timeout)?;
         let (connection, server) = prepared(&address, options)?;
-        Ok(Self { address, options: options.clone(), connection: Some(connection), server })
+        Ok(Self {
+            address,
+            options: options.clone(),
+            connection: Some(connection),
+            is_pinned: options.is_writer,
+            server,
+        })
     }
 
     pub fn timeout(&self) -> Option<Duration> {
@@ -60,11 +69,21 @@ impl Session {
         self.options.trace.iter().for_each(|trace| trace(sql));
         let connection = match &mut self.connection {
             Some(connection) => connection,
-            // A writer's locks and transaction went with its connection.
-            None if self.options.is_writer => return Err(Fault::own("The connection to MySQL was lost. Run again.")),
+            None if self.is_pinned => return Err(Fault::own(LOST)),
             lost => lost.insert(prepared(&self.address, &self.options).map_err(Fault::own)?.0),
         };
         act(connection).map_err(|fault| self.explain(fault))
+    }
+
+    /// As `with`, for what takes the connection over.
+    pub fn finish_with<T>(mut self, sql: &str, act: impl FnOnce(Conn) -> mysql::Result<T>) -> Outcome<T> {
+        self.options.trace.iter().for_each(|trace| trace(sql));
+        act(self.connection.take().ok_or_else(|| Fault::own(LOST))?).map_err(|fault| self.explain(fault))
+    }
+
+    /// From now on, a lost connection is not replaced.
+    pub fn pin(&mut self) {
+        self.is_pinned = true;
     }
 
     /// Gives the rows that the statement changed.
@@ -177,7 +196,7 @@ pub fn reason(fault: &mysql::Error) -> String {
     }
 }
 
-fn is_timeout(fault: &mysql::Error) -> bool {
+pub fn is_timeout(fault: &mysql::Error) -> bool {
     let cause = match fault {
         mysql::Error::IoError(cause) => Some(cause),
         mysql::Error::CodecError(fault) => fault.source().and_then(|cause| cause.downcast_ref::<io::Error>()),

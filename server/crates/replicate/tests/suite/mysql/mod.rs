@@ -1,5 +1,6 @@
 //! What is peculiar to MySQL and MariaDB, on both.
 
+mod capture;
 mod changes;
 mod sessions;
 mod tables;

@@ -2,7 +2,7 @@ use super::{SERVERS, types};
 use crate::harness::{Place, Running, sync, table};
 
 /// A type, a value as SQL, and that value as it is read.
-const SAMPLES: [(&str, &str, &str); 31] = [
+pub const SAMPLES: [(&str, &str, &str); 31] = [
     ("bigint unsigned", "18446744073709551615", "18446744073709551615"),
     ("bigint", "-9223372036854775808", "-9223372036854775808"),
     ("int unsigned", "4294967295", "4294967295"),
