@@ -100,7 +100,8 @@ impl Check<'_> {
         let sql = format!("SELECT TABLE_TYPE, ENGINE FROM information_schema.TABLES WHERE {about}");
         match self.session.query::<(String, Option<String>)>(&sql)?.pop() {
             Some((_, None)) => {
-                self.lack(&format!("{table} is a view, whose changes are not logged. Capture its tables."), None)
+                self.lack(&format!("{table} is a view, whose changes are not logged. Capture its tables."), None);
+                return Ok(());
             }
             Some((kind, _)) if kind == "SYSTEM VERSIONED" => {
                 let problem =

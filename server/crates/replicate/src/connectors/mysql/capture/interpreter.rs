@@ -163,20 +163,19 @@ impl Interpreter {
             Effect::Redefines(tables) => tables.iter().map(fold).collect(),
             Effect::DropsDatabase(name) => {
                 let dropped = database(&name);
-                return reshape(concerned(to, &|own| may_be(&dropped.schema, &own.schema)), to);
+                return reshape(concerned(to, &|own| in_same_database(&dropped, own)), to);
             }
             // A trigger, view or function can lead from any table of a database to any other.
             Effect::Writes(words) => {
                 let words: Vec<_> = words.iter().map(fold).chain([database(&query.database)]).collect();
-                let table = concerned(to, &|own| words.iter().any(|word| may_be(&word.schema, &own.schema)));
+                let table = concerned(to, &|own| words.iter().any(|word| in_same_database(word, own)));
                 let what = "wrote to its database and logged the statement instead of the rows";
                 let stop = |table: usize| lax_writer(what, "binlog_format = ROW").in_table(&self.tables[table].name);
                 return table.map(stop).map_or(Ok(()), Err);
             }
         };
-        let is_redefined = |own: &TableName| {
-            redefined.iter().any(|it| may_be(&it.schema, &own.schema) && may_be(&Some(&it.name), &Some(&own.name)))
-        };
+        let is_redefined =
+            |own: &TableName| redefined.iter().any(|it| in_same_database(it, own) && may_be(&it.name, &own.name));
         reshape(concerned(to, &is_redefined), to)
     }
 
@@ -221,9 +220,11 @@ fn folded(table: &TableName, ignores_case: bool) -> TableName {
     TableName { schema: table.schema.as_ref().map(fold), name: fold(&table.name) }
 }
 
+fn in_same_database(written: &TableName, own: &TableName) -> bool {
+    written.schema.as_ref().zip(own.schema.as_ref()).is_some_and(|(written, own)| may_be(written, own))
+}
+
 /// A name that was not written in UTF-8 could be any that is not plain ASCII.
-fn may_be(written: &Option<impl AsRef<str>>, own: &Option<impl AsRef<str>>) -> bool {
-    written.as_ref().map(AsRef::as_ref).zip(own.as_ref().map(AsRef::as_ref)).is_some_and(|(written, own)| {
-        written == own || (written.contains(char::REPLACEMENT_CHARACTER) && !own.is_ascii())
-    })
+fn may_be(written: &str, own: &str) -> bool {
+    written == own || (written.contains(char::REPLACEMENT_CHARACTER) && !own.is_ascii())
 }

@@ -93,7 +93,12 @@ impl ChangeSource for Binlog {
     }
 
     fn end(&mut self) -> Result<Position> {
-        Ok(self.link.identify(binlog::end(&mut self.session)?)?.position())
+        let end = binlog::end(&mut self.session)?;
+        Ok(match &self.reader {
+            Some(Reader { reached, .. }) if reached.file == end.file => Place { origin: reached.origin.clone(), ..end },
+            _ => self.link.identify(end)?,
+        }
+        .position())
     }
 
     fn open(&mut self, tables: &[Captured], from: &Position) -> Result<()> {

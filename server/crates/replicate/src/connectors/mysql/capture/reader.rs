@@ -41,13 +41,7 @@ impl Reader {
         let (started, mut must_go_on) = (Instant::now(), false);
         while must_go_on || (until.is_none_or(|end| self.reached.sequence() < end) && started.elapsed() < LONGEST_READ)
         {
-            let transaction =
-                match self.held.take().map_or_else(|| self.arrivals.recv_timeout(LONGEST_WAIT), |it| Ok(Ok(it))) {
-                    Ok(arrived) => arrived?,
-                    Err(RecvTimeoutError::Timeout) if must_go_on => continue,
-                    Err(RecvTimeoutError::Timeout) => break,
-                    Err(RecvTimeoutError::Disconnected) => return Err(Error::new("Reading the binlog has stopped.")),
-                };
+            let Some(transaction) = self.next()? else { if must_go_on { continue } else { break } };
             // An empty queue may only mean that the link is slow, so the server is asked how much there is.
             let end = match until {
                 Some(end) => end,
@@ -63,5 +57,16 @@ impl Reader {
             self.reached = place;
         }
         Ok(())
+    }
+
+    fn next(&mut self) -> Result<Option<Transaction>> {
+        if self.held.is_some() {
+            return Ok(self.held.take());
+        }
+        match self.arrivals.recv_timeout(LONGEST_WAIT) {
+            Ok(arrived) => arrived.map(Some),
+            Err(RecvTimeoutError::Timeout) => Ok(None),
+            Err(RecvTimeoutError::Disconnected) => Err(Error::new("Reading the binlog has stopped.")),
+        }
     }
 }

@@ -9,7 +9,7 @@ use mysql::{
 use uuid::Uuid;
 
 use super::{
-    Place, START,
+    LAST_OFFSET, Place, START,
     event::{self, damaged},
 };
 use crate::{
@@ -43,6 +43,7 @@ pub struct Link {
 pub struct Dump {
     stream: BinlogStream,
     server: u64,
+    has_begun: bool,
     /// After the last event given.
     pub place: Place,
 }
@@ -72,17 +73,19 @@ impl Link {
 
     /// The place with its origin.
     pub fn identify(&self, place: Place) -> Result<Place> {
-        Ok(Place { offset: place.offset, ..Dump::open(self, &Place::new(place.file, START))?.place })
+        let from = Place::new(place.file, if place.offset < LAST_OFFSET { place.offset } else { START });
+        Ok(Place { offset: place.offset, ..Dump::open(self, &from)?.place })
     }
 }
 
 impl Dump {
     pub fn open(link: &Link, from: &Place) -> Result<Self> {
         let server = xxhash_rust::xxh3::xxh3_64(link.server.as_bytes());
-        let mut dump = Self { stream: link.request(from)?, server, place: from.clone() };
+        let mut dump = Self { stream: link.request(from)?, server, has_begun: false, place: from.clone() };
         // A rotation to the file that was asked for, and then that file's header.
         dump.receive()?;
         dump.next()?;
+        dump.has_begun = true;
         if !from.origin.is_empty() && from.origin != dump.place.origin {
             let why = "was reset, or another server has taken this one's place";
             return Err(lost_position(&format!("{} is not the file that it was: the binlog {why}.", from.file)));
@@ -120,14 +123,16 @@ impl Dump {
             Some(Ok(event)) => return Ok(event),
             Some(Err(mysql::Error::MySqlError(fault))) if fault.code == CANNOT_READ => {
                 let (Place { file, offset, .. }, reason) = (&self.place, fault.message.trim_end_matches('.'));
-                let why = "it was purged, reset or cut short";
-                return Err(lost_position(&format!(
-                    "The binlog cannot be read from {file}:{offset}; {why} ({reason})."
-                )));
+                let why = format!("The binlog cannot be read from {file}:{offset}");
+                // Later on, the server gives this error for passing troubles too.
+                return Err(match self.has_begun {
+                    true => Error::new(format!("{why}: {reason}. Should that last, run once with `reload`.")),
+                    false => lost_position(&format!("{why}; it was purged, reset or cut short ({reason}).")),
+                });
             }
             Some(Err(fault)) if session::is_timeout(&fault) => "it has stopped answering".into(),
             Some(Err(fault)) => session::reason(&fault),
-            None => "it is shutting down".into(),
+            None => "it has closed the connection".into(),
         };
         Err(Error::new(format!("The server no longer sends its binlog: {reason}. The next run goes on from here.")))
     }

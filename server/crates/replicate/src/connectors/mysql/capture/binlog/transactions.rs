@@ -28,7 +28,7 @@ pub type Filter = Arc<dyn Fn(&TableName) -> bool + Send + Sync>;
 
 /// It may be empty, and then only tells how far the binlog has been read.
 pub struct Transaction {
-    /// Table maps, rows, statements and events of unknown kinds. None if they are no longer in the binlog.
+    /// Table maps, rows, statements and events of unknown kinds. None if there is no telling what they were.
     pub events: Option<Spool>,
     /// Microseconds since 1970.
     pub time: i64,
@@ -41,7 +41,7 @@ pub struct Transactions {
     filter: Filter,
     open: Open,
     /// By their XA ids.
-    prepared: HashMap<String, Spool>,
+    prepared: HashMap<String, Option<Spool>>,
 }
 
 #[derive(Default)]
@@ -51,6 +51,7 @@ struct Open {
     time: Option<i64>,
     kept_tables: Vec<u64>,
     savepoints: Vec<(String, u64)>,
+    is_in_doubt: bool,
     xa_id: String,
     /// It commits the transaction that was prepared under `xa_id`.
     commits_xa: bool,
@@ -73,8 +74,8 @@ impl Transactions {
 
     /// Waits no longer than for a heartbeat, unless within a transaction.
     pub fn next(&mut self) -> Result<Transaction> {
-        let (Open { events, xa_id, commits_xa, .. }, time) = self.gather()?;
-        let events = if commits_xa { self.take_prepared(&xa_id)? } else { Some(events) };
+        let (Open { events, is_in_doubt, xa_id, commits_xa, .. }, time) = self.gather()?;
+        let events = if commits_xa { self.take_prepared(&xa_id)? } else { (!is_in_doubt).then_some(events) };
         Ok(Transaction { events, time, end: self.dump.place.clone() })
     }
 
@@ -132,8 +133,8 @@ impl Transactions {
             event::MARIADB_GTID => open.stage = Stage::Announced,
             // The first byte tells a commit in one phase.
             event::XA_PREPARE if body.first() == Some(&0) => {
-                let Open { xa_id, events, .. } = mem::take(open);
-                self.prepared.insert(xa_id, events);
+                let Open { xa_id, events, is_in_doubt, .. } = mem::take(open);
+                self.prepared.insert(xa_id, (!is_in_doubt).then_some(events));
             }
             event::XA_PREPARE | event::COMMIT => open.stage = Stage::Between,
             _ => return false,
@@ -154,10 +155,11 @@ impl Transactions {
         } else if let Some(savepoint) = sql.strip_prefix("SAVEPOINT ").map(name) {
             open.savepoints.push((savepoint, open.events.length()));
         } else if let Some(savepoint) = sql.strip_prefix("ROLLBACK TO ").map(name) {
-            // One that was set before the transaction's first write is not logged.
-            let at = open.savepoints.iter().rposition(|(name, _)| *name == savepoint);
-            open.events.truncate(at.map_or(0, |at| open.savepoints[at].1))?;
-            open.savepoints.truncate(at.map_or(0, |at| at + 1));
+            match open.savepoints.iter().rfind(|(name, _)| *name == savepoint) {
+                Some(&(_, length)) => open.events.truncate(length)?,
+                // The server takes more names for equal than this does.
+                None => open.is_in_doubt |= open.events.length() > 0,
+            }
         } else if let Some(id) = sql.strip_prefix("XA END ") {
             open.xa_id = id.into();
         } else if let Some(id) = sql.strip_prefix("XA COMMIT ") {
@@ -199,7 +201,7 @@ impl Transactions {
                 }
             }
         }
-        Ok(self.prepared.remove(id))
+        Ok(self.prepared.remove(id).flatten())
     }
 
     /// Keeps what is prepared and not yet committed before `commit`.

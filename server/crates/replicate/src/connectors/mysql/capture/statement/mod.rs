@@ -121,7 +121,9 @@ fn altered(mut rest: Tokens<'_>, database: &str, ignores: bool) -> Option<Effect
 fn is_harmless(mut part: Tokens<'_>) -> bool {
     let has_action = part.has("CASCADE") || part.has("SET NULL");
     let leaves_innodb = part.has("ENGINE") && !part.has("InnoDB");
-    part.0.is_empty() || (part.eat_any(&HARMLESS) && !has_action && !leaves_innodb)
+    // A primary key can turn NULL into zero, and a partition's new list drops the rows that it leaves out.
+    let may_change_rows = part.has("PRIMARY KEY") || (part.has("REORGANIZE") && part.has("VALUES IN"));
+    part.0.is_empty() || (part.eat_any(&HARMLESS) && !has_action && !leaves_innodb && !may_change_rows)
 }
 
 #[cfg(test)]
@@ -152,6 +154,7 @@ mod tests {
             ("ALTER TABLE t ADD FOREIGN KEY (a) REFERENCES p (a)", ""),
             ("ALTER TABLE t ADD FOREIGN KEY (a) REFERENCES p (a) ON DELETE SET NULL", "redefines d.t"),
             ("ALTER IGNORE TABLE t ADD UNIQUE (a)", "redefines d.t"),
+            ("ALTER TABLE t REORGANIZE PARTITION p INTO (PARTITION q VALUES IN (1))", "redefines d.t"),
             ("ALTER TABLE t ENGINE = innodb", ""),
             ("ALTER TABLE t COMMENT 'x' ENGINE = MyISAM", "redefines d.t"),
             ("ALTER TABLE t EXCHANGE PARTITION p WITH TABLE e.u", "redefines d.t e.u"),
