@@ -11,7 +11,7 @@ pub mod job;
 pub mod lifecycle;
 pub mod list;
 pub mod name;
-mod plan;
+pub mod plan;
 pub mod replication;
 pub mod run;
 mod scalar;

@@ -76,6 +76,7 @@ impl Step {
                 (task.rows, task.expected_rows) = (Some(0), estimate);
             }),
             Event::Progress { task, read } => self.change(task, |task| task.rows = Some(read)),
+            Event::Behind { .. } => {}
             Event::Log { text, .. } => self.channel.send(&News::Log(text)),
             Event::Finished { task, result } => {
                 let TableResult { counts, rows, summary, warning, error, differences, task: name } = result;

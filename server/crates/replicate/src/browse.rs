@@ -13,6 +13,7 @@ use crate::{
     connectors::{self, Connection, Options, Rows, Scale, Selection},
     data::{Batch, Column, Schema},
     pipeline,
+    pipeline::{Context, Ends},
     sql::marks,
 };
 
@@ -22,7 +23,7 @@ const SHOWN_CHARS: usize = 200;
 
 /// Says in a sentence what is there.
 pub fn test(url: &str) -> Result<String> {
-    let (mut connection, stand_in) = destination_or_stand_in(url)?;
+    let (mut connection, stand_in) = destination_or_stand_in(url, reading())?;
     Ok(match connection.tables().map(|tables| tables.len()) {
         _ if stand_in.is_some() => "It does not exist yet. A job that writes to it will create it.".into(),
         Ok(1) => "Connected. It has 1 table.".into(),
@@ -85,20 +86,32 @@ fn likelihood(schema: &Schema, position: usize, source: &dyn Connection) -> Opti
     }
 }
 
+/// Both ends of a run that is only looked at.
+pub(crate) fn ends(context: &Context<'_>) -> Result<(Ends, Option<TempDir>)> {
+    let mut stand_in = None;
+    let ends = Ends::with(context, || {
+        let options = Options { is_capture: context.options(false).is_capture, ..reading() };
+        let destination;
+        (destination, stand_in) = destination_or_stand_in(&context.work.destination, options)?;
+        Ok(destination)
+    })?;
+    Ok((ends, stand_in))
+}
+
 /// A SQLite file or a folder that a run would create is played by an empty one, which lasts as long as the second value.
-pub(crate) fn destination_or_stand_in(url: &str) -> Result<(Box<dyn Connection>, Option<TempDir>)> {
+fn destination_or_stand_in(url: &str, given: Options) -> Result<(Box<dyn Connection>, Option<TempDir>)> {
     let url = connectors::resolve(url)?;
     let missing =
         url.split_once(':').filter(|(scheme, _)| matches!(*scheme, "sqlite" | "file")).and_then(|(scheme, rest)| {
             let (path, options) = rest.split_at(rest.find('?').unwrap_or(rest.len()));
             (!Path::new(path).exists()).then_some((scheme, options))
         });
-    match (connectors::connect(&url, &reading()), missing) {
+    match (connectors::connect(&url, &given), missing) {
         (Err(error), Some((scheme, options))) if !error.is_usage() => {
             let folder =
                 tempfile::tempdir().map_err(|error| Error::caused("Cannot make a temporary folder", &error))?;
             let url = format!("{scheme}:{}{options}", folder.path().join("empty").display());
-            Ok((connectors::connect(&url, &Options { is_writer: true, ..reading() })?, Some(folder)))
+            Ok((connectors::connect(&url, &Options { is_writer: true, ..given })?, Some(folder)))
         }
         (connection, _) => Ok((connection?, None)),
     }

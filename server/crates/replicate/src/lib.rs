@@ -19,7 +19,7 @@ use std::time::Duration;
 
 pub use self::{
     error::{Error, Result},
-    pipeline::run,
+    pipeline::{run, run_until},
     preview::preview,
     work::{Event, Listener, Owner, TableResult, Work},
 };

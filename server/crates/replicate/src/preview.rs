@@ -16,13 +16,9 @@ use crate::{
 pub fn preview(work: &Work) -> Result<Vec<TablePreview>> {
     let mut work = work.clone();
     work.settings.command_timeout.get_or_insert(Period::seconds(browse::TIMEOUT.as_secs() as i64));
-    let (context, mut stand_in) = (Context::new(&work, Arc::new(drop)), None);
-    let mut ends = Ends::with(&context, || {
-        let (destination, folder) = browse::destination_or_stand_in(&work.destination)?;
-        stand_in = folder;
-        Ok(destination)
-    })?;
-    let tables = pipeline::plan(&work, &mut ends)?;
+    let context = Context::new(&work, Arc::new(drop));
+    let (mut ends, _stand_in) = browse::ends(&context)?;
+    let tables = pipeline::plan(&work, &mut *ends.source, ends.destination.naming())?;
     let previews = tables.iter().map(|table| {
         let (task, destination) = (table.name.clone(), table.destination.to_string());
         let mut preview =

@@ -34,7 +34,7 @@ pub struct Owner {
 /// A `task` is a position among those planned.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Event {
-    /// Comes first, once the source's tables are known.
+    /// Comes first, once the source's tables are known, and in a capture again when more have come.
     Planned {
         tasks: Vec<String>,
     },
@@ -46,6 +46,11 @@ pub enum Event {
     Progress {
         task: usize,
         read: u64,
+    },
+    /// How a capture as a whole stands, whenever that has changed. At its end it has no lag.
+    Behind {
+        lag_ms: Option<u64>,
+        retained_bytes: Option<u64>,
     },
     /// A line for the log, sent only if the job's verbosity is at least `level`.
     Log {

@@ -61,6 +61,7 @@ impl Progress {
                     is_result => self.line(is_result, &text),
                 }
             }
+            Event::Behind { .. } => {}
             Event::Finished { task, .. } => {
                 tables[task].bar.take().into_iter().for_each(|(bar, _)| bar.finish_and_clear())
             }

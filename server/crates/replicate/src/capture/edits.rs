@@ -42,6 +42,7 @@ pub struct Edits {
 
 #[derive(Clone, Copy, Debug)]
 struct Head {
+    number: u64,
     sequence: u64,
     time: i64,
     has_old: bool,
@@ -53,7 +54,8 @@ struct Head {
 /// One destination transaction, which holds whole source transactions: any number of `Edits`, then one `Commit`.
 #[derive(Debug)]
 pub enum Step {
-    /// For the target at this position, in its types. A target may come many times, or never.
+    /// For the target at this position, in its types. A target may come many times, or never. The steps come in the
+    /// order of their first changes, and together leave no number out.
     Edits(usize, Edits),
     /// For every target that had edits, and maybe for others, whose claims then move on alone.
     Commit(Vec<(usize, ClaimUpdate)>),
@@ -61,6 +63,18 @@ pub enum Step {
 
 /// Steps that yield an error, or end before their `Commit`, must leave the destination as it was.
 pub type Steps<'a> = dyn Iterator<Item = Result<Step>> + 'a;
+
+impl<'a> Action<'a> {
+    /// The old row, the new one, and the unchanged columns.
+    pub fn parts(self) -> (Option<Row<'a>>, Option<Row<'a>>, &'a [u16]) {
+        match self {
+            Self::Insert(new) => (None, Some(new), &[]),
+            Self::Update { old, new, unchanged } => (old, Some(new), unchanged),
+            Self::Delete(old) => (Some(old), None, &[]),
+            Self::Truncate => (None, None, &[]),
+        }
+    }
+}
 
 impl Edits {
     pub fn len(&self) -> usize {
@@ -76,17 +90,25 @@ impl Edits {
         self.rows.bytes().len() + size_of_val(&self.heads[..]) + size_of_val(&self.unchanged[..])
     }
 
-    pub fn push(&mut self, Edit { sequence, time, action }: Edit<'_>) {
-        let (old, new, unchanged) = match action {
-            Action::Insert(new) => (None, Some(new), &[][..]),
-            Action::Update { old, new, unchanged } => (old, Some(new), unchanged),
-            Action::Delete(old) => (Some(old), None, &[][..]),
-            Action::Truncate => (None, None, &[][..]),
-        };
+    /// Each change's place among those of all tables.
+    pub fn numbers(&self) -> impl Iterator<Item = u64> {
+        self.heads.iter().map(|head| head.number)
+    }
+
+    pub fn push(&mut self, number: u64, Edit { sequence, time, action }: Edit<'_>) {
+        let (old, new, unchanged) = action.parts();
         old.into_iter().chain(new).for_each(|row| self.rows.push_row(row));
         self.unchanged.extend(unchanged);
         let (has_old, has_new, is_update) = (old.is_some(), new.is_some(), matches!(action, Action::Update { .. }));
-        self.heads.push(Head { sequence, time, has_old, has_new, is_update, unchanged: unchanged.len() as u16 });
+        self.heads.push(Head {
+            number,
+            sequence,
+            time,
+            has_old,
+            has_new,
+            is_update,
+            unchanged: unchanged.len() as u16,
+        });
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Edit<'_>> {

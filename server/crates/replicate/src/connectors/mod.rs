@@ -24,7 +24,7 @@ use crate::{
 /// How long a writer waits for a table's lock, which a process that was just killed may still hold.
 pub const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-const BATCH_BYTES: usize = 256 * 1024;
+pub const BATCH_BYTES: usize = 256 * 1024;
 
 #[derive(Clone, Default)]
 pub struct Options {

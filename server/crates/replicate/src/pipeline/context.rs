@@ -48,9 +48,14 @@ impl<'a> Context<'a> {
     }
 
     pub fn log(&self, level: Verbosity, table: &Planned, text: &str) {
-        if level <= self.work.settings.verbosity && !text.is_empty() {
+        if !text.is_empty() {
             let names_its_table = text.starts_with("In table");
-            let text = if names_its_table { text.into() } else { format!("{}: {text}", table.name) };
+            self.say(level, if names_its_table { text.into() } else { format!("{}: {text}", table.name) });
+        }
+    }
+
+    pub fn say(&self, level: Verbosity, text: String) {
+        if level <= self.work.settings.verbosity {
             self.tell(Event::Log { level, text });
         }
     }
@@ -69,13 +74,11 @@ impl<'a> Context<'a> {
         take: &mut dyn FnMut(Batch) -> Result<()>,
         read: impl FnOnce(&mut Rows<'_>) -> Result<()>,
     ) -> Result<()> {
-        let (size, limit) = (self.work.settings.batch_size, self.work.settings.rate_limit);
-        let most = size.into_iter().chain(limit.map(|limit| limit.div_ceil(10))).min();
         let mut paced = |batch: Batch| {
-            limit.into_iter().for_each(|limit| self.pay(Duration::from_secs(batch.len() as u64) / limit.max(1)));
+            self.pace(batch.len());
             take(batch)
         };
-        Rows::collect(most, &mut paced, read)
+        Rows::collect(self.most_rows(), &mut paced, read)
     }
 
     pub fn read(
@@ -87,7 +90,16 @@ impl<'a> Context<'a> {
         self.collect(take, |rows| from.read(selection, rows))
     }
 
-    fn pay(&self, time: Duration) {
+    /// The most rows that travel together.
+    pub fn most_rows(&self) -> Option<u32> {
+        let (size, limit) = (self.work.settings.batch_size, self.work.settings.rate_limit);
+        size.into_iter().chain(limit.map(|limit| limit.div_ceil(10))).min()
+    }
+
+    /// Waits until the rate limit allows for these rows.
+    pub fn pace(&self, rows: usize) {
+        let Some(limit) = self.work.settings.rate_limit else { return };
+        let time = Duration::from_secs(rows as u64) / limit.max(1);
         let mut paid = self.rate.lock().unwrap_or_else(PoisonError::into_inner);
         // Time in which nothing was read earns credit for one batch at most.
         *paid = (*paid + time).max(Instant::now());

@@ -23,27 +23,41 @@ use std::{
     thread,
 };
 
-use jobdeck_model::replication::Verbosity;
+use jobdeck_model::replication::{Mode, Verbosity};
 
 pub use self::{
     context::{Context, Ends, Meter},
-    feed::feed_for,
+    feed::{Feed, Outlet, Prepared, feed_for},
+    groups::by_foreign_keys,
     landing::{Landing, Site},
     ownership::Standing,
-    plan::{Planned, plan, relation},
+    plan::{Planned, is_chosen, plan, relation},
     shape::Shape,
     table_feed::TableFeed,
-    transfer::{Turn, replicate},
+    transfer::{Turn, lock, replicate, transfer},
 };
-use crate::{Event, Listener, Result, TableResult, Work, verify};
+use crate::{Event, Listener, Result, TableResult, Work, capture, verify};
 
 /// Replicates, or with `verify` compares. An error means that nothing was started; after that, each table has a
 /// result of its own, except those that an error kept from starting.
 pub fn run(work: &Work, listener: Listener) -> Result<Vec<TableResult>> {
+    run_until(work, listener, &AtomicBool::new(false))
+}
+
+/// As `run`. A capture ends at its next commit once `stop` is set.
+pub fn run_until(work: &Work, listener: Listener, stop: &AtomicBool) -> Result<Vec<TableResult>> {
+    match work.settings.mode {
+        Mode::Cdc if work.options.teardown => capture::tear_down(work, listener),
+        Mode::Cdc if !work.options.verify => capture::run(work, listener, stop),
+        _ => run_tables(work, listener),
+    }
+}
+
+fn run_tables(work: &Work, listener: Listener) -> Result<Vec<TableResult>> {
     let context = Context::new(work, listener);
     let mut ends = Ends::connect(&context)?;
-    let tables = plan(work, &mut ends)?;
-    let groups = groups::by_foreign_keys(&tables, &mut *ends.destination);
+    let tables = plan(work, &mut *ends.source, ends.destination.naming())?;
+    let groups = by_foreign_keys(&tables, &mut *ends.destination);
     context.tell(Event::Planned { tasks: tables.iter().map(|table| table.name.clone()).collect() });
 
     let workers = groups.len().min(work.settings.parallel.unwrap_or(1) as usize);

@@ -95,6 +95,12 @@ impl Standing {
     pub fn update(&self) -> ClaimUpdate {
         ClaimUpdate { before: self.stored.clone(), after: self.others.iter().chain([&self.claim]).cloned().collect() }
     }
+
+    /// The update has been committed, and another is to follow.
+    pub fn advance(&mut self) {
+        self.stored = self.update().after;
+        self.claim.version += 1;
+    }
 }
 
 fn fresh_claim(table: &Planned, work: &Work, source: &str) -> Claim {

@@ -8,10 +8,9 @@ use jobdeck_model::{
     replication::{ALL_TABLES, DEFAULT_SCHEMA, Mode, Replication, find_table},
 };
 
-use super::Ends;
 use crate::{
     Error, Result, Work,
-    connectors::{Listed, Naming, Relation},
+    connectors::{Connection, Listed, Naming, Relation},
     data::TableName,
     sql::OWN_PREFIX,
 };
@@ -30,10 +29,10 @@ pub struct Planned {
     pub bytes: Option<u64>,
 }
 
-pub fn plan(work: &Work, ends: &mut Ends) -> Result<Vec<Planned>> {
-    let (settings, naming) = (&work.settings, ends.destination.naming());
+pub fn plan(work: &Work, source: &mut dyn Connection, naming: Naming) -> Result<Vec<Planned>> {
+    let settings = &work.settings;
     let loads_folder = settings.mode == Mode::LoadFolder;
-    let listed = if loads_folder { Vec::new() } else { ends.source.tables()? };
+    let listed = if loads_folder { Vec::new() } else { source.tables()? };
     let own = work.tasks.iter().map(|task| (task.clone(), true));
     let tasks = own.chain(work.elsewhere.iter().map(|task| (task.clone(), false))).collect();
     let tasks = if loads_folder { tasks } else { expanded(tasks, settings, &listed)? };
@@ -69,7 +68,7 @@ pub fn plan(work: &Work, ends: &mut Ends) -> Result<Vec<Planned>> {
     }
 }
 
-fn is_chosen(chosen: &[String], name: &str) -> bool {
+pub fn is_chosen(chosen: &[String], name: &str) -> bool {
     chosen.is_empty() || chosen.iter().any(|each| each == ALL_TABLES || each.to_lowercase() == name.to_lowercase())
 }
 

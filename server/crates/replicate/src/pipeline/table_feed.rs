@@ -1,6 +1,6 @@
-//! Standard and Sync All: a table, view or query, read whole or by its check column.
+//! A table, view or query, read whole or by its check column.
 
-use jobdeck_model::replication::{Deletes, ExistingRows, Verbosity};
+use jobdeck_model::replication::{Deletes, ExistingRows, Mode, Verbosity};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{
@@ -14,6 +14,9 @@ use crate::{
     data::{Batch, Schema, Type},
     stream::{Change, DELETED_AT},
 };
+
+/// Starts the meaning of a capture's position.
+const CAPTURE: &str = "capture";
 
 pub struct TableFeed<'a> {
     table: &'a Planned,
@@ -79,11 +82,15 @@ impl<'a> TableFeed<'a> {
     }
 
     /// All that decides which rows a position stands for.
-    fn meaning(&self, source: &str) -> String {
+    pub fn meaning(&self, context: &Context<'_>, source: &str) -> String {
         let Selection { relation, schema, filter, .. } = &self.selection;
         let columns: Vec<_> = schema.columns.iter().map(|column| (&column.name, column.kind)).collect();
         let facts = (source, relation, columns, &schema.key, filter, &self.checked_by, &self.table.task.start);
-        format!("{:032x}", xxh3_128(&serde_json::to_vec(&facts).expect("these are JSON")))
+        let digest = format!("{:032x}", xxh3_128(&serde_json::to_vec(&facts).expect("these are JSON")));
+        match context.work.settings.mode {
+            Mode::Cdc => format!("{CAPTURE} {digest} {}", self.table.task.deletes.unwrap_or(Deletes::Hard)),
+            _ => digest,
+        }
     }
 
     /// Gives the rows of this commit and whether it is the last, and moves the claim's position past them.
@@ -130,7 +137,11 @@ impl<'a> TableFeed<'a> {
 impl Feed for TableFeed<'_> {
     fn prepare(&mut self, context: &Context<'_>, _: &mut dyn Connection, standing: &mut Standing) -> Result<Prepared> {
         self.deletes = self.deletes(context, standing)?;
-        let meaning = self.meaning(&standing.claim.source);
+        let meaning = self.meaning(context, &standing.claim.source);
+        // Repaired rows are ahead of a capture's position, and its changes must not reach them a second time.
+        if context.work.options.repair && standing.claim.meaning.starts_with(CAPTURE) {
+            standing.claim.position.take();
+        }
         if meaning != standing.claim.meaning && !context.work.options.repair {
             if !standing.claim.position.take().is_null() {
                 context.log(
@@ -142,6 +153,7 @@ impl Feed for TableFeed<'_> {
             standing.claim.meaning = meaning;
         }
         let manner = match (&self.checked_by, self.deletes) {
+            _ if context.work.settings.mode == Mode::Cdc => "applies the captured changes, after one snapshot".into(),
             (Some(column), _) if !standing.must_replace => format!("merges new and changed rows by {column}"),
             (None, Deletes::Ignore) if self.selection.schema.key.is_empty() => "appends every row".into(),
             (None, Deletes::Ignore) if !standing.must_replace => "merges every row".into(),

@@ -61,22 +61,35 @@ pub fn replicate(
     group: &[&Planned],
     results: &mut [TableResult],
 ) -> Result<()> {
+    let mut feeds = Vec::new();
+    for &table in group {
+        lock(ends, table)?;
+        feeds.push(feed_for(table, context, &mut *ends.source).map_err(|error| error.in_table(&table.name))?);
+    }
+    transfer(context, ends, group, feeds, results)?;
+    group.iter().try_for_each(|table| ends.destination.unlock(&table.destination))
+}
+
+pub fn lock(ends: &mut Ends, table: &Planned) -> Result<()> {
+    if ends.destination.lock(&table.destination)? {
+        return Ok(());
+    }
+    let holder = ends.destination.claims(&table.destination)?.pop();
+    let holder = holder.map(|claim| format!(" It belongs to {}.", claim.label)).unwrap_or_default();
+    let message = format!("Another run is writing to {}.{holder} Try again when it has ended.", table.destination);
+    Err(Error::new(message).in_table(&table.name))
+}
+
+/// The same for tables that are locked, each with its feed.
+pub fn transfer<'a>(
+    context: &Context<'_>,
+    ends: &mut Ends,
+    group: &[&'a Planned],
+    feeds: Vec<Box<dyn Feed + 'a>>,
+    results: &mut [TableResult],
+) -> Result<()> {
     let mut moving = Vec::new();
-    for (&table, result) in group.iter().zip(results) {
-        if !ends.destination.lock(&table.destination)? {
-            let holder = ends
-                .destination
-                .claims(&table.destination)?
-                .pop()
-                .map(|claim| format!(" It belongs to {}.", claim.label));
-            let message = format!(
-                "Another run is writing to {}.{} Try again when it has ended.",
-                table.destination,
-                holder.unwrap_or_default()
-            );
-            return Err(Error::new(message).in_table(&table.name));
-        }
-        let feed = feed_for(table, context, &mut *ends.source).map_err(|error| error.in_table(&table.name))?;
+    for ((&table, feed), result) in group.iter().zip(feeds).zip(results) {
         if feed.is_idle() {
             result.summary = "nothing to read".into();
             continue;
@@ -88,7 +101,7 @@ pub fn replicate(
         commit(context, ends, &mut moving)?;
         moving.retain(|each| each.has_more);
     }
-    group.iter().try_for_each(|table| ends.destination.unlock(&table.destination))
+    Ok(())
 }
 
 fn commit(context: &Context<'_>, ends: &mut Ends, moving: &mut [Moving<'_>]) -> Result<()> {

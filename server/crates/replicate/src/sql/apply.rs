@@ -1,4 +1,4 @@
-//! The one path by which changes reach a SQL database.
+//! The one path by which a table's rows reach a SQL database.
 //!
 //! An empty table is loaded directly. Otherwise rows go to a temporary table, and only the difference is applied, so
 //! that the table's views, indexes, grants and unchanged rows are left alone.
@@ -72,19 +72,19 @@ fn transact(
     Ok(tables.into_iter().map(|table| table.counts).collect())
 }
 
-struct Table<'a> {
-    target: &'a Target,
+pub struct Table<'a> {
+    pub target: &'a Target,
     /// Quoted.
-    name: String,
-    number: usize,
-    counts: RowCounts,
+    pub name: String,
+    pub number: usize,
+    pub counts: RowCounts,
     temporaries: Vec<String>,
     /// The temporary table with the keys of the rows that stay, while the others have yet to be removed.
     survivors: Option<String>,
 }
 
 impl<'a> Table<'a> {
-    fn new(database: &dyn Database, number: usize, target: &'a Target) -> Self {
+    pub fn new(database: &dyn Database, number: usize, target: &'a Target) -> Self {
         let name = database.quote_table(&target.table);
         Self { target, name, number, counts: RowCounts::default(), temporaries: Vec::new(), survivors: None }
     }
@@ -136,7 +136,7 @@ impl<'a> Table<'a> {
         stage.map_or(Ok(()), |stage| self.merge(database, &stage))
     }
 
-    fn finish(&mut self, database: &mut dyn Database) -> Result<()> {
+    pub fn finish(&mut self, database: &mut dyn Database) -> Result<()> {
         self.remove_others(database)?;
         self.temporaries.drain(..).try_for_each(|temporary| database.drop_temporary(&temporary))
     }
@@ -160,18 +160,49 @@ impl<'a> Table<'a> {
         let names: Vec<String> = columns.iter().map(|column| database.quote(&column.name)).collect();
         let others: Vec<usize> = (0..columns.len()).filter(|position| !key.contains(position)).collect();
         let same_key = self.same(database, key, ["s", "t"]);
-        let strictly = database.on_conflict(&self.name)?;
         if !others.is_empty() {
             let differs =
                 |&at: &usize| database.differs(&columns[at], &format!("t.{}", names[at]), &format!("s.{}", names[at]));
-            let condition = format!("{same_key} AND {}", any(&others.iter().map(differs).collect::<Vec<_>>()));
+            let condition =
+                format!("{same_key} AND {}", balanced(&others.iter().map(differs).collect::<Vec<_>>(), "OR"));
             let held = key.iter().filter(|&&at| database.may_update_itself(&columns[at]));
             let assigned: Vec<String> = others.iter().chain(held).map(|&at| names[at].clone()).collect();
-            let update = database.update_from(&self.name, stage, &assigned, &condition);
-            self.counts.updated += database.execute(&format!("UPDATE{strictly} {update}"))?;
+            self.counts.updated += self.update(database, stage, &assigned, &condition)?;
         }
+        self.insert_missing(database, stage)
+    }
+
+    /// Gives these quoted columns of the table `t` the values of the stage `s`, where the condition holds.
+    pub fn update(&self, database: &mut dyn Database, stage: &str, columns: &[String], condition: &str) -> Result<u64> {
+        let assignments: Vec<_> = columns.iter().map(|column| (column.clone(), format!("s.{column}"))).collect();
+        self.assign(database, stage, &assignments, condition)
+    }
+
+    pub fn assign(
+        &self,
+        database: &mut dyn Database,
+        stage: &str,
+        values: &[(String, String)],
+        condition: &str,
+    ) -> Result<u64> {
+        if values.is_empty() {
+            return Ok(0);
+        }
+        let (update, strictly) =
+            (database.update_from(&self.name, stage, values, condition), database.on_conflict(&self.name)?);
+        database.execute(&format!("UPDATE{strictly} {update}"))
+    }
+
+    /// What follows FROM to select the stage's rows whose keys the table lacks.
+    pub fn missing(&self, database: &dyn Database, stage: &str) -> String {
+        let same_key = self.same(database, &self.target.schema.key, ["s", "t"]);
+        format!("{stage} AS s WHERE NOT EXISTS (SELECT 1 FROM {} AS t WHERE {same_key})", self.name)
+    }
+
+    pub fn insert_missing(&mut self, database: &mut dyn Database, stage: &str) -> Result<()> {
+        let names: Vec<String> = self.target.schema.columns.iter().map(|column| database.quote(&column.name)).collect();
         let (table, list, modifier) = (&self.name, names.join(", "), database.insert_modifier());
-        let missing = format!("{stage} AS s WHERE NOT EXISTS (SELECT 1 FROM {table} AS t WHERE {same_key})");
+        let (missing, strictly) = (self.missing(database, stage), database.on_conflict(table)?);
         self.counts.inserted += database
             .execute(&format!("INSERT{strictly} INTO {table} ({list}) {modifier} SELECT {list} FROM {missing}"))?;
         if database.may_drop_rows(table)?
@@ -189,7 +220,7 @@ impl<'a> Table<'a> {
         self.remove(database, &format!("NOT {survives}"))
     }
 
-    fn remove(&mut self, database: &mut dyn Database, condition: &str) -> Result<()> {
+    pub fn remove(&mut self, database: &mut dyn Database, condition: &str) -> Result<()> {
         let statement = match self.target.soft_delete {
             Some((position, at)) => {
                 let column = database.quote(&self.target.schema.columns[position].name);
@@ -209,7 +240,7 @@ impl<'a> Table<'a> {
     }
 
     /// A foreign key may cascade, and would then take rows with it that no source has deleted.
-    fn refuse_orphans(&mut self, database: &mut dyn Database, condition: &str) -> Result<()> {
+    pub fn refuse_orphans(&mut self, database: &mut dyn Database, condition: &str) -> Result<()> {
         for reference in database.references_to(&self.target.table)? {
             let (mut going, mut children) = (condition.to_owned(), database.quote_table(&reference.child));
             if reference.child == self.target.table {
@@ -250,13 +281,13 @@ impl<'a> Table<'a> {
     }
 
     /// A condition on the table's rows. MariaDB's DELETE takes no alias, so the one here must not hide the table.
-    fn is_listed(&self, database: &dyn Database, stage: &str, columns: &[usize]) -> String {
+    pub fn is_listed(&self, database: &dyn Database, stage: &str, columns: &[usize]) -> String {
         let same = self.same(database, columns, ["_jobdeck_list", &self.name]);
         format!("EXISTS (SELECT 1 FROM {stage} AS _jobdeck_list WHERE {same})")
     }
 
     /// The two rows agree in these columns.
-    fn same(&self, database: &dyn Database, columns: &[usize], [one, other]: [&str; 2]) -> String {
+    pub fn same(&self, database: &dyn Database, columns: &[usize], [one, other]: [&str; 2]) -> String {
         let names = columns.iter().map(|&position| database.quote(&self.target.schema.columns[position].name));
         names.map(|name| format!("{one}.{name} = {other}.{name}")).collect::<Vec<_>>().join(" AND ")
     }
@@ -273,9 +304,9 @@ fn batches<'a>(
 }
 
 /// A balanced tree, since databases limit the depth of an expression.
-fn any(conditions: &[String]) -> String {
+pub fn balanced(conditions: &[String], operator: &str) -> String {
     match conditions.split_at(conditions.len() / 2) {
         ([], one) => format!("({})", one.concat()),
-        (left, right) => format!("({} OR {})", any(left), any(right)),
+        (left, right) => format!("({} {operator} {})", balanced(left, operator), balanced(right, operator)),
     }
 }

@@ -39,14 +39,17 @@ pub fn prepare(database: &mut dyn Database, table: &TableName) -> Result<()> {
 }
 
 pub fn write(database: &mut dyn Database, table: &TableName, update: &ClaimUpdate) -> Result<()> {
-    // With no claim before, the key refuses a second writer's row.
+    let claims = serde_json::to_string(&update.after).expect("claims are JSON");
     if !update.before.is_empty() {
-        let delete = format!("DELETE FROM {} AND version = '{}'", rows_about(database, table), version(&update.before));
-        if database.execute(&delete)? != 1 {
-            return Err(ClaimUpdate::overtaken().in_table(table));
-        }
+        let (home, entry) = (database.quote_table(&home(table)), database.literal(&entry_name(database, table)));
+        let (before, after, claims) = (version(&update.before), version(&update.after), database.literal(&claims));
+        let sql = format!(
+            "UPDATE {home} SET version = '{after}', claims = {claims} WHERE table_name = {entry} AND version = '{before}'"
+        );
+        return if database.execute(&sql)? == 1 { Ok(()) } else { Err(ClaimUpdate::overtaken().in_table(table)) };
     }
-    let (mut batch, claims) = (Batch::default(), serde_json::to_string(&update.after).expect("claims are JSON"));
+    // With no claim before, the key refuses a second writer's row.
+    let mut batch = Batch::default();
     batch.begin_row(3);
     [entry_name(database, table), version(&update.after), claims]
         .iter()

@@ -76,6 +76,14 @@ pub trait Database: Send {
     fn finish(&mut self, table: &Loadable<'_>) -> Result<()>;
     /// Must not end a transaction.
     fn drop_temporary(&mut self, quoted: &str) -> Result<()>;
+    /// An empty temporary table, which may be left from an earlier call with the same name and schema.
+    fn empty_stage(&mut self, name: &str, schema: &Schema) -> Result<String> {
+        self.create_temporary(name, schema)
+    }
+    /// Tells the planner the size of such a table, if it would not know.
+    fn measure_stage(&mut self, _quoted: &str) -> Result<()> {
+        Ok(())
+    }
     fn alter(&mut self, table: &TableName, alteration: &Alteration) -> Result<()>;
 
     fn quote(&self, name: &str) -> String {
@@ -95,10 +103,17 @@ pub trait Database: Send {
     /// A condition that holds unless two cells of this column are the very same, NULLs included: it tells `a` from
     /// `A` and `1.0` from `1.00`, and works for types that have no equality.
     fn differs(&self, column: &Column, left: &str, right: &str) -> String;
-    /// What follows UPDATE to update `{table} t` from `{stage} s`, setting these quoted columns where `condition` holds.
-    fn update_from(&self, table: &str, stage: &str, columns: &[String], condition: &str) -> String {
-        let assignments: Vec<_> = columns.iter().map(|column| format!("{column} = s.{column}")).collect();
+    /// What follows UPDATE to update `{table} t` from `{stage} s`, giving quoted columns these values where `condition` holds.
+    fn update_from(&self, table: &str, stage: &str, values: &[(String, String)], condition: &str) -> String {
+        let assignments: Vec<_> = values.iter().map(|(column, value)| format!("{column} = {value}")).collect();
         format!("{table} AS t SET {} FROM {stage} AS s WHERE {condition}", assignments.join(", "))
+    }
+    /// A statement that deletes the rows of `{table} t` for which `condition` holds with a row of `{stage} s`. It reads
+    /// no more of the table than it must. `key` is the table's, quoted.
+    fn delete_joined(&self, table: &str, key: &[String], stage: &str, condition: &str) -> String;
+    /// The opposite of `differs` for two cells that are not NULL, in a form that a join can hash or look up.
+    fn is_same(&self, column: &Column, left: &str, right: &str) -> String {
+        format!("{left} = {right} AND NOT ({})", self.differs(column, left, right))
     }
     /// What must follow INSERT or UPDATE so that a conflict in this table is an error, whatever the table declares.
     fn on_conflict(&mut self, _quoted: &str) -> Result<&'static str> {

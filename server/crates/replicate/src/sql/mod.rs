@@ -3,6 +3,7 @@
 mod apply;
 mod claims;
 mod database;
+mod edits;
 pub mod marks;
 mod select;
 mod spool;
@@ -12,6 +13,7 @@ use jobdeck_model::replication::RowCounts;
 pub use self::database::{Database, Loadable, Reference};
 use crate::{
     Error, Result,
+    capture::Steps,
     connectors::{Destination, End, Existing, Listed, Mapped, Mark, Naming, Relation, Rows, Scale, Selection, Source},
     data::{Column, Schema, TableName},
     stream::{Changes, Claim, Target},
@@ -114,6 +116,10 @@ impl Destination for Sql {
             return apply::apply(&mut *self.0, targets, &mut spool::drain(changes)?);
         }
         apply::apply(&mut *self.0, targets, changes)
+    }
+
+    fn apply_edits(&mut self, targets: &[Target], steps: &mut Steps<'_>) -> Result<Vec<RowCounts>> {
+        edits::apply(&mut *self.0, targets, steps)
     }
 }
 

@@ -194,9 +194,13 @@ impl Database for Mysql {
         }
     }
 
-    fn update_from(&self, table: &str, stage: &str, columns: &[String], condition: &str) -> String {
-        let assignments: Vec<_> = columns.iter().map(|column| format!("t.{column} = s.{column}")).collect();
+    fn update_from(&self, table: &str, stage: &str, values: &[(String, String)], condition: &str) -> String {
+        let assignments: Vec<_> = values.iter().map(|(column, value)| format!("t.{column} = {value}")).collect();
         format!("{table} AS t JOIN {stage} AS s ON {condition} SET {}", assignments.join(", "))
+    }
+
+    fn delete_joined(&self, table: &str, _: &[String], stage: &str, condition: &str) -> String {
+        format!("DELETE t FROM {table} AS t JOIN {stage} AS s ON {condition}")
     }
 
     fn may_update_itself(&self, column: &Column) -> bool {

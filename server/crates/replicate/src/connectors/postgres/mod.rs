@@ -24,6 +24,7 @@ use crate::{
 const DEFAULT_SCHEMA: &str = "public";
 /// The server cuts longer names short without a word.
 const NAME_BYTES: usize = 63;
+const STAGE_BYTES: i64 = 128 * 1024;
 const LOCK_POLL: Duration = Duration::from_millis(20);
 
 struct Postgres(Session);
@@ -53,6 +54,14 @@ fn definitions(schema: &Schema) -> String {
         format!("{} {}{}", quote(&column.name), types::declared(column), if column.nullable { "" } else { " NOT NULL" })
     });
     defined.collect::<Vec<_>>().join(", ")
+}
+
+/// Its equality overlooks some differences, if it has one.
+fn is_compared_as_text(column: &Column) -> bool {
+    matches!(
+        column.kind,
+        Type::Float32 | Type::Float64 | Type::Decimal(None) | Type::Text(_) | Type::Interval | Type::Json
+    )
 }
 
 impl Postgres {
@@ -174,6 +183,17 @@ impl Database for Postgres {
         Ok(())
     }
 
+    fn empty_stage(&mut self, name: &str, schema: &Schema) -> Result<String> {
+        // Making or truncating it each time would bloat the catalog, and nothing vacuums a temporary table.
+        let quoted = format!("pg_temp.{}", quote(name));
+        let emptying = match self.0.value("SELECT pg_relation_size(to_regclass($1))", &[&quoted])? {
+            None => return self.create_temporary(name, schema),
+            Some(STAGE_BYTES..) => "TRUNCATE",
+            Some(_) => "DELETE FROM",
+        };
+        self.0.execute(&format!("{emptying} {quoted}")).map(|_| quoted)
+    }
+
     fn drop_temporary(&mut self, quoted: &str) -> Result<()> {
         self.0.execute(&format!("DROP TABLE {quoted}")).map(drop)
     }
@@ -202,12 +222,22 @@ impl Database for Postgres {
     }
 
     fn differs(&self, column: &Column, left: &str, right: &str) -> String {
-        match column.kind {
-            Type::Float32 | Type::Float64 | Type::Decimal(None) | Type::Text(_) | Type::Interval | Type::Json => {
-                format!("{left}::text COLLATE \"C\" IS DISTINCT FROM {right}::text")
-            }
-            _ => format!("{left} IS DISTINCT FROM {right}"),
+        match is_compared_as_text(column) {
+            true => format!("{left}::text COLLATE \"C\" IS DISTINCT FROM {right}::text"),
+            false => format!("{left} IS DISTINCT FROM {right}"),
         }
+    }
+
+    fn is_same(&self, column: &Column, left: &str, right: &str) -> String {
+        if is_compared_as_text(column) {
+            format!("{left}::text COLLATE \"C\" = {right}::text")
+        } else {
+            format!("{left} = {right}")
+        }
+    }
+
+    fn delete_joined(&self, table: &str, _: &[String], stage: &str, condition: &str) -> String {
+        format!("DELETE FROM {table} AS t USING {stage} AS s WHERE {condition}")
     }
 
     fn may_drop_rows(&mut self, quoted: &str) -> Result<bool> {

@@ -146,10 +146,16 @@ impl Database for Sqlite {
     }
 
     fn finish(&mut self, table: &Loadable<'_>) -> Result<()> {
-        if table.name.starts_with("temp.") {
-            self.session.execute(&format!("ANALYZE {}", table.name))?;
-        }
-        Ok(())
+        if table.name.starts_with("temp.") { self.measure_stage(table.name) } else { Ok(()) }
+    }
+
+    fn empty_stage(&mut self, name: &str, schema: &Schema) -> Result<String> {
+        self.session.execute(&format!("DROP TABLE IF EXISTS temp.{}", quote(name)))?;
+        self.create_temporary(name, schema)
+    }
+
+    fn measure_stage(&mut self, quoted: &str) -> Result<()> {
+        self.session.execute(&format!("ANALYZE {quoted}")).map(drop)
     }
 
     fn drop_temporary(&mut self, quoted: &str) -> Result<()> {
@@ -176,6 +182,12 @@ impl Database for Sqlite {
             }
             _ => unequal,
         }
+    }
+
+    fn delete_joined(&self, table: &str, key: &[String], stage: &str, condition: &str) -> String {
+        let key = if key.is_empty() { &["_rowid_".into()] } else { key };
+        let joined = format!("SELECT t.{} FROM {stage} AS s JOIN {table} AS t ON {condition}", key.join(", t."));
+        format!("DELETE FROM {table} WHERE ({}) IN ({joined})", key.join(", "))
     }
 
     fn scale(&self, column: &Column) -> Option<Scale> {
