@@ -1,7 +1,7 @@
 use std::{
     fs,
     path::PathBuf,
-    process::Stdio,
+    process::{Command, Stdio},
     sync::{
         LazyLock,
         atomic::{AtomicUsize, Ordering},
@@ -35,7 +35,7 @@ pub struct Postgres {
 impl Postgres {
     /// The URL of a new database on a server that all tests share.
     pub fn database() -> String {
-        static SERVER: LazyLock<Postgres> = LazyLock::new(Postgres::start);
+        static SERVER: LazyLock<Postgres> = LazyLock::new(|| Postgres::start_with(|_| Postgres::for_capture()));
         static DATABASES: AtomicUsize = AtomicUsize::new(0);
         let name = format!("test{}", DATABASES.fetch_add(1, Ordering::Relaxed));
         SERVER.leash.run(program("psql"), &["-X", "-c", &format!("CREATE DATABASE {name}"), &SERVER.url()]);
@@ -44,6 +44,15 @@ impl Postgres {
 
     pub fn start() -> Self {
         Self::start_with(|_| Vec::new())
+    }
+
+    /// The settings that let many tests capture at once.
+    pub fn for_capture() -> Vec<String> {
+        ["--wal_level=logical", "--max_replication_slots=100", "--max_wal_senders=50"].map(String::from).into()
+    }
+
+    pub fn pgbench() -> Command {
+        Command::new(program("pgbench"))
     }
 
     /// With the further settings that `settings` gives, once it has put any files in the folder or its `data`.

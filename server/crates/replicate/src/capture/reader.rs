@@ -39,6 +39,8 @@ pub struct Reading<'a> {
     pub tables: &'a [Followed<'a>],
     pub from: Position,
     pub until: Option<Position>,
+    /// False while other tables await a snapshot: if that fails, they may yet go on from where they are.
+    pub acknowledges: bool,
     pub stop: &'a AtomicBool,
     pub parcels: mpsc::Sender<Parcel>,
     pub answers: mpsc::Receiver<Answer>,
@@ -147,7 +149,6 @@ impl Reader<'_> {
         while let Ok(answer) = self.reading.answers.recv() {
             self.hear(answer);
         }
-        // Tables that await a snapshot need nothing from before it.
         self.state.saved.take().map_or(Ok(()), |saved| source.acknowledge(&saved)).map(|()| ending)
     }
 
@@ -182,7 +183,7 @@ impl Reader<'_> {
     fn hear(&mut self, answer: Answer) {
         match answer {
             Answer::Taken(bytes) => self.state.queued_bytes -= bytes,
-            Answer::Saved(position) => self.state.saved = Some(position),
+            Answer::Saved(position) => self.state.saved = self.reading.acknowledges.then_some(position),
         }
     }
 

@@ -237,7 +237,8 @@ impl<'a> Run<'a> {
         };
         let ((parcels, arriving), (answering, answers)) = (mpsc::channel(), mpsc::channel());
         let (source, tables, stop) = (&mut *self.source, &following.tables[..], self.stop);
-        let reading = Reading { context, tables, from, until, stop, parcels, answers };
+        let acknowledges = tables.len() == round.tables.len();
+        let reading = Reading { context, tables, from, until, acknowledges, stop, parcels, answers };
         thread::scope(|scope| {
             let reader = scope.spawn(|| reader::read(source, reading, &mut is_current));
             let destination = &mut *self.ends.destination;

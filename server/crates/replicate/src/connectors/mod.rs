@@ -93,9 +93,7 @@ pub trait Destination: Send {
     /// Applies one transaction, whole or not at all, and gives for each table the rows that it really changed.
     fn apply(&mut self, targets: &[Target], changes: &mut Changes<'_>) -> Result<Vec<RowCounts>>;
     /// The same for captured changes. The targets exist and need no alteration.
-    fn apply_edits(&mut self, _targets: &[Target], _steps: &mut Steps<'_>) -> Result<Vec<RowCounts>> {
-        Err(Error::usage("This destination cannot take captured changes."))
-    }
+    fn apply_edits(&mut self, targets: &[Target], steps: &mut Steps<'_>) -> Result<Vec<RowCounts>>;
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -270,7 +268,7 @@ pub fn connect_database(url: &str, options: &Options) -> Result<Box<dyn Database
         "mysql" | "mariadb" => mysql::connect(url, options)?,
         "sqlite" => sqlite::connect(url, options)?,
         "file" | "s3" => return Err(Error::usage("This needs a database, and the connection is a folder.")),
-        _ => return Err(Error::usage("A URL starts with postgres://, mysql://, sqlite:, file:, s3:// or env:.")),
+        _ => return Err(unknown_scheme()),
     })
 }
 
@@ -278,11 +276,16 @@ pub fn connect_database(url: &str, options: &Options) -> Result<Box<dyn Database
 pub fn connect_changes(url: &str, name: &str, options: &Options) -> Result<Box<dyn ChangeSource>> {
     let url = resolve(url)?;
     match scheme(&url) {
+        "postgres" | "postgresql" => postgres::capture::connect(&url, name, options),
         "sqlite" => sqlite::connect_changes(&url, name, options),
         "mysql" | "mariadb" => mysql::capture::connect(&url, options),
         "file" | "s3" => Err(Error::usage("Files keep no record of their changes. Use another mode, or a database.")),
-        _ => Err(Error::usage("Changes cannot be captured from this kind of source.")),
+        _ => Err(unknown_scheme()),
     }
+}
+
+fn unknown_scheme() -> Error {
+    Error::usage("A URL starts with postgres://, mysql://, sqlite:, file:, s3:// or env:.")
 }
 
 fn scheme(url: &str) -> &str {

@@ -18,7 +18,7 @@ use crate::{
 
 /// Children that add no columns are partitions of an older kind, and are read through their parent. Where some
 /// descendant adds one, the parent stands apart: it gives only its own rows, and its children are tables of their own.
-const APART: &str = "WITH RECURSIVE apart(oid) AS (
+pub const APART: &str = "WITH RECURSIVE apart(oid) AS (
         SELECT inhparent FROM pg_inherits JOIN pg_class parent ON parent.oid = inhparent AND parent.relkind = 'r'
         WHERE EXISTS (SELECT FROM pg_attribute own WHERE attrelid = inhrelid AND NOT attisdropped AND NOT EXISTS (
             SELECT FROM pg_attribute WHERE attrelid = inhparent AND attname = own.attname))

@@ -21,6 +21,7 @@ pub fn explain(said: &DbError) -> Error {
             Some("The policy would hide rows. Connect as a user with BYPASSRLS, or read through a view.")
         }
         SqlState::INSUFFICIENT_PRIVILEGE => Some("Grant the right, or connect as another user."),
+        SqlState::LOCK_NOT_AVAILABLE => Some("Another session keeps a table locked. Run again when it has ended."),
         SqlState::FOREIGN_KEY_VIOLATION => Some("Replicate both tables in one run, or correct the rows."),
         ref code if code.code().starts_with("22") => said.hint().or(Some("Correct the value, or filter its row out.")),
         _ => said.hint(),

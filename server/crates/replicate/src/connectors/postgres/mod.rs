@@ -1,5 +1,6 @@
 //! PostgreSQL, as source and as destination.
 
+pub mod capture;
 mod catalog;
 mod faults;
 mod load;

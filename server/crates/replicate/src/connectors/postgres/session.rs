@@ -20,7 +20,7 @@ use crate::{
 /// The `application_name` of sessions that cannot write.
 pub const READER_NAME: &str = "jobdeck reader";
 /// Text forms must not depend on the server's settings.
-const EVERYONE: &str = "SET TimeZone = 'UTC'; SET DateStyle = 'ISO, YMD'; SET IntervalStyle = postgres;
+pub const EVERYONE: &str = "SET TimeZone = 'UTC'; SET DateStyle = 'ISO, YMD'; SET IntervalStyle = postgres;
     SET extra_float_digits = 3; SET bytea_output = hex; SET standard_conforming_strings = on; SET jit = off;
     SET tcp_keepalives_idle = 60";
 /// With row security off, a policy that would hide rows is an error.
@@ -28,7 +28,7 @@ const READER: &str = "SET default_transaction_read_only = on; SET row_security =
 /// At the default cost, the planner reads a whole table to merge a hundredth of it.
 const WRITER: &str = "SET random_page_cost = 1.1";
 /// Ends the statement and the locks of a client that was killed. Not every version and platform has it.
-const WATCH_CLIENT: &str = "SET client_connection_check_interval = '1s'";
+pub const WATCH_CLIENT: &str = "SET client_connection_check_interval = '1s'";
 const GOODBYE_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Session {
