@@ -26,7 +26,7 @@ impl Charset {
     }
 
     /// None if the text is not valid in this character set.
-    pub fn to_utf8(&mut self, mut text: &[u8], session: &mut Session) -> Result<Option<Vec<u8>>> {
+    pub fn convert(&mut self, mut text: &[u8], session: &mut Session) -> Result<Option<Vec<u8>>> {
         let mut converted = Vec::with_capacity(text.len());
         while !text.is_empty() {
             if let Some((length, character)) = self.first(text) {

@@ -49,7 +49,7 @@ impl Field {
     #[inline]
     pub fn read(&mut self, stored: Stored, bytes: &[u8], session: &mut Session) -> Result<Read> {
         let cell = match (self.cell(stored, bytes), &mut self.charset) {
-            (Some(Cell::Bytes(text)), Some(charset)) => charset.to_utf8(&text, session)?.map(Cell::Bytes),
+            (Some(Cell::Bytes(text)), Some(charset)) => charset.convert(&text, session)?.map(Cell::Bytes),
             (Some(Cell::Bytes(label)), _) if matches!(stored, Stored::Enum(_) | Stored::Set(_)) => {
                 return self.confirm(label, little_endian(bytes), session);
             }
