@@ -18,6 +18,10 @@ pub struct Actor {
 pub enum Via {
     Console,
     Api,
+    RequestFile,
+    Schedule,
+    Group,
+    Event,
 }
 
 /// The folders whose jobs and runs an actor may see.

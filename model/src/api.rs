@@ -85,10 +85,12 @@ pub struct Submit {
     pub priority: Option<Priority>,
     /// Start no earlier than this.
     pub at: Option<Timestamp>,
+    /// The tasks' `LANG`, such as `de_DE.UTF-8`. Default: the job's or the server's.
+    pub locale: Option<String>,
     pub options: RunOptions,
 }
 
-/// The body of a kill, cancel or relaunch.
+/// The body of an action on a run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -97,6 +99,13 @@ pub struct Act {
     pub reason: Option<String>,
     /// Act on this host's delivery only.
     pub host: Option<String>,
+    /// For a change, relaunch or resume: when the run is due. For a hold: when it ends by itself.
+    pub at: Option<Timestamp>,
+    /// For a change, relaunch or resume.
+    pub priority: Option<Priority>,
+    /// For a change, relaunch or resume. The others keep their values.
+    #[serde(deserialize_with = "job::variables")]
+    pub params: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -114,9 +123,13 @@ pub struct Applied {
     pub jobs: AppliedNames,
     #[serde(default, skip_serializing_if = "is_default")]
     pub connections: AppliedNames,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub calendars: AppliedNames,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub locks: AppliedNames,
 }
 
-/// The names of a job file's jobs or connections, by what applying it does to them.
+/// The names of one kind of a job file's entries, by what applying it does to them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct AppliedNames {

@@ -6,6 +6,8 @@ use crate::{
     connection::Connection,
     job::{Job, JobId},
     run::{Run, RunId},
+    setup::Setup,
+    time::Timestamp,
 };
 
 /// All that the engine must know to decide.
@@ -14,6 +16,8 @@ pub struct Present {
     pub connections: Vec<Connection>,
     /// The current version of each job.
     pub jobs: Vec<Arc<Job>>,
+    pub job_states: Vec<JobState>,
+    pub setup: Setup,
     pub unfinished: Vec<Run>,
     pub last_job: JobId,
     pub last_run: RunId,
@@ -27,6 +31,26 @@ pub struct Changes {
     pub jobs: Vec<JobChange>,
     /// One for each run that changed, by ascending number.
     pub runs: Vec<RunChange>,
+    pub job_states: Vec<JobState>,
+    pub setup: Option<Setup>,
+    /// The highest run number that is used up, if that has risen.
+    pub last_run: Option<RunId>,
+}
+
+/// What is remembered of a job from run to run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct JobState {
+    pub job: JobId,
+    /// How often its schedule has fired.
+    pub fired: u32,
+    /// The `scheduled` run that stands for the schedule's next time.
+    pub next_run: Option<RunId>,
+    /// The planned times up to here are accounted for.
+    pub settled_until: Timestamp,
+    /// So are these later ones, whose runs a person has skipped, held or moved.
+    pub taken: Vec<Timestamp>,
+    /// Capture may have made something in the source.
+    pub has_captured: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -57,7 +81,9 @@ pub enum Lookup<'a> {
 
 impl Changes {
     pub fn is_empty(&self) -> bool {
-        self.connections.is_empty() && self.jobs.is_empty() && self.runs.is_empty()
+        let Self { connections, jobs, runs, job_states, setup, last_run } = self;
+        let lengths = [connections.len(), jobs.len(), runs.len(), job_states.len()];
+        lengths == [0; 4] && setup.is_none() && last_run.is_none()
     }
 }
 

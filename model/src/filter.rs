@@ -46,7 +46,7 @@ impl Qualifier {
             Self::Status => "One or more statuses, with commas between",
             Self::Is => "In error, done or unfinished",
             Self::Job => "Part of a job's name; =name for the whole",
-            Self::Type => "Script, or a mode of replication",
+            Self::Type => "Script, group, event, or a mode of replication",
             Self::Folder => "Part of a folder's name",
             Self::Host => "Part of a host's name",
             Self::Source => "The host where the rows are read",

@@ -16,6 +16,7 @@ pub mod replication;
 pub mod run;
 mod scalar;
 pub mod schedule;
+pub mod setup;
 pub mod status;
 pub mod time;
 pub mod validation;

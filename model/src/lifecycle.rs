@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-use crate::status::Status;
+use crate::{list::RunRow, status::Status};
 
 /// What a person can do to a run.
 #[derive(
@@ -14,16 +14,33 @@ use crate::status::Status;
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum Action {
     Kill,
+    /// Try again at once, instead of waiting out the delay or the hold.
+    Retry,
+    Release,
+    Hold,
+    /// Start before everything else that waits.
+    Front,
+    /// Give it another time, priority or parameters.
+    Change,
+    /// End it unstarted. Its group goes on.
+    Skip,
+    /// End it unstarted. Its group stops, as after an error.
     Cancel,
+    /// Make a new run that starts at the task or member that failed.
+    Resume,
     Relaunch,
+    /// Enable the schedule that made it.
+    RestartRecurring,
 }
 
-impl Action {
-    pub const ALL: &[Self] = Self::VARIANTS;
-
-    pub fn is_allowed(self, status: Status) -> bool {
-        next(status, Step::Asked(self)).is_ok()
-    }
+/// All that decides what can happen next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct State {
+    pub status: Status,
+    /// It ended badly, or waits after a failure.
+    pub is_in_error: bool,
+    /// A schedule made it.
+    pub is_recurring: bool,
 }
 
 /// Everything that can happen to a delivery.
@@ -36,40 +53,99 @@ pub enum Step {
     Ended(Status),
 }
 
-/// The status after `step`, or why it is refused: a phrase that follows the run's name.
-pub fn next(status: Status, step: Step) -> Result<Status, String> {
-    let refuse = |cure: &str| Err(format!("has the status {}: {cure}", status.words()));
-    match step {
-        Step::Asked(Action::Kill) if status == Status::Running => Ok(Status::Stopping),
-        Step::Asked(Action::Cancel) if status.is_waiting() => Ok(Status::Canceled),
-        // A relaunch makes a new run, and leaves this one as it is.
-        Step::Asked(Action::Relaunch) if status.has_ended() => Ok(status),
-        Step::BecameDue if status == Status::Scheduled => Ok(Status::Queued),
-        Step::Started if status == Status::Queued => Ok(Status::Running),
-        // Work that finished before a kill reached it keeps its true result.
-        Step::Ended(ending) if ending.has_ended() && (status.is_working() || status == Status::Unknown) => Ok(ending),
+impl Action {
+    pub const ALL: &[Self] = Self::VARIANTS;
 
-        Step::Asked(Action::Relaunch) => refuse("it can be relaunched once it has ended"),
+    pub fn is_allowed(self, state: State) -> bool {
+        next(state, Step::Asked(self)).is_ok()
+    }
+
+    /// It leaves the run as it is, and makes another.
+    pub fn makes_run(self) -> bool {
+        matches!(self, Self::Relaunch | Self::Resume)
+    }
+
+    /// As in "Held by admin".
+    pub fn done(self) -> &'static str {
+        match self {
+            Self::Kill => "Killed",
+            Self::Retry => "Retried",
+            Self::Release => "Released",
+            Self::Hold => "Held",
+            Self::Front => "Moved to the front",
+            Self::Change => "Changed",
+            Self::Skip => "Skipped",
+            Self::Cancel => "Canceled",
+            Self::Resume => "Resumed",
+            Self::Relaunch => "Relaunched",
+            Self::RestartRecurring => "Schedule restarted",
+        }
+    }
+}
+
+impl RunRow {
+    pub fn state(&self) -> State {
+        State { status: self.status, is_in_error: self.error_count > 0, is_recurring: self.fired.is_some() }
+    }
+}
+
+/// The status after `step`, or why it is refused: a phrase that follows the run's name. `queued` stands also for
+/// `scheduled`, if the delivery's time has yet to come.
+pub fn next(State { status, is_in_error, is_recurring }: State, step: Step) -> Result<Status, String> {
+    use {Action::*, Status::*, Step::*};
+    let refuse = |cure: &str| Err(format!("has the status {}: {cure}", status.words()));
+    match (step, status) {
+        (Asked(Kill), Running) => Ok(Stopping),
+        (Asked(Retry), Scheduled | Held) if is_in_error => Ok(Queued),
+        (Asked(Release), Held) | (Asked(Front), Queued | Scheduled) | (BecameDue, Scheduled) => Ok(Queued),
+        (Asked(Hold), Queued | Scheduled) => Ok(Held),
+        (Asked(Change), _) if status.is_waiting() => Ok(status),
+        (Asked(Skip), _) if status.is_waiting() => Ok(Skipped),
+        (Asked(Cancel), _) if status.is_waiting() => Ok(Canceled),
+        (Asked(Resume), _) if status.is_error() => Ok(status),
+        (Asked(Relaunch), _) if status.has_ended() => Ok(status),
+        (Asked(RestartRecurring), _) if is_recurring => Ok(status),
+        (Started, Queued) => Ok(Running),
+        // Work that finished before a kill reached it keeps its true result.
+        (Ended(ending), Running | Stopping | Unknown) if ending.has_ended() => Ok(ending),
+
+        (Asked(RestartRecurring), _) => Err("was not made by a schedule".into()),
+        (Asked(Relaunch), _) => refuse("it can be relaunched once it has ended"),
+        (Asked(Resume), _) => refuse("only a run that has ended in error can be resumed"),
+        (Asked(Retry), _) if status.is_error() => refuse("it has already ended, so resume or relaunch it instead"),
         _ if status.has_ended() => refuse("it has already ended"),
-        Step::Asked(_) if status == Status::Stopping => refuse("it has already been asked to stop"),
-        Step::Asked(Action::Kill) if status.is_waiting() => refuse("it has not started, so cancel it instead"),
-        Step::Asked(Action::Cancel) if status == Status::Running => refuse("it has started, so kill it instead"),
+        (Asked(_), Stopping) => refuse("it has already been asked to stop"),
+        (Asked(Skip | Cancel), Running) => refuse("it has started, so kill it instead"),
+        (Asked(_), Running) => refuse("it has started"),
+        (Asked(Kill), _) if status.is_waiting() => refuse("it has not started, so cancel it instead"),
+        (Asked(Retry), _) => refuse("it is not waiting for a retry"),
+        (Asked(Release), _) => refuse("it is not on hold"),
+        (Asked(Hold), Held) => refuse("it is on hold already"),
+        (Asked(Front), Held) => refuse("release it first"),
         _ => refuse("that cannot be done now"),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Action::*, *};
+
+    fn state(status: Status, is_in_error: bool) -> State {
+        State { status, is_in_error, is_recurring: false }
+    }
 
     #[test]
-    fn each_status_offers_its_own_actions() {
-        let offered =
-            |status| Action::ALL.iter().copied().filter(|action| action.is_allowed(status)).collect::<Vec<_>>();
-        assert_eq!(offered(Status::Queued), [Action::Cancel]);
-        assert_eq!(offered(Status::Running), [Action::Kill]);
-        assert_eq!(offered(Status::Stopping), []);
-        assert_eq!(offered(Status::Failed), [Action::Relaunch]);
+    fn each_state_offers_its_own_actions() {
+        let offered = |state| Action::ALL.iter().copied().filter(|action| action.is_allowed(state)).collect::<Vec<_>>();
+        assert_eq!(offered(state(Status::Queued, false)), [Hold, Front, Change, Skip, Cancel]);
+        assert_eq!(offered(state(Status::Held, true)), [Retry, Release, Change, Skip, Cancel]);
+        assert_eq!(offered(state(Status::Running, false)), [Kill]);
+        assert_eq!(offered(state(Status::Stopping, false)), []);
+        assert_eq!(offered(state(Status::Failed, true)), [Resume, Relaunch]);
+        assert_eq!(
+            offered(State { is_recurring: true, ..state(Status::Skipped, false) }),
+            [Relaunch, RestartRecurring]
+        );
     }
 
     #[test]
@@ -78,7 +154,7 @@ mod tests {
         let ended = Status::ALL.iter().map(|&status| Step::Ended(status));
         for step in asked.chain(ended).chain([Step::BecameDue, Step::Started]) {
             for &status in Status::ALL.iter().filter(|status| status.has_ended()) {
-                assert_eq!(next(status, step).unwrap_or(status), status);
+                assert_eq!(next(state(status, status.is_error()), step).unwrap_or(status), status);
             }
         }
     }

@@ -9,7 +9,7 @@ use crate::{
     connection::Url,
     job::{Job, Variables},
     replication::RunOptions,
-    run::{RunId, TaskResult},
+    run::{Parent, RunId, TaskResult},
     status::Status,
     time::Timestamp,
 };
@@ -36,13 +36,19 @@ pub struct Assignment {
     pub connections: BTreeMap<String, Result<Url, String>>,
     /// Who asked for the run.
     pub user: String,
+    pub planned_at: Timestamp,
+    pub locale: Option<String>,
+    /// For a command or webhook event, `job` has that as its only task.
+    pub parent: Option<Parent>,
+    /// What that task calls, if it is a webhook.
+    pub webhook: Option<String>,
 }
 
 /// Every order can be repeated without harm.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Order {
     /// Starts the attempt unless it has been started before, in which case its latest report is sent again.
-    Start(Assignment),
+    Start(Box<Assignment>),
     /// Ends the attempt's processes. An attempt that never started is reported as killed.
     Stop(AttemptId),
     /// The attempt's ending is committed, so the host need keep only its log.
@@ -65,6 +71,19 @@ pub struct Ending {
     pub reason: Option<String>,
     pub exit_code: Option<i32>,
     pub at: Timestamp,
+    /// From an event before a run.
+    #[serde(default)]
+    pub output: Option<EventOutput>,
+}
+
+/// What an event asks of the run that it comes before.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct EventOutput {
+    #[serde(deserialize_with = "crate::job::variables")]
+    pub params: Variables,
+    /// Cancels the run, for this reason.
+    pub cancel: Option<String>,
 }
 
 impl Order {

@@ -40,6 +40,8 @@ pub struct Draft {
     pub command_timeout: String,
     pub rate_limit: String,
     pub tasks: Vec<Task>,
+    /// For the settings that have no field.
+    pub saved: JobSpec,
     /// Tasks of the types that were tried before, in case the user goes back to one.
     pub set_aside: Vec<(JobType, Task)>,
 }
@@ -48,6 +50,7 @@ impl From<JobSpec> for Draft {
     fn from(job: JobSpec) -> Self {
         let listed =
             |variables: Variables| variables.into_iter().map(|(name, value)| Variable { name, value }).collect();
+        let saved = job.clone();
         let (job_type, replication) = (job.r#type(), job.replicate.unwrap_or_default());
         let typed = |number: Option<u32>| number.map(|number| number.to_string()).unwrap_or_default();
         Self {
@@ -63,7 +66,8 @@ impl From<JobSpec> for Draft {
             continue_on_error: job.continue_on_error,
             leave_running: job.leave_running,
             log_cap_mib: typed(job.log_cap_mib),
-            params: listed(job.params),
+            params: listed(job.params.into_iter().map(|(name, it)| (name, it.default.unwrap_or_default())).collect()),
+            saved,
             env: listed(job.env),
             job_type,
             parallel: typed(replication.parallel),
@@ -96,10 +100,15 @@ impl Draft {
             continue_on_error: self.continue_on_error,
             leave_running: self.leave_running,
             log_cap_mib: reader.optional_number("log_cap_mib", &self.log_cap_mib),
-            params: reader.variables("params", &self.params),
+            params: reader
+                .variables("params", &self.params)
+                .into_iter()
+                .map(|(name, it)| (name, jobdeck_model::job::Param::text(it)))
+                .collect(),
             env: reader.variables("env", &self.env),
             replicate: self.replicate(&mut reader),
             tasks: self.tasks.clone(),
+            ..self.saved.clone()
         };
         reader.errors.extend(validation::check_job(&job));
         if reader.errors.is_empty() { Ok(job) } else { Err(reader.errors) }

@@ -42,7 +42,7 @@ pub fn TypeCards(form: Form) -> impl IntoView {
         let (icon, title, about) = describe_type(job_type);
         (job_type, icon, title, about)
     };
-    view! { <Cards legend="Type" binding options=JobType::ALL.iter().map(card).collect() /> }
+    view! { <Cards legend="Type" binding options=JobType::ALL.iter().filter(|it| **it == JobType::Script || it.replicates()).map(card).collect() /> }
 }
 
 /// A connection's field, with a button that adds one and chooses it.

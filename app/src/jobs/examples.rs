@@ -62,7 +62,7 @@ fn examples() -> [JobSpec; 4] {
     [
         job("colours-and-progress", "Draws a progress bar, to watch in the live log.", &[("draw", PROGRESS)]),
         JobSpec {
-            params: [("path".into(), "/".into())].into(),
+            params: [("path".into(), jobdeck_model::job::Param::text("/"))].into(),
             ..job("system-report", "Three tasks and a parameter: system, memory and disk.", &report)
         },
         JobSpec {

@@ -71,7 +71,8 @@ pub fn RunDialog(job: JobSpec, purpose: Purpose, on_close: Callback<()>) -> impl
     let title = format!("{verb} {}", job.name);
     let needs_task = matches!(purpose, Purpose::OneTask | Purpose::Reload);
     let choice = (purpose != Purpose::Whole).then(|| task_field(&job, purpose, needs_task, task));
-    let params: Vec<_> = job.params.into_iter().map(|(name, default)| (name, RwSignal::new(default))).collect();
+    let params: Vec<_> =
+        job.params.into_iter().map(|(name, it)| (name, RwSignal::new(it.default.unwrap_or_default()))).collect();
     let field = move |(name, value): (String, RwSignal<String>)| {
         let path = format!("params.{name}");
         let control = if value.read_untracked().contains(['\n', '\r']) { Control::Lines } else { Control::Line };

@@ -47,7 +47,7 @@ impl History {
     pub async fn make(options: &Options) -> Result<Self> {
         let folder = options.throwaway_folder()?;
         let store = Store::open(&Location::Sqlite(folder.path().join(STORE)), Key::generate())?;
-        let host = Host { name: LOCAL_HOST.into(), slots: 1, boot: Uuid::new_v4().to_string() };
+        let host = Host { name: LOCAL_HOST.into(), slots: 1, boot: Uuid::new_v4().to_string(), is_disk_full: false };
         let engine = Engine::new(store.read()?.present()?, &[host], Uuid::new_v4);
         let (mut player, mut witness) = (Player { engine, random: Rng::with_seed(1) }, Witness::new());
 
@@ -85,7 +85,9 @@ impl Player {
     fn play_run(&mut self, queued_at: Timestamp) -> Result<()> {
         let (actor, name) = (self.someone(), format!("job-{}", self.random.u32(..JOBS)));
         let submit = Submit { priority: self.random.choice(Priority::ALL).copied(), ..Submit::default() };
-        let Outcome::Run(run) = self.decide(Command::Submit { actor, name, submit, key: None }, queued_at)? else {
+        let Outcome::Run(run) =
+            self.decide(Command::Submit { actor, name, submit, key: None, file: None }, queued_at)?
+        else {
             bail!("a submission made no run");
         };
         let now = queued_at.plus(Period(self.random.i64(0..LONGEST_WAIT.0)));
@@ -122,7 +124,7 @@ impl Player {
         Ok(Report {
             attempt: attempt.ok_or_else(|| anyhow!("run {id} did not start"))?,
             tasks: vec![task],
-            ending: Some(Ending { status, reason, exit_code: Some(exit_code), at }),
+            ending: Some(Ending { status, reason, exit_code: Some(exit_code), at, output: None }),
         })
     }
 

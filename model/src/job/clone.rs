@@ -3,22 +3,22 @@
 use serde::{Deserialize, Serialize};
 
 use super::JobSpec;
-use crate::{name::folded, replication::Replication};
+use crate::{name::folded, replication::Replication, schedule::Schedule};
 
 /// A clone's name, and the parts that it takes besides its folder, description, parameters, environment,
-/// shell, working directory, and for replication its mode, connections, check columns and exclusions.
+/// shell, working directory, schedule (disabled), and for replication its mode, connections, check columns and exclusions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct CloneJob {
     pub name: String,
+    /// A group's members are always taken.
     #[serde(default = "yes")]
     pub tasks: bool,
-    /// Jobs have no events, so there are none to copy.
     #[serde(default = "yes")]
     pub events: bool,
-    /// Priority, time-out, concurrency, warning exit codes, continue-on-error, leave-running, the log cap and the
-    /// other replication settings.
+    /// Priority, time-out, limits, retries, warning exit codes, continue-on-error, leave-running, the log cap and
+    /// the other replication settings.
     #[serde(default = "yes")]
     pub settings: bool,
     /// Another source. SQL tasks on the original's source move to it.
@@ -68,8 +68,12 @@ impl JobSpec {
             working_dir: self.working_dir.clone(),
             params: self.params.clone(),
             env: self.env.clone(),
+            // Or the work would be done twice before anyone has looked at the clone.
+            schedule: self.schedule.clone().map(|schedule| Schedule { enabled: Some(false), ..schedule }),
             replicate,
+            group: self.group.clone(),
             tasks,
+            events: if clone.events { self.events.clone() } else { Vec::new() },
             ..settings
         }
     }
@@ -114,6 +118,15 @@ mod tests {
         let original = job("a", "west", r#", "parallel": 4"#);
         assert_eq!(original.cloned_as(&clone(true)), job("b", "east", r#", "parallel": 4"#));
         assert_eq!(original.cloned_as(&clone(false)), job("b", "east", ""));
+    }
+
+    #[test]
+    fn a_clone_has_its_schedule_disabled_and_events_by_choice() {
+        let job = r#"{"name": "a", "schedule": {"cron": "0 2 * * *"}, "events": [{"when": "after", "run": "true"}]}"#;
+        let job: JobSpec = serde_json::from_str(job).unwrap();
+        let clone = job.cloned_as(&CloneJob::named("b"));
+        assert_eq!((clone.schedule.unwrap().is_enabled(), clone.events), (false, job.events.clone()));
+        assert_eq!(job.cloned_as(&CloneJob { events: false, ..CloneJob::named("b") }).events, []);
     }
 
     #[test]

@@ -1,6 +1,10 @@
 //! Jobs: what users define, and the versions that are kept of it.
 
 mod clone;
+mod event;
+mod member;
+mod param;
+mod policy;
 mod task;
 
 use std::collections::BTreeMap;
@@ -9,13 +13,22 @@ use serde::{Deserialize, Deserializer, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 use uuid::Uuid;
 
-pub use self::{clone::CloneJob, task::Task};
+pub use self::{
+    clone::CloneJob,
+    event::{Event, IfFailed, Trigger, When},
+    member::Member,
+    param::{Param, ParamType},
+    policy::{AtLimit, Overdue, Retry, WhenOverdue},
+    task::Task,
+};
 use crate::{
     actor::Actor,
     connection::ConnectionSpec,
     name::folded,
-    replication::{Mode, Replication},
+    replication::{Mode, Replication, is_default},
     scalar::Scalar,
+    schedule::{Calendar, Schedule},
+    setup::Lock,
     status::Priority,
     time::{Period, Timestamp},
 };
@@ -58,6 +71,19 @@ pub struct JobSpec {
     /// Deliveries of this job at once on each host.
     #[serde(default = "default_concurrency")]
     pub concurrency: u32,
+    /// Nothing else in its folder is at work while it is.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exclusive: bool,
+    /// Names of resources that it shares with other jobs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub locks: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub schedule: Option<Schedule>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub overdue: Overdue,
+    /// Default: none for commands and statements, and three with back-off for tables.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retry: Option<Retry>,
     /// The program and options, split at spaces, that get `-c` and a task's text. Default: `bash -e -o pipefail`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shell: Option<String>,
@@ -68,7 +94,7 @@ pub struct JobSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[cfg_attr(feature = "openapi", schema(value_type = Vec<u32>))]
     pub warning_exit_codes: Vec<u8>,
-    /// Go on to the next task after one fails. The run still ends as failed.
+    /// Go on to the next task or member after one fails. The run still ends as failed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub continue_on_error: bool,
     /// Spare the processes that a task leaves behind when it ends.
@@ -77,19 +103,24 @@ pub struct JobSpec {
     /// How much of an attempt's output is kept, half from its head and half from its tail. Default: 64.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub log_cap_mib: Option<u32>,
-    /// Parameters and their defaults. A task reads `region` as `$JOBDECK_PARAM_REGION`.
-    #[serde(default, deserialize_with = "variables", skip_serializing_if = "BTreeMap::is_empty")]
-    pub params: BTreeMap<String, String>,
+    /// Each is its default, or a table. A task reads `region` as `$JOBDECK_PARAM_REGION`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub params: BTreeMap<String, Param>,
     #[serde(default, deserialize_with = "variables", skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, String>,
     /// Makes it a replication job.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replicate: Option<Replication>,
+    /// Makes it a group. Each member is a job's name, or a table.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub group: Vec<Member>,
     #[serde(default)]
     pub tasks: Vec<Task>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub events: Vec<Event>,
 }
 
-/// `script`, or a replication job's mode.
+/// `script`, `group`, or a replication job's mode. Only a run can be an `event`.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr, VariantArray,
 )]
@@ -102,10 +133,16 @@ pub enum JobType {
     Cdc,
     SyncAll,
     LoadFolder,
+    Group,
+    Event,
 }
 
 impl JobType {
     pub const ALL: &[Self] = Self::VARIANTS;
+
+    pub fn replicates(self) -> bool {
+        !matches!(self, Self::Script | Self::Group | Self::Event)
+    }
 }
 
 /// What `apply` takes and `export` gives.
@@ -115,6 +152,10 @@ impl JobType {
 pub struct JobFile {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub connections: Vec<ConnectionSpec>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calendars: Vec<Calendar>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub locks: Vec<Lock>,
     #[serde(default)]
     pub jobs: Vec<JobSpec>,
 }
@@ -129,22 +170,30 @@ impl JobSpec {
             priority: Priority::default(),
             timeout: None,
             concurrency: default_concurrency(),
+            exclusive: false,
+            locks: Vec::new(),
+            schedule: None,
+            overdue: Overdue::default(),
+            retry: None,
             shell: None,
             working_dir: None,
             warning_exit_codes: Vec::new(),
             continue_on_error: false,
             leave_running: false,
             log_cap_mib: None,
-            params: Variables::new(),
+            params: BTreeMap::new(),
             env: Variables::new(),
             replicate: None,
+            group: Vec::new(),
             tasks: Vec::new(),
+            events: Vec::new(),
         }
     }
 
     pub fn r#type(&self) -> JobType {
         match self.replicate.as_ref().map(|replicate| replicate.mode) {
-            None => JobType::Script,
+            None if self.group.is_empty() => JobType::Script,
+            None => JobType::Group,
             Some(Mode::Standard) => JobType::Standard,
             Some(Mode::Cdc) => JobType::Cdc,
             Some(Mode::SyncAll) => JobType::SyncAll,
@@ -163,6 +212,20 @@ impl JobSpec {
 
     pub fn uses(&self, connection: &str) -> bool {
         self.connections().any(|(_, name)| folded(name) == folded(connection))
+    }
+
+    /// The members and events that start another job: each one's place in the definition, the job, and its values.
+    pub fn started_jobs(&self) -> impl Iterator<Item = (String, &str, &Variables)> {
+        let members = self.group.iter().enumerate();
+        let members = members.map(|(at, member)| (format!("group.{at}"), member.job.as_str(), &member.params));
+        let events = self.events.iter().enumerate();
+        members.chain(
+            events.filter_map(|(at, event)| Some((format!("events.{at}"), event.job.as_deref()?, &event.params))),
+        )
+    }
+
+    pub fn param(&self, name: &str) -> Option<(&String, &Param)> {
+        self.params.iter().find(|(declared, _)| declared.eq_ignore_ascii_case(name))
     }
 
     pub fn task_name(&self, position: usize) -> String {
@@ -195,6 +258,6 @@ mod tests {
     #[test]
     fn whole_numbers_and_switches_become_text() {
         let job: JobSpec = serde_json::from_str(r#"{"name": "a", "params": {"count": 3, "dry": true}}"#).unwrap();
-        assert_eq!(job.params, Variables::from([("count".into(), "3".into()), ("dry".into(), "true".into())]));
+        assert_eq!(job.params, [("count".into(), Param::text("3")), ("dry".into(), Param::text("true"))].into());
     }
 }

@@ -1,10 +1,10 @@
 //! One ordered step of a job.
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use crate::{
     replication::{Deletes, is_default},
-    scalar::Scalar,
+    scalar,
 };
 
 /// A command (`run`), a statement (`sql`), or rows to replicate (`table` or `query`).
@@ -51,14 +51,14 @@ pub struct Task {
     #[serde(skip_serializing_if = "is_default")]
     pub deletes: Option<Deletes>,
     /// The check value at which the first load starts.
-    #[serde(deserialize_with = "scalar", skip_serializing_if = "is_default")]
+    #[serde(deserialize_with = "scalar::optional", skip_serializing_if = "is_default")]
     pub start: Option<String>,
     /// How much of the check column is committed at a time: a period such as `7d`, or a number.
-    #[serde(deserialize_with = "scalar", skip_serializing_if = "is_default")]
+    #[serde(deserialize_with = "scalar::optional", skip_serializing_if = "is_default")]
     pub window: Option<String>,
     /// How far before its position a run reads again, where the source cannot show its open transactions.
     /// Default: `5m`, or 1000 for an integer.
-    #[serde(deserialize_with = "scalar", skip_serializing_if = "is_default")]
+    #[serde(deserialize_with = "scalar::optional", skip_serializing_if = "is_default")]
     pub overlap: Option<String>,
 }
 
@@ -71,8 +71,4 @@ impl Task {
     pub fn own_name(&self) -> Option<&str> {
         Some(self.name.as_str()).filter(|name| !name.is_empty()).or(self.table.as_deref()).or(self.to.as_deref())
     }
-}
-
-fn scalar<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    Ok(Option::<Scalar>::deserialize(deserializer)?.map(|value| value.0))
 }

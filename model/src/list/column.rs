@@ -116,6 +116,7 @@ fields! {
     u64: Number, |value: &u64| *value as i64, |number| number as u64;
     u32: Number, |value: &u32| i64::from(*value), |number| number as u32;
     i32: Number, |value: &i32| i64::from(*value), |number| number as i32;
+    bool: Number, |value: &bool| i64::from(*value), |number| number != 0;
     Timestamp: Number, |value: &Timestamp| value.0, Timestamp;
     Status: Number, |value: &Status| *value as i64, |number| Status::ALL[number as usize];
     Priority: Number, |value: &Priority| *value as i64, |number| Priority::ALL[number as usize];

@@ -16,7 +16,7 @@ row! {
         /// The run's number.
         id: u64 = Column::new("Run", Kind::Id).shown(80).qualifier(Qualifier::Id).searched(),
         status: Status = Column::new("Status", Kind::Status).shown(112).qualifier(Qualifier::Status).counted(),
-        /// The job's name when the run was made.
+        /// The job's name when the run was made; for a command or webhook event, `JOB / EVENT`.
         job: String = Column::new("Job", Kind::Text).shown(160).qualifier(Qualifier::Job).searched(),
         folder: String = Column::new("Folder", Kind::Text).shown(76).qualifier(Qualifier::Folder).counted(),
         host: String = Column::new("Host", Kind::Text).shown(60).qualifier(Qualifier::Host).counted(),
@@ -38,7 +38,29 @@ row! {
         r#type: JobType = Column::new("Type", Kind::Text).qualifier(Qualifier::Type),
         /// The task or table now running.
         task: Option<String> = Column::new("Task", Kind::Text),
+        /// The time that its schedule or request named.
         planned_at: Option<Timestamp> = Column::new("Planned", Kind::Time),
+        /// While it waits: when it is or became due. On hold: when it is released.
+        due_at: Option<Timestamp> = Column::new("Due", Kind::Time),
+        /// From being added to its end, once a run that started has ended.
+        throughput_ms: Option<u64> = Column::new("Throughput", Kind::Duration),
+        /// Sorts running work first, then waiting work in start order, then ended work.
+        queue_order: u64 = Column::new("Order", Kind::Count),
+        /// While it is queued: its place among all queued runs, from 1.
+        position: Option<u32> = Column::new("Position", Kind::Integer),
+        /// It has waited past its job's allowed delay.
+        overdue: bool = Column::new("Overdue", Kind::Integer),
+        /// The number of its group's run, which may be itself.
+        group: Option<u64> = Column::new("Group", Kind::Id),
+        /// Such as `2/5`.
+        group_position: Option<String> = Column::new("In group", Kind::Text),
+        /// If a schedule made it: that schedule in a word or two, and how often it had fired.
+        frequency: Option<String> = Column::new("Frequency", Kind::Text),
+        fired: Option<u32> = Column::new("Count", Kind::Integer),
+        request_file: Option<String> = Column::new("Request file", Kind::Text),
+        /// For capture: how far the destination is behind the source, and how much log the source keeps for it.
+        lag_ms: Option<u64> = Column::new("Lag", Kind::Duration),
+        retained_bytes: Option<u64> = Column::new("Retained", Kind::Bytes),
         finished_at: Option<Timestamp> = Column::new("Ended", Kind::Time),
         /// When the run was last queued, started or ended.
         updated_at: Timestamp = Column::new("Updated", Kind::Time).qualifier(Qualifier::Since),

@@ -1,13 +1,19 @@
 //! What makes a job's definition or a run's parameters unacceptable. The editor and the server apply the same rules.
 
+mod family;
+mod params;
+mod policies;
 mod replication;
+mod setup;
 mod tasks;
-
-use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::replication::check_options;
+pub use self::{
+    params::{check_locale, read_params, resolve_params},
+    replication::check_options,
+    setup::{check_lock, check_next_run, check_settings},
+};
 use crate::{
     job::{JobSpec, Variables},
     name,
@@ -32,6 +38,17 @@ pub struct FieldError {
 #[derive(Default)]
 struct Findings(Vec<FieldError>);
 
+impl FieldError {
+    pub fn new(field: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { field: field.into(), message: message.into() }
+    }
+
+    /// The same fault, seen from the request that has this one under `path`.
+    pub fn within(self, path: &str) -> Self {
+        Self { field: format!("{path}.{}", self.field), ..self }
+    }
+}
+
 impl Findings {
     fn add(&mut self, field: impl Into<String>, outcome: Result<(), String>) {
         self.0.extend(outcome.err().map(|message| FieldError { field: field.into(), message }));
@@ -39,6 +56,17 @@ impl Findings {
 
     fn require(&mut self, field: impl Into<String>, holds: bool, message: impl Into<String>) {
         self.add(field, if holds { Ok(()) } else { Err(message.into()) });
+    }
+
+    fn count(&mut self, field: impl Into<String>, number: u32, most: u32) {
+        self.require(field, (1..=most).contains(&number), format!("Use a number from 1 to {most}."));
+    }
+
+    fn path(&mut self, field: &str, path: Option<&String>, example: &str) {
+        if let Some(path) = path {
+            self.require(field, path.starts_with('/'), format!("Use an absolute path, such as {example}."));
+            self.add(field, check_line(path));
+        }
     }
 
     fn variables(&mut self, field: &str, variables: &Variables) {
@@ -55,26 +83,16 @@ pub fn check_job(job: &JobSpec) -> Vec<FieldError> {
     found.add("name", name::check(&job.name));
     found.add("folder", name::check(&job.folder));
     found.add("description", check_value(&job.description));
-    let concurrency = (1..=MAX_CONCURRENCY).contains(&job.concurrency);
-    found.require("concurrency", concurrency, format!("Use a number from 1 to {MAX_CONCURRENCY}."));
-    let cap = job.log_cap_mib.is_none_or(|cap| (1..=MAX_LOG_CAP_MIB).contains(&cap));
-    found.require("log_cap_mib", cap, format!("Use a number from 1 to {MAX_LOG_CAP_MIB}."));
+    found.count("concurrency", job.concurrency, MAX_CONCURRENCY);
+    found.count("log_cap_mib", job.log_cap_mib.unwrap_or(1), MAX_LOG_CAP_MIB);
     found.require("warning_exit_codes", !job.warning_exit_codes.contains(&0), "0 is success; use codes from 1 to 255.");
     if let Some(shell) = &job.shell {
         found.require("shell", !shell.trim().is_empty(), "Name a program, or leave the setting out.");
         found.add("shell", check_line(shell));
     }
-    if let Some(directory) = &job.working_dir {
-        found.require("working_dir", directory.starts_with('/'), "Use an absolute path, such as /srv/reports.");
-        found.add("working_dir", check_line(directory));
-    }
+    found.path("working_dir", job.working_dir.as_ref(), "/srv/reports");
 
-    found.variables("params", &job.params);
-    let mut params = HashSet::new();
-    for key in job.params.keys() {
-        let distinct = params.insert(name::folded(key));
-        found.require(format!("params.{key}"), distinct, "Another parameter differs from this only in letter case.");
-    }
+    found.params(job);
     found.variables("env", &job.env);
     for key in job.env.keys().filter(|key| key.starts_with("JOBDECK_PARAM_")) {
         found.add(format!("env.{key}"), Err("This name is set from the parameters; declare it there.".into()));
@@ -84,32 +102,14 @@ pub fn check_job(job: &JobSpec) -> Vec<FieldError> {
         found.replication(replicate);
     }
     found.tasks(job);
+    found.policies(job);
+    found.members(job);
+    found.events(job);
     for (field, connection) in job.connections() {
         // Not repeated, since it may be a URL with its password.
         found.require(field, name::check(connection).is_ok(), "Give the name of a saved connection.");
     }
     found.0
-}
-
-/// A job's defaults with a request's values in their place. A name that the job does not declare is refused, since
-/// a typing error would otherwise run the default unnoticed.
-pub fn resolve_params(job: &JobSpec, given: Variables) -> Result<Variables, Vec<FieldError>> {
-    let mut found = Findings::default();
-    let mut params = job.params.clone();
-    for (key, value) in given.into_iter().take(MAX_VARIABLES + 1) {
-        let field = format!("params.{key}");
-        match params.iter_mut().find(|(declared, _)| declared.eq_ignore_ascii_case(&key)) {
-            Some((_, slot)) => {
-                found.add(field, check_value(&value));
-                *slot = value;
-            }
-            None => {
-                let hint = name::did_you_mean(&key, job.params.keys().map(String::as_str));
-                found.add(field, Err(format!("The job declares no such parameter in its `params`.{hint}")));
-            }
-        }
-    }
-    if found.0.is_empty() { Ok(params) } else { Err(found.0) }
 }
 
 /// Checks a short text that is shown on one line, such as a reason or a label.
@@ -148,15 +148,5 @@ mod tests {
         let expected = "name concurrency warning_exit_codes working_dir params.1x params.a env.B env.JOBDECK_PARAM_A \
                         tasks.0.run tasks.1.name";
         assert_eq!(fields.join(" "), expected);
-    }
-
-    #[test]
-    fn a_parameter_matches_in_any_case_and_a_mistyped_one_is_refused() {
-        let one = |key: &str, value: &str| Variables::from([(key.into(), value.into())]);
-        let job = JobSpec { params: one("region", "north"), ..JobSpec::named("a") };
-        assert_eq!(resolve_params(&job, one("REGION", "south")), Ok(one("region", "south")));
-        assert!(
-            resolve_params(&job, one("regoin", "south")).unwrap_err()[0].message.contains("Did you mean `region`?")
-        );
     }
 }

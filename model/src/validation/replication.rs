@@ -46,7 +46,8 @@ pub(super) fn check_names(names: &[String]) -> Result<(), String> {
 pub fn check_options(job: &JobSpec, options: &RunOptions) -> Vec<FieldError> {
     let mut found = Findings::default();
     found.require("options.tasks", options.tasks.len() <= MAX_TASKS, format!("Name at most {MAX_TASKS} tasks."));
-    let tasks = job.named_tasks();
+    let members = job.member_names().into_iter().map(|name| Task { name, ..Task::default() });
+    let tasks: Vec<_> = job.named_tasks().into_iter().chain(members).collect();
     for name in options.tasks.iter().take(MAX_TASKS) {
         match tasks.iter().find(|task| task.name == *name) {
             Some(task) if options.verify && !task.is_replication() => {
@@ -83,7 +84,11 @@ pub fn check_options(job: &JobSpec, options: &RunOptions) -> Vec<FieldError> {
     found.require("options.teardown", is_alone, "A teardown takes no other option.");
     found.require(
         "options.tasks",
-        !is_capture || options.tasks.is_empty() || options.verify || options.reload,
+        !is_capture || options.verify || options.reload || {
+            let chosen =
+                tasks.iter().filter(|task| task.is_replication()).map(|task| options.tasks.contains(&task.name));
+            chosen.clone().all(|is_chosen| is_chosen) || chosen.clone().all(|is_chosen| !is_chosen)
+        },
         "Capture applies each transaction to all its tables. Name tasks only to verify or reload them.",
     );
     found.0

@@ -59,7 +59,7 @@ impl Findings {
         let (kind, allowed): (_, &[_]) = match (form, job.r#type()) {
             ("run", _) => ("A command", &[]),
             ("sql", _) => ("A SQL task", &["connection"]),
-            (_, JobType::Script) => {
+            (_, JobType::Script | JobType::Group) => {
                 return self.add(form, Err("This needs a replication job: add `replicate` to the job.".into()));
             }
             ("query", JobType::LoadFolder) => {

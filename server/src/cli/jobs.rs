@@ -50,14 +50,15 @@ pub async fn apply(client: &Client, apply: Apply, output: Output) -> Result<(), 
         }
         other => other.into(),
     })?;
-    output.print(&applied, |Applied { jobs, connections }| {
+    output.print(&applied, |Applied { jobs, connections, calendars, locks }| {
         let verbs = if apply.dry_run {
             ["would create", "would update", "unchanged"]
         } else {
             ["created", "updated", "unchanged"]
         };
         let mut lines = Vec::new();
-        for (kind, AppliedNames { created, updated, unchanged }) in [("connection ", connections), ("", jobs)] {
+        let kinds = [("connection ", connections), ("calendar ", calendars), ("lock ", locks), ("", jobs)];
+        for (kind, AppliedNames { created, updated, unchanged }) in kinds {
             for (verb, names) in verbs.into_iter().zip([created, updated, unchanged]) {
                 lines.extend(names.iter().map(|name| format!("{verb} {kind}{name}")));
             }

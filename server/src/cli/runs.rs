@@ -81,7 +81,8 @@ pub struct Targets {
 pub async fn run(client: &Client, run: Run, output: Output) -> Result<(), Failure> {
     let Run { tasks, reload, take_over, verify, repair, teardown, .. } = run;
     let options = RunOptions { tasks, reload, take_over, verify: verify || repair, repair, teardown };
-    let submit = Submit { params: run.params.into_iter().collect(), priority: run.priority, at: run.at, options };
+    let submit =
+        Submit { params: run.params.into_iter().collect(), priority: run.priority, at: run.at, locale: None, options };
     let mut detail = accepted(client, &run.job, &submit).await?;
     if run.wait {
         detail = ended(client, detail.row.id).await?;
@@ -151,7 +152,7 @@ pub async fn list(client: &Client, list: List, output: Output) -> Result<(), Fai
 
 /// Goes on after a refusal, and then exits with 1.
 pub async fn act(client: &Client, action: Action, targets: Targets, output: Output) -> Result<(), Failure> {
-    let (act, mut outcome) = (Act { reason: targets.reason, host: targets.host }, Ok(()));
+    let (act, mut outcome) = (Act { reason: targets.reason, host: targets.host, ..Act::default() }, Ok(()));
     for id in targets.runs {
         match client.act(id, action, &act).await {
             Ok(detail) => output.print(&detail, |detail| output::sentence(&detail.row))?,

@@ -53,6 +53,10 @@ impl Coordinator {
 
         let mut outcomes = Vec::with_capacity(commands.len());
         for command in commands {
+            // The store does not keep this, so it has to outlive an engine that a full disk has brought down.
+            if let Command::Disk { host, is_full } = &command {
+                self.hosts.iter_mut().filter(|it| it.name == *host).for_each(|it| it.is_disk_full = *is_full);
+            }
             let stored = command.lookup().map(|lookup| batch.run(lookup)).transpose()?.flatten();
             outcomes.push(engine.decide(command, stored, now));
         }

@@ -72,7 +72,7 @@ impl Coordinator {
             let (commands, replies): (Vec<_>, Vec<_>) =
                 first.into_iter().chain(inbox.requests.try_iter()).take(MAX_BATCH).unzip();
             let now = Timestamp::now();
-            if commands.is_empty() && self.engine.as_ref().is_some_and(|engine| engine.next_due() > Some(now)) {
+            if commands.is_empty() && self.engine.as_ref().is_some_and(|engine| engine.next_due(now) > Some(now)) {
                 continue;
             }
             let answers: Vec<_> = match self.turn(commands, now) {
@@ -99,10 +99,11 @@ impl Coordinator {
 
     /// How long to wait for a command before taking a turn without one.
     fn patience(&self) -> Duration {
-        match self.engine.as_ref().map(|engine| engine.next_due()) {
+        let now = Timestamp::now();
+        match self.engine.as_ref().map(|engine| engine.next_due(now)) {
             None => RECHECK,
             Some(None) => Duration::MAX,
-            Some(Some(due)) => due.since(Timestamp::now()).duration().min(RECHECK),
+            Some(Some(due)) => due.since(now).duration().min(RECHECK),
         }
     }
 }

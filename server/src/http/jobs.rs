@@ -8,6 +8,7 @@ use jobdeck_model::{
     job::{CloneJob, Job, JobFile, JobSpec},
     list::JobRow,
     name,
+    setup::Setup,
 };
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -143,7 +144,8 @@ async fn export(State(app): State<App>) -> Result<Json<JobFile>> {
         let connections = reading.connections()?.iter().map(Connection::spec).collect();
         let mut jobs: Vec<JobSpec> = reading.jobs()?.iter().map(|job| job.spec.clone()).collect();
         jobs.sort_by_cached_key(|job| name::folded(&job.name));
-        Ok(Json(JobFile { connections, jobs }))
+        let Setup { calendars, locks, .. } = reading.setup()?;
+        Ok(Json(JobFile { connections, calendars, locks, jobs }))
     })
     .await
 }

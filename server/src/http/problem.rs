@@ -13,8 +13,6 @@ use jobdeck_model::{api::Problem, validation::FieldError};
 use crate::{accounts::Busy, coordinator::Failure};
 
 pub const CONTENT_TYPE: &str = "application/problem+json";
-/// The faults spelled out in `detail`; `errors` has them all.
-const FAULTS_IN_DETAIL: usize = 5;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -54,19 +52,14 @@ impl Error {
 
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
-        match refusal {
-            Refusal::NotFound(detail) => Self::new(StatusCode::NOT_FOUND, detail),
-            Refusal::Conflict(detail) => Self::new(StatusCode::CONFLICT, detail),
-            Refusal::NameTaken(detail) => {
-                let errors = vec![FieldError { field: "name".into(), message: detail.clone() }];
-                Self { status: StatusCode::CONFLICT, detail, errors }
-            }
-            Refusal::Invalid(errors) => {
-                let faults =
-                    errors.iter().take(FAULTS_IN_DETAIL).map(|error| format!("{}: {}", error.field, error.message));
-                Self { status: StatusCode::UNPROCESSABLE_ENTITY, detail: faults.collect::<Vec<_>>().join(" "), errors }
-            }
-        }
+        let detail = refusal.to_string();
+        let (status, errors) = match refusal {
+            Refusal::NotFound(_) => (StatusCode::NOT_FOUND, Vec::new()),
+            Refusal::Conflict(_) => (StatusCode::CONFLICT, Vec::new()),
+            Refusal::NameTaken(detail) => (StatusCode::CONFLICT, vec![FieldError::new("name", detail)]),
+            Refusal::Invalid(errors) => (StatusCode::UNPROCESSABLE_ENTITY, errors),
+        };
+        Self { status, detail, errors }
     }
 }
 

@@ -49,7 +49,8 @@ async fn submit_run(
         let key = key.to_str().ok().filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len())).map(String::from);
         key.ok_or_else(|| Error::invalid("Idempotency-Key", format!("Use 1 to {MAX_KEY_BYTES} ASCII characters.")))
     });
-    let run = decide(&app, Command::Submit { actor: caller.actor(), name, submit, key: key.transpose()? }).await?;
+    let run = decide(&app, Command::Submit { actor: caller.actor(), name, submit, key: key.transpose()?, file: None })
+        .await?;
     Ok(created(&app, run))
 }
 

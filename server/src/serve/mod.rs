@@ -65,7 +65,7 @@ fn start_work(
     store: Arc<Store>,
     lists: Arc<Lists>,
 ) -> Result<(Door, oneshot::Receiver<()>)> {
-    let local = Host { name: LOCAL_HOST.into(), slots, boot: jobdeck_runner::boot_id()? };
+    let local = Host { name: LOCAL_HOST.into(), slots, boot: jobdeck_runner::boot_id()?, is_disk_full: false };
     let mut coordinator = Coordinator::new(store, lists, vec![local]);
     let first = coordinator.turn(Vec::new(), Timestamp::now()).context("cannot load the store")?;
 

@@ -44,7 +44,7 @@ fn check(world: &World, runs: &[Run], before: &HashMap<u64, Status>) {
     }
 
     let mut queued: Vec<&Run> = runs.iter().filter(|run| run.status() == Status::Queued).collect();
-    queued.sort_by_key(|run| (run.priority, run.id));
+    queued.sort_by_key(|run| run.place(&run.deliveries[0]));
     for (position, run) in queued.iter().enumerate() {
         let ahead = queued[..position].iter().filter(|other| other.job.id == run.job.id).count();
         let has_room = working_beside(run) + ahead < limit(run);
@@ -53,7 +53,7 @@ fn check(world: &World, runs: &[Run], before: &HashMap<u64, Status>) {
         assert!(!has_room || working.len() == SLOTS as usize, "run {} waits beside a free slot", run.id);
         let rivals = started.iter().filter(|other| has_room || other.job.id == run.job.id);
         assert!(
-            rivals.into_iter().all(|other| (other.priority, other.id) < (run.priority, run.id)),
+            rivals.into_iter().all(|other| other.place(&other.deliveries[0]) < run.place(&run.deliveries[0])),
             "run {} was overtaken",
             run.id
         );

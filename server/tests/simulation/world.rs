@@ -116,15 +116,16 @@ impl World {
             5..30 => {
                 let reach = self.pick(&[10, 100, 100_000]);
                 let run = self.last_run.saturating_sub(self.rng.u64(..reach) % (self.last_run + 1));
-                let act = Act { reason: self.pick(&[None, Some("Disk full")]).map(String::from), host: None };
-                Command::Act { actor, run, action: self.pick(Action::ALL), act }
+                let act = Act { reason: self.pick(&[None, Some("Disk full")]).map(String::from), ..Act::default() };
+                Command::Act { actor, run, action: self.pick(&[Action::Kill, Action::Cancel, Action::Relaunch]), act }
             }
             30..65 if !self.at_work.is_empty() => {
                 let attempt = self.at_work.swap_remove(self.rng.usize(..self.at_work.len()));
                 let status =
                     self.pick(&[Status::Succeeded, Status::Warning, Status::Failed, Status::TimedOut, Status::Killed]);
                 let reason = status.is_error().then(|| format!("Fault {}", self.rng.u32(..30)));
-                let ending = Some(Ending { status, reason, exit_code: Some(self.rng.i32(0..4)), at: self.now });
+                let ending =
+                    Some(Ending { status, reason, exit_code: Some(self.rng.i32(0..4)), at: self.now, output: None });
                 Command::Report { host: LOCAL_HOST.into(), report: Report { attempt, tasks: Vec::new(), ending } }
             }
             _ => self.submit(),
@@ -134,7 +135,7 @@ impl World {
     fn submit(&mut self) -> Command {
         let at = (self.rng.u32(..8) == 0).then(|| self.now.plus(Period(self.rng.i64(-2000..20_000))));
         let submit = Submit { priority: Some(self.pick(Priority::ALL)), at, ..Submit::default() };
-        Command::Submit { actor: self.actor(), name: self.pick(&JOBS).into(), submit, key: None }
+        Command::Submit { actor: self.actor(), name: self.pick(&JOBS).into(), submit, key: None, file: None }
     }
 
     fn save(&mut self, name: &str) -> Command {
@@ -156,6 +157,6 @@ fn coordinator(store: &Arc<Store>, lists: &Arc<Lists>) -> Coordinator {
     Coordinator::new(
         store.clone(),
         lists.clone(),
-        vec![Host { name: LOCAL_HOST.into(), slots: SLOTS, boot: "boot".into() }],
+        vec![Host { name: LOCAL_HOST.into(), slots: SLOTS, boot: "boot".into(), is_disk_full: false }],
     )
 }

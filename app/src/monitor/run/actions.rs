@@ -27,7 +27,7 @@ pub fn Actions(
         let icon = match action {
             Action::Kill => Icon::STOP,
             Action::Cancel => Icon::CANCELED,
-            Action::Relaunch => Icon::REFRESH,
+            _ => Icon::REFRESH,
         };
         view! {
             <button class="button" on:click=move |click| press(action, click)>
@@ -37,7 +37,11 @@ pub fn Actions(
     };
     let allowed = move || {
         let status = status.get();
-        Action::ALL.iter().copied().filter(move |action| status.is_some_and(|status| action.is_allowed(status)))
+        let state =
+            status.map(|status| jobdeck_model::lifecycle::State { status, is_in_error: false, is_recurring: false });
+        [Action::Kill, Action::Cancel, Action::Relaunch]
+            .into_iter()
+            .filter(move |action| state.is_some_and(|state| action.is_allowed(state)))
     };
     view! {
         // Keyed, so that a press which began on Cancel cannot end on Kill.
@@ -56,7 +60,8 @@ fn KillDialog(id: RunId, on_done: Callback<()>, on_close: Callback<()>) -> impl 
     let error =
         Signal::derive(move || validation::check_line(&reason.read()).err().or_else(|| submission.error("reason")));
     let kill = move |()| {
-        let act = Act { reason: Some(reason.get().trim().to_owned()).filter(|text| !text.is_empty()), host: None };
+        let act =
+            Act { reason: Some(reason.get().trim().to_owned()).filter(|text| !text.is_empty()), ..Act::default() };
         submission.send(async move { api::act(id, Action::Kill, &act).await }, move |_| {
             on_done.run(());
             on_close.run(());

@@ -59,7 +59,7 @@ fn entries(run: &RunDetail) -> Vec<Entry> {
         let what = match taken.action {
             Action::Kill => "Kill asked for",
             Action::Cancel => "Cancel asked for",
-            Action::Relaunch => "Relaunched",
+            action => action.done(),
         };
         let why = taken.reason.as_ref().map(|reason| format!("“{reason}”"));
         entries.push(entry(taken.at, format!("{what} by {}.", who(&taken.actor)), why));
@@ -73,5 +73,7 @@ fn who(actor: &Actor) -> String {
     match actor.via {
         Via::Console => format!("{} in the console", actor.user),
         Via::Api => format!("{} through the API", actor.user),
+        Via::RequestFile => format!("{} with a request file", actor.user),
+        via => format!("the {via}, for {}", actor.user),
     }
 }

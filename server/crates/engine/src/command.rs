@@ -1,6 +1,6 @@
-//! The one door: everything that changes connections, jobs or runs is one of these commands.
+//! The one door: everything that changes the setup, connections, jobs or runs is one of these commands.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use jobdeck_model::{
     actor::Actor,
@@ -10,11 +10,14 @@ use jobdeck_model::{
     job::{CloneJob, Job, JobFile, JobSpec},
     lifecycle::Action,
     run::RunId,
+    setup::{Dispatch, Settings},
     validation::FieldError,
     work::Report,
 };
 
-/// A `name` is a job's, or in a command about a connection, that connection's.
+const FAULTS_SPELLED_OUT: usize = 5;
+
+/// A `name` is a job's, unless the command is about a connection, calendar or lock.
 #[derive(Clone, Debug)]
 pub enum Command {
     Apply {
@@ -35,6 +38,14 @@ pub enum Command {
         actor: Actor,
         name: String,
     },
+    RemoveCalendar {
+        actor: Actor,
+        name: String,
+    },
+    RemoveLock {
+        actor: Actor,
+        name: String,
+    },
     AddJob {
         actor: Actor,
         spec: Box<JobSpec>,
@@ -51,6 +62,11 @@ pub enum Command {
         name: String,
         clone: CloneJob,
     },
+    EnableSchedule {
+        actor: Actor,
+        name: String,
+        enabled: bool,
+    },
     RemoveJob {
         actor: Actor,
         name: String,
@@ -65,6 +81,8 @@ pub enum Command {
         name: String,
         submit: Submit,
         key: Option<String>,
+        /// The name of the request file that asked.
+        file: Option<String>,
     },
     Act {
         actor: Actor,
@@ -72,9 +90,23 @@ pub enum Command {
         action: Action,
         act: Act,
     },
+    SaveSettings {
+        actor: Actor,
+        settings: Settings,
+        next_run: Option<RunId>,
+    },
+    SetDispatch {
+        actor: Actor,
+        dispatch: Dispatch,
+    },
     Report {
         host: String,
         report: Report,
+    },
+    /// Nothing starts on a host while its disk is full.
+    Disk {
+        host: String,
+        is_full: bool,
     },
 }
 
@@ -124,10 +156,26 @@ impl Refusal {
     }
 
     pub fn no_connection<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        Self::NotFound(crate::connections::unknown(name, known))
+        Self::NotFound(crate::catalog::connections::unknown(name, known))
     }
 
     pub fn invalid(field: &str, message: String) -> Self {
-        Self::Invalid(vec![FieldError { field: field.into(), message }])
+        Self::Invalid(vec![FieldError::new(field, message)])
+    }
+
+    pub(crate) fn if_any(faults: Vec<FieldError>) -> Result<(), Self> {
+        if faults.is_empty() { Ok(()) } else { Err(Self::Invalid(faults)) }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotFound(detail) | Self::Conflict(detail) | Self::NameTaken(detail) => f.write_str(detail),
+            Self::Invalid(faults) => {
+                let spelled = faults.iter().take(FAULTS_SPELLED_OUT).map(|it| format!("{}: {}", it.field, it.message));
+                f.write_str(&spelled.collect::<Vec<_>>().join(" "))
+            }
+        }
     }
 }

@@ -1,17 +1,21 @@
 //! Decides what runs when. It does no I/O: commands and the time go in, changes and orders come out.
 //!
+//! A command only edits jobs or runs. Queues, timers, schedules and parents then follow from what was edited, so
+//! that they come out the same whether a run has just changed or has been loaded from the store.
+//!
 //! Its memory runs ahead of the store from the first command of a batch until that batch commits. If the commit
 //! fails, drop the engine and build a new one from the store.
 
-mod attempts;
+mod capture;
 mod catalog;
+mod clock;
 mod command;
-mod connections;
-mod ledger;
+mod jobs;
 mod queue;
 mod runs;
+mod schedules;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use jobdeck_model::{
     change::{Changes, Present},
@@ -22,18 +26,20 @@ use jobdeck_model::{
 use uuid::Uuid;
 
 pub use self::{
+    catalog::check_job,
     command::{Command, Outcome, Refusal},
-    connections::check_job,
 };
-use crate::{catalog::Catalog, connections::Connections, ledger::Ledger, queue::Queue};
+use crate::{catalog::Catalog, clock::Clock, queue::Queue, runs::Ledger, schedules::Schedules};
 
 /// A machine that does work.
 #[derive(Clone, Debug)]
 pub struct Host {
     pub name: String,
+    /// Unless the settings say otherwise.
     pub slots: u32,
     /// Changes each time that the machine starts.
     pub boot: String,
+    pub is_disk_full: bool,
 }
 
 /// What a batch of commands comes to. The orders are to be sent only after the changes have been committed.
@@ -48,8 +54,8 @@ pub struct Engine {
     ledger: Ledger,
     /// By the host's name.
     queues: BTreeMap<String, Queue>,
-    /// Runs planned for later, by when they are due.
-    timers: BTreeSet<(Timestamp, RunId)>,
+    schedules: Schedules,
+    clock: Clock,
     orders: Vec<Order>,
     new_uuid: fn() -> Uuid,
 }
@@ -57,73 +63,44 @@ pub struct Engine {
 impl Engine {
     /// Its first decision offers every unfinished attempt to its host again.
     pub fn new(present: Present, hosts: &[Host], new_uuid: fn() -> Uuid) -> Self {
+        let Present { connections, jobs, job_states, setup, unfinished, last_job, last_run } = present;
         let mut engine = Self {
-            catalog: Catalog::new(present.jobs, present.last_job, Connections::new(present.connections), new_uuid),
-            ledger: Ledger::new(present.last_run),
+            clock: Clock::new(&job_states, &unfinished),
+            schedules: Schedules::default(),
+            catalog: Catalog::new(connections, jobs, job_states, setup, last_job, new_uuid),
+            ledger: Ledger::new(unfinished, last_run),
             queues: hosts.iter().map(|host| (host.name.clone(), Queue::new(host.clone()))).collect(),
-            timers: BTreeSet::new(),
             orders: Vec::new(),
             new_uuid,
         };
-        present.unfinished.into_iter().for_each(|run| engine.resume(run));
+        engine.load_timetables();
+        engine.offer_attempts_again();
         engine
     }
 
     /// `stored` is the run that the command's `lookup` names, if the store has it. A refused command changes nothing.
     pub fn decide(&mut self, command: Command, stored: Option<Run>, now: Timestamp) -> Result<Outcome, Refusal> {
-        match command {
-            Command::Apply { actor, file, dry_run } => {
-                self.catalog.apply(file, dry_run, &actor, now).map(Outcome::Applied)
-            }
-            Command::AddConnection { actor, spec } => {
-                Ok(Outcome::Connection(self.catalog.connections.add(&spec, &actor, now)?.info([])))
-            }
-            Command::EditConnection { actor, name, spec } => {
-                let saved = self.catalog.connections.edit(&name, &spec, &actor, now)?;
-                Ok(Outcome::Connection(saved.info(self.catalog.specs())))
-            }
-            Command::RemoveConnection { name, .. } => self.remove_connection(&name).map(|()| Outcome::Done),
-            Command::AddJob { actor, spec } => self.catalog.add(*spec, &actor, now).map(Outcome::Job),
-            Command::EditJob { actor, name, version, spec } => {
-                self.catalog.edit(&name, version, *spec, &actor, now).map(Outcome::Job)
-            }
-            Command::CloneJob { actor, name, clone } => {
-                self.catalog.add_clone(&name, &clone, &actor, now).map(Outcome::Job)
-            }
-            Command::RemoveJob { name, .. } => self.remove_job(&name).map(|()| Outcome::Done),
-            Command::StopJob { actor, name } => self.stop_job(&name, &actor, now).map(Outcome::Stopped),
-            Command::Submit { actor, name, submit, key } => {
-                self.submit(&name, submit, key, stored, actor, now).map(Outcome::Run)
-            }
-            Command::Act { actor, run, action, act } => {
-                self.act(run, stored, action, act, actor, now).map(Outcome::Run)
-            }
-            Command::Report { host, report } => {
-                self.record(&host, report);
-                Ok(Outcome::Done)
-            }
-        }
+        self.set_clock(now);
+        let outcome = self.carry_out(command, stored, now);
+        self.follow_changes();
+        outcome
     }
 
     /// Follows a batch's last command: starts what can start now, and tells the rest why it waits.
     pub fn advance(&mut self, now: Timestamp) {
-        self.queue_due_runs(now);
-        self.dispatch(now);
+        self.set_clock(now);
+        self.ring_timers();
+        while self.dispatch() {
+            self.follow_changes();
+        }
+        self.end_drain();
     }
 
     /// Ends the batch.
     pub fn take_decision(&mut self) -> Decision {
-        let changes = Changes {
-            connections: self.catalog.connections.take_changes(),
-            jobs: self.catalog.take_changes(),
-            runs: self.ledger.take_changes(),
-        };
+        let mut changes = self.catalog.take_changes();
+        (changes.runs, changes.last_run) = self.ledger.take_changes();
         Decision { changes, orders: std::mem::take(&mut self.orders) }
-    }
-
-    /// When a batch is needed even if no command comes.
-    pub fn next_due(&self) -> Option<Timestamp> {
-        self.timers.first().map(|&(due, _)| due)
     }
 
     /// A run that has not ended, or that this batch is about.
@@ -131,29 +108,65 @@ impl Engine {
         self.ledger.get(id)
     }
 
-    fn remove_connection(&mut self, name: &str) -> Result<(), Refusal> {
-        let info = self.catalog.connections.named(name)?.info(self.catalog.specs());
-        if !info.jobs.is_empty() {
-            let jobs = info.jobs.join(", ");
-            return Err(Refusal::Conflict(format!("{} is used by {jobs}. Change or remove each first.", info.name)));
+    fn carry_out(&mut self, command: Command, stored: Option<Run>, now: Timestamp) -> Result<Outcome, Refusal> {
+        let (catalog, done) = (&mut self.catalog, |()| Outcome::Done);
+        match command {
+            Command::Apply { actor, file, dry_run } => catalog.apply(file, dry_run, &actor, now).map(Outcome::Applied),
+            Command::AddConnection { actor, spec } => {
+                Ok(Outcome::Connection(catalog.connections.add(&spec, &actor, now)?.info([])))
+            }
+            Command::EditConnection { actor, name, spec } => {
+                let saved = catalog.connections.edit(&name, &spec, &actor, now)?;
+                Ok(Outcome::Connection(saved.info(catalog.specs())))
+            }
+            Command::RemoveConnection { name, .. } => self.remove_connection(&name).map(done),
+            Command::RemoveCalendar { name, .. } => catalog.remove_calendar(&name).map(done),
+            Command::RemoveLock { name, .. } => catalog.remove_lock(&name).map(done),
+            Command::AddJob { actor, spec } => catalog.add(*spec, &actor, now).map(Outcome::Job),
+            Command::EditJob { actor, name, version, spec } => {
+                catalog.edit(&name, version, *spec, &actor, now).map(Outcome::Job)
+            }
+            Command::CloneJob { actor, name, clone } => catalog.add_clone(&name, &clone, &actor, now).map(Outcome::Job),
+            Command::EnableSchedule { actor, name, enabled } => {
+                let job = catalog.named(&name)?.clone();
+                catalog.enable_schedule(job, enabled, &actor, now).map(Outcome::Job)
+            }
+            Command::RemoveJob { actor, name } => self.remove_job(&name, actor).map(done),
+            Command::StopJob { actor, name } => self.stop_job(&name, &actor).map(Outcome::Stopped),
+            Command::Submit { actor, name, submit, key, file } => {
+                self.submit(&name, submit, key, file, stored, actor).map(Outcome::Run)
+            }
+            Command::Act { actor, run, action, act } => self.act(run, stored, action, act, actor).map(Outcome::Run),
+            Command::SaveSettings { settings, next_run, .. } => self.save_settings(settings, next_run).map(done),
+            Command::SetDispatch { dispatch, .. } => {
+                catalog.setup_mut().dispatch = dispatch;
+                Ok(Outcome::Done)
+            }
+            Command::Report { host, report } => {
+                self.record(&host, report);
+                Ok(Outcome::Done)
+            }
+            Command::Disk { host, is_full } => {
+                self.queues.entry(host).and_modify(|queue| queue.host.is_disk_full = is_full);
+                Ok(Outcome::Done)
+            }
         }
-        if let Some(run) = self.ledger.unfinished().find(|run| run.job.spec.uses(name)) {
-            return Err(Refusal::Conflict(format!("{} is used by run {}. Let it end, or stop it.", info.name, run.id)));
-        }
-        self.catalog.connections.remove(name);
-        Ok(())
     }
 
-    fn remove_job(&mut self, name: &str) -> Result<(), Refusal> {
-        let job = self.catalog.named(name)?.clone();
-        match self.ledger.unfinished_of(job.id).len() {
-            0 => {
-                self.catalog.remove(&job);
-                Ok(())
-            }
-            1 => Err(Refusal::Conflict(format!("{} has an unfinished run. Stop the job first.", job.spec.name))),
-            count => {
-                Err(Refusal::Conflict(format!("{} has {count} unfinished runs. Stop the job first.", job.spec.name)))
+    /// Draws the consequences of each edit, and of the edits that those make.
+    fn follow_changes(&mut self) {
+        loop {
+            if let Some(edit) = self.catalog.next_edit() {
+                self.follow_job(edit);
+            } else if let Some(id) = self.ledger.next_touched() {
+                self.track(id);
+                self.follow_next_run(id);
+                if self.ledger.retire(id) {
+                    self.tell_parent(id);
+                    self.tell_schedule(id);
+                }
+            } else {
+                return;
             }
         }
     }

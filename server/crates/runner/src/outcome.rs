@@ -60,7 +60,7 @@ impl Verdict {
     }
 
     pub fn ending(self, exit_code: Option<i32>) -> Ending {
-        Ending { status: self.status, reason: self.reason, exit_code, at: Timestamp::now() }
+        Ending { status: self.status, reason: self.reason, exit_code, at: Timestamp::now(), output: None }
     }
 }
 

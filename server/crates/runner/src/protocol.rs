@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use crate::os::{Interest, Socket};
 
 /// Covers messages and the entries of a claim. A supervisor outlives an upgrade, so raise it when either changes shape.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {

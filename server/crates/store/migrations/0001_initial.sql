@@ -9,6 +9,13 @@ CREATE TABLE counter (
 ) /* clustered */;
 INSERT INTO counter VALUES (1, 0, 0);
 
+-- Its one row has the settings, calendars and locks, as JSON.
+CREATE TABLE setup (
+    id BIGINT PRIMARY KEY CHECK (id = 1),
+    document TEXT NOT NULL
+) /* clustered */;
+INSERT INTO setup VALUES (1, '{}');
+
 -- The change log: the numbers of the runs that each batch changed, as a JSON array.
 CREATE TABLE changes (
     seq BIGINT PRIMARY KEY,
@@ -66,6 +73,15 @@ CREATE TABLE job_versions (
     PRIMARY KEY (job_id, version)
 );
 
+CREATE TABLE job_states (
+    job_id BIGINT PRIMARY KEY REFERENCES jobs,
+    fired BIGINT NOT NULL,
+    next_run BIGINT,
+    settled_until BIGINT NOT NULL,
+    taken TEXT NOT NULL,
+    has_captured BIGINT NOT NULL
+) /* clustered */;
+
 CREATE TABLE runs (
     id BIGINT PRIMARY KEY,
     uuid TEXT NOT NULL,
@@ -80,6 +96,13 @@ CREATE TABLE runs (
     relaunch_of BIGINT,
     request_key TEXT,
     options TEXT NOT NULL,
+    locale TEXT,
+    request_file TEXT,
+    fired BIGINT,
+    missed BIGINT,
+    parent TEXT,
+    waits_for BIGINT,
+    progress TEXT,
     FOREIGN KEY (job_id, job_version) REFERENCES job_versions
 ) /* clustered */;
 CREATE UNIQUE INDEX runs_by_request_key ON runs (user_name, request_key) WHERE request_key IS NOT NULL;
@@ -91,6 +114,12 @@ CREATE TABLE deliveries (
     reason TEXT,
     attempts BIGINT NOT NULL,
     finished_at BIGINT,
+    due_at BIGINT NOT NULL,
+    release_at BIGINT,
+    turn BIGINT NOT NULL,
+    is_overdue BIGINT NOT NULL,
+    retries BIGINT NOT NULL,
+    remaining TEXT,
     PRIMARY KEY (run_id, host),
     -- Spelled with OR because SQLite builds a table for an IN list each time a statement runs.
     CHECK (CASE WHEN finished_at IS NULL
@@ -116,6 +145,10 @@ CREATE TABLE attempts (
     peak_memory_bytes BIGINT,
     row_count BIGINT,
     rows_per_second BIGINT,
+    status TEXT,
+    reason TEXT,
+    lag_ms BIGINT,
+    retained_bytes BIGINT,
     PRIMARY KEY (run_id, host, number),
     FOREIGN KEY (run_id, host) REFERENCES deliveries ON DELETE CASCADE
 ) /* clustered */;
@@ -141,6 +174,9 @@ CREATE TABLE task_results (
     counts TEXT,
     summary TEXT,
     differences TEXT,
+    lag_ms BIGINT,
+    retained_bytes BIGINT,
+    needs_person BIGINT NOT NULL,
     PRIMARY KEY (run_id, host, attempt, position),
     FOREIGN KEY (run_id, host, attempt) REFERENCES attempts ON DELETE CASCADE
 ) /* clustered */;

@@ -47,8 +47,14 @@ impl<'a> Batch<'a> {
         for change in &changes.runs {
             runs::write(&mut transaction, change)?;
         }
-        if let Some(newest) = changes.runs.iter().rfind(|change| change.before.is_none()) {
-            transaction.execute("UPDATE counter SET last_run = ?1", params![newest.after.id])?;
+        for state in &changes.job_states {
+            jobs::write_state(&mut transaction, state)?;
+        }
+        if let Some(setup) = &changes.setup {
+            transaction.execute("UPDATE setup SET document = ?1", params![Json(setup)])?;
+        }
+        if let Some(last_run) = changes.last_run {
+            transaction.execute("UPDATE counter SET last_run = ?1", params![last_run])?;
         }
         let runs: Vec<_> = changes.runs.iter().map(|change| change.after.id).collect();
         transaction.execute("INSERT INTO changes VALUES (?1, ?2)", params![self.seq, Json(runs)])?;

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use jobdeck_model::{
     actor::Actor,
-    change::JobChange,
+    change::{JobChange, JobState},
     job::{Job, JobId},
     name,
 };
@@ -70,7 +70,30 @@ pub fn write(transaction: &mut Transaction<'_>, change: &JobChange) -> Result<()
         }
         JobChange::Removed(id) => {
             transaction.execute("UPDATE jobs SET folded_name = NULL WHERE id = ?1", params![*id])?;
+            transaction.execute("DELETE FROM job_states WHERE job_id = ?1", params![*id])?;
         }
     }
     Ok(())
+}
+
+pub fn states(transaction: &mut Transaction<'_>) -> Result<Vec<JobState>> {
+    let sql = "SELECT job_id, fired, next_run, settled_until, taken, has_captured FROM job_states ORDER BY job_id";
+    transaction.all(sql, &[], |columns| {
+        Ok(JobState {
+            job: columns.next()?,
+            fired: columns.next()?,
+            next_run: columns.next()?,
+            settled_until: columns.next()?,
+            taken: columns.json()?,
+            has_captured: columns.next()?,
+        })
+    })
+}
+
+pub fn write_state(transaction: &mut Transaction<'_>, state: &JobState) -> Result<u64> {
+    transaction.execute(
+        "INSERT INTO job_states VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (job_id) DO UPDATE
+         SET fired = ?2, next_run = ?3, settled_until = ?4, taken = ?5, has_captured = ?6",
+        params![state.job, state.fired, state.next_run, state.settled_until, Json(&state.taken), state.has_captured],
+    )
 }

@@ -7,6 +7,7 @@ use jobdeck_model::{
     connection::Connection,
     job::Job,
     run::{Run, RunId},
+    setup::Setup,
 };
 
 use crate::{
@@ -44,6 +45,15 @@ impl<'a> Reading<'a> {
         Ok(jobs::current(&mut self.transaction, &mut self.versions, Some(name))?.pop())
     }
 
+    pub fn setup(&mut self) -> Result<Setup> {
+        Ok(self.transaction.all("SELECT document FROM setup", &[], |columns| columns.json())?.pop().unwrap_or_default())
+    }
+
+    /// The highest run number that is used up.
+    pub fn last_run(&mut self) -> Result<RunId> {
+        Ok(self.transaction.value("SELECT last_run FROM counter", &[])?.unwrap_or(0))
+    }
+
     pub fn run(&mut self, lookup: Lookup<'_>) -> Result<Option<Run>> {
         let id = match lookup {
             Lookup::Run(id) => Some(id),
@@ -61,9 +71,11 @@ impl<'a> Reading<'a> {
         Ok(Present {
             connections: self.connections()?,
             jobs: self.jobs()?,
+            job_states: jobs::states(&mut self.transaction)?,
+            setup: self.setup()?,
             unfinished: self.runs(&unfinished)?,
             last_job: self.transaction.value("SELECT COALESCE(MAX(id), 0) FROM jobs", &[])?.unwrap_or(0),
-            last_run: self.transaction.value("SELECT last_run FROM counter", &[])?.unwrap_or(0),
+            last_run: self.last_run()?,
         })
     }
 

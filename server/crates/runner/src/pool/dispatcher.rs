@@ -60,7 +60,7 @@ impl Dispatcher {
             (0..ready.len()).rev().filter(|&index| ready[index]).for_each(|index| self.listen_to(index));
             for event in events.try_iter() {
                 match event {
-                    Event::Order(Order::Start(assignment)) => self.start(assignment),
+                    Event::Order(Order::Start(assignment)) => self.start(*assignment),
                     Event::Order(Order::Stop(attempt)) => self.stop(attempt),
                     Event::Order(Order::Forget(attempt)) => self.forget(attempt),
                     Event::Recovered(attempt, fate) => self.recovered(attempt, fate),

@@ -119,7 +119,7 @@ impl Server {
     }
 
     pub fn start(&self, assignment: &Assignment) {
-        self.send(Order::Start(assignment.clone()));
+        self.send(Order::Start(Box::new(assignment.clone())));
     }
 
     pub fn report(&self) -> Report {
@@ -196,11 +196,15 @@ pub fn job_with(tasks: &[&str], change: impl FnOnce(&mut JobSpec)) -> Assignment
         attempt: AttemptId { run: 7, uuid: Uuid::new_v4(), number: 2 },
         host: "local".into(),
         boot: boot_id().unwrap(),
-        params: spec.params.clone(),
+        params: jobdeck_model::validation::resolve_params(&spec, Default::default()).unwrap(),
         options: Default::default(),
         connections: Default::default(),
         job: Arc::new(Job { id: 1, uuid: Uuid::nil(), version: 1, saved_by, saved_at: Timestamp(0), spec }),
         user: "operator".into(),
+        planned_at: Timestamp(0),
+        locale: None,
+        parent: None,
+        webhook: None,
     }
 }
 

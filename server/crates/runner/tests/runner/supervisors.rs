@@ -195,9 +195,9 @@ fn what_a_supervisor_killed_with_its_server_left_is_cleared() {
 
 #[test]
 fn a_supervisor_that_cannot_work_fails_the_attempt() {
-    let from_the_future = ["sh", "-c", "read -r order; echo '2 {}' >&0; cat"];
+    let from_the_future = ["sh", "-c", "read -r order; echo '99 {}' >&0; cat"];
     for (supervisor, cause) in
-        [(&["/missing"][..], "No such file"), (&["false"], "ended at once"), (&from_the_future, "protocol version 2")]
+        [(&["/missing"][..], "No such file"), (&["false"], "ended at once"), (&from_the_future, "protocol version 99")]
     {
         let site = Site::new();
         let (server, work) = (site.serve_with(&[], supervisor), job(&["true"]));
@@ -218,9 +218,9 @@ fn a_supervisor_refuses_another_version() {
         .stdin(OwnedFd::from(theirs))
         .spawn()
         .unwrap();
-    ours.write_all(b"2 {}\n").unwrap();
+    ours.write_all(b"99 {}\n").unwrap();
     let mut answer = String::new();
     ours.read_to_string(&mut answer).unwrap();
-    assert!(answer.starts_with("1 {\"Refusal\":\"protocol version 2"), "{answer}");
+    assert!(answer.starts_with("2 {\"Refusal\":\"protocol version 99"), "{answer}");
     supervisor.wait().unwrap();
 }

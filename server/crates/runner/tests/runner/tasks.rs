@@ -23,7 +23,7 @@ fn tasks_run_in_order_into_one_log() {
 fn the_environment_is_the_documented_one() {
     let site = Site::new();
     let work = job_with(&["env -u PWD -u SHLVL -u _"], |job| {
-        job.params = Variables::from([("region".into(), "$(id) 'x'".into())]);
+        job.params = [("region".into(), jobdeck_model::job::Param::text("$(id) 'x'"))].into();
         job.env = Variables::from([("MODE".into(), "fast".into()), ("JOBDECK_RUN".into(), "forged".into())]);
     });
     site.serve().run(&work);

@@ -6,6 +6,8 @@ mod value;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use serde::de::DeserializeOwned;
+
 pub(crate) use self::value::{FromValue, Json, ToValue, Value, params};
 use crate::{Location, Result};
 
@@ -51,6 +53,11 @@ impl Columns<'_> {
     pub fn next<T: FromValue>(&mut self) -> Result<T> {
         self.position += 1;
         T::from_value(self.record.value(self.position - 1)?)
+    }
+
+    /// NULL is the default.
+    pub fn json<T: DeserializeOwned + Default>(&mut self) -> Result<T> {
+        Ok(self.next::<Option<Json<T>>>()?.map(|json| json.0).unwrap_or_default())
     }
 }
 

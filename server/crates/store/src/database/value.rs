@@ -68,9 +68,10 @@ macro_rules! stored {
 }
 
 stored! {
-    u64, u32, i32, usize:
+    u64, u32, i64, i32, usize:
         |number| Value::Integer(*number as i64),
         |value| value.integer()?.try_into().map_err(Error::damaged);
+    bool: |flag| Value::Integer((*flag).into()), |value| Ok(value.integer()? != 0);
     Timestamp: |time| Value::Integer(time.0), |value| value.integer().map(Timestamp);
     String: |text| Value::Text(text.into()), |value| value.text().map(Cow::into_owned);
     Uuid: |uuid| Value::Text(uuid.to_string().into()), |value| value.text()?.parse().map_err(Error::damaged);
@@ -101,6 +102,13 @@ impl<T: FromValue> FromValue for Option<T> {
 }
 
 pub struct Json<T>(pub T);
+
+impl<'a, T> Json<&'a Vec<T>> {
+    /// NULL for an empty list, which most are.
+    pub fn list(items: &'a Vec<T>) -> Option<Self> {
+        (!items.is_empty()).then_some(Self(items))
+    }
+}
 
 impl<T: Serialize> ToValue for Json<T> {
     fn to_value(&self) -> Value<'_> {

@@ -6,7 +6,7 @@ use jobdeck_model::run::{ActionTaken, Attempt, Delivery, Run, RunId, TaskResult}
 
 use crate::{
     Result,
-    database::{Columns, Json, Transaction, Value, params},
+    database::{Columns, Transaction, Value, params},
     jobs::{Versions, actor},
 };
 
@@ -39,7 +39,7 @@ pub fn read(
         jobs.insert((id, version), versions.get(transaction, id, version)?);
     }
     let sql = "SELECT id, uuid, job_id, job_version, priority, params, user_name, via, queued_at, planned_at,
-                      relaunch_of, request_key, options
+                      relaunch_of, request_key, options, locale, request_file, fired, missed, parent, waits_for, progress
                FROM runs WHERE id BETWEEN ?1 AND ?2 ORDER BY id";
     transaction.all(sql, range, |columns| {
         let id = columns.next()?;
@@ -48,13 +48,20 @@ pub fn read(
             uuid: columns.next()?,
             job: jobs[&(columns.next()?, columns.next()?)].clone(),
             priority: columns.next()?,
-            params: columns.next::<Json<_>>()?.0,
+            params: columns.json()?,
             actor: actor(columns)?,
             queued_at: columns.next()?,
             planned_at: columns.next()?,
             relaunch_of: columns.next()?,
             request_key: columns.next()?,
-            options: columns.next::<Json<_>>()?.0,
+            options: columns.json()?,
+            locale: columns.next()?,
+            request_file: columns.next()?,
+            fired: columns.next()?,
+            missed: columns.next()?,
+            parent: columns.json()?,
+            waits_for: columns.next()?,
+            progress: columns.json()?,
             deliveries: deliveries.remove(&id).unwrap_or_default(),
             actions: actions.remove(&id).unwrap_or_default(),
         })
@@ -79,13 +86,25 @@ fn deliveries(
     range: &[Value<'_>],
     mut attempts: Children<(RunId, String), Attempt>,
 ) -> Result<Children<RunId, Delivery>> {
-    let sql = "SELECT run_id, host, status, reason, finished_at FROM deliveries
-               WHERE run_id BETWEEN ?1 AND ?2 ORDER BY run_id, host";
+    let sql =
+        "SELECT run_id, host, status, reason, finished_at, due_at, release_at, turn, is_overdue, retries, remaining
+               FROM deliveries WHERE run_id BETWEEN ?1 AND ?2 ORDER BY run_id, host";
     grouped(transaction, sql, range, |columns| {
         let key = (columns.next()?, columns.next()?);
-        let attempts = attempts.remove(&key).unwrap_or_default();
-        let (status, reason, finished_at) = (columns.next()?, columns.next()?, columns.next()?);
-        Ok((key.0, Delivery { host: key.1, status, reason, finished_at, attempts }))
+        let delivery = Delivery {
+            attempts: attempts.remove(&key).unwrap_or_default(),
+            host: key.1,
+            status: columns.next()?,
+            reason: columns.next()?,
+            finished_at: columns.next()?,
+            due_at: columns.next()?,
+            release_at: columns.next()?,
+            turn: columns.next()?,
+            is_overdue: columns.next()?,
+            retries: columns.next()?,
+            remaining: columns.json()?,
+        };
+        Ok((key.0, delivery))
     })
 }
 
@@ -95,7 +114,7 @@ fn attempts(
     mut tasks: Children<(RunId, String, u32), TaskResult>,
 ) -> Result<Children<(RunId, String), Attempt>> {
     let sql = "SELECT run_id, host, number, boot, waited_for, started_at, finished_at, task, pid, exit_code, cpu_ms,
-                      peak_memory_bytes, row_count, rows_per_second
+                      peak_memory_bytes, row_count, rows_per_second, status, reason, lag_ms, retained_bytes
                FROM attempts WHERE run_id BETWEEN ?1 AND ?2 ORDER BY run_id, host, number";
     grouped(transaction, sql, range, |columns| {
         let key = (columns.next()?, columns.next()?, columns.next()?);
@@ -112,6 +131,10 @@ fn attempts(
             peak_memory_bytes: columns.next()?,
             rows: columns.next()?,
             rows_per_second: columns.next()?,
+            status: columns.next()?,
+            reason: columns.next()?,
+            lag_ms: columns.next()?,
+            retained_bytes: columns.next()?,
             tasks: tasks.remove(&key).unwrap_or_default(),
         };
         Ok(((key.0, key.1), attempt))
@@ -124,7 +147,7 @@ fn task_results(
 ) -> Result<Children<(RunId, String, u32), TaskResult>> {
     let sql = "SELECT run_id, host, attempt, name, status, reason, started_at, finished_at, pid, exit_code, cpu_ms,
                       peak_memory_bytes, log_offset, row_count, expected_rows, rows_per_second, counts, summary,
-                      differences
+                      differences, lag_ms, retained_bytes, needs_person
                FROM task_results WHERE run_id BETWEEN ?1 AND ?2 ORDER BY run_id, host, attempt, position";
     grouped(transaction, sql, range, |columns| {
         let key = (columns.next()?, columns.next()?, columns.next()?);
@@ -142,9 +165,12 @@ fn task_results(
             rows: columns.next()?,
             expected_rows: columns.next()?,
             rows_per_second: columns.next()?,
-            counts: columns.next::<Option<Json<_>>>()?.map(|json| json.0),
+            counts: columns.json()?,
             summary: columns.next()?,
-            differences: columns.next::<Option<Json<_>>>()?.map(|json| json.0).unwrap_or_default(),
+            differences: columns.json()?,
+            lag_ms: columns.next()?,
+            retained_bytes: columns.next()?,
+            needs_person: columns.next()?,
         };
         Ok((key, task))
     })

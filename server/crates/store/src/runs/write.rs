@@ -11,9 +11,11 @@ use crate::{
 };
 
 pub fn write(transaction: &mut Transaction<'_>, RunChange { before, after: run }: &RunChange) -> Result<()> {
-    if before.is_none() {
-        insert_run(transaction, run)?;
-    }
+    match before {
+        None => insert_run(transaction, run)?,
+        Some(before) if changeable(before) != changeable(run) => update_run(transaction, run)?,
+        Some(_) => 0,
+    };
     for (_, was, delivery) in differing(before.as_ref().map(|run| &run.deliveries), &run.deliveries) {
         write_delivery(transaction, run.id, was, delivery)?;
         for (_, was, attempt) in differing(was.map(|delivery| &delivery.attempts), &delivery.attempts) {
@@ -38,9 +40,39 @@ fn differing<'a, T: PartialEq>(
     paired.filter(|(_, was, item)| *was != Some(item))
 }
 
+/// What `update_run` writes.
+fn changeable(run: &Run) -> impl PartialEq {
+    let Run { job, priority, params, actor, queued_at, planned_at, fired, missed, waits_for, progress, .. } = run;
+    (job.version, priority, params, &actor.user, queued_at, planned_at, fired, missed, waits_for, progress)
+}
+
+fn update_run(transaction: &mut Transaction<'_>, run: &Run) -> Result<u64> {
+    let Run { id, job, priority, params, actor, queued_at, planned_at, fired, missed, waits_for, progress, .. } = run;
+    let (params, progress) = (Json(params), progress.as_ref().map(Json));
+    transaction.execute(
+        "UPDATE runs SET job_version = ?2, priority = ?3, params = ?4, user_name = ?5, queued_at = ?6, planned_at = ?7,
+             fired = ?8, missed = ?9, waits_for = ?10, progress = ?11
+         WHERE id = ?1",
+        params![
+            *id,
+            job.version,
+            *priority,
+            params,
+            actor.user,
+            *queued_at,
+            *planned_at,
+            *fired,
+            *missed,
+            *waits_for,
+            progress
+        ],
+    )
+}
+
 fn insert_run(transaction: &mut Transaction<'_>, run: &Run) -> Result<u64> {
     transaction.execute(
-        "INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)",
+        "INSERT INTO runs
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20)",
         params![
             run.id,
             run.uuid,
@@ -55,6 +87,13 @@ fn insert_run(transaction: &mut Transaction<'_>, run: &Run) -> Result<u64> {
             run.relaunch_of,
             run.request_key,
             Json(&run.options),
+            run.locale,
+            run.request_file,
+            run.fired,
+            run.missed,
+            run.parent.as_ref().map(Json),
+            run.waits_for,
+            run.progress.as_ref().map(Json),
         ],
     )
 }
@@ -62,14 +101,33 @@ fn insert_run(transaction: &mut Transaction<'_>, run: &Run) -> Result<u64> {
 fn write_delivery(transaction: &mut Transaction<'_>, run: RunId, was: Option<&Delivery>, now: &Delivery) -> Result<()> {
     let (attempts, status_before, attempts_before) =
         (now.attempts.len(), was.map(|was| was.status), was.map(|was| was.attempts.len()));
-    let values =
-        params![run, now.host, now.status, now.reason, attempts, now.finished_at, status_before, attempts_before];
+    let remaining = Json::list(&now.remaining);
+    let values = params![
+        run,
+        now.host,
+        now.status,
+        now.reason,
+        attempts,
+        now.finished_at,
+        now.due_at,
+        now.release_at,
+        now.turn,
+        now.is_overdue,
+        now.retries,
+        remaining,
+        status_before,
+        attempts_before,
+    ];
     let written = match was {
-        None => transaction.execute("INSERT INTO deliveries VALUES (?1, ?2, ?3, ?4, ?5, ?6)", &values[..6])?,
+        None => transaction.execute(
+            "INSERT INTO deliveries VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)",
+            &values[..12],
+        )?,
         // The condition keeps a decision made on stale memory from starting anything twice.
         Some(_) => transaction.execute(
-            "UPDATE deliveries SET status = ?3, reason = ?4, attempts = ?5, finished_at = ?6
-             WHERE run_id = ?1 AND host = ?2 AND status = ?7 AND attempts = ?8",
+            "UPDATE deliveries SET status = ?3, reason = ?4, attempts = ?5, finished_at = ?6, due_at = ?7,
+                 release_at = ?8, turn = ?9, is_overdue = ?10, retries = ?11, remaining = ?12
+             WHERE run_id = ?1 AND host = ?2 AND status = ?13 AND attempts = ?14",
             values,
         )?,
     };
@@ -84,10 +142,10 @@ fn write_attempt(
     now: &Attempt,
 ) -> Result<()> {
     transaction.execute(
-        "INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
+        "INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18)
          ON CONFLICT (run_id, host, number) DO UPDATE
          SET finished_at = ?7, task = ?8, pid = ?9, exit_code = ?10, cpu_ms = ?11, peak_memory_bytes = ?12,
-             row_count = ?13, rows_per_second = ?14",
+             row_count = ?13, rows_per_second = ?14, status = ?15, reason = ?16, lag_ms = ?17, retained_bytes = ?18",
         params![
             run,
             host,
@@ -103,16 +161,22 @@ fn write_attempt(
             now.peak_memory_bytes,
             now.rows,
             now.rows_per_second,
+            now.status,
+            now.reason,
+            now.lag_ms,
+            now.retained_bytes,
         ],
     )?;
     for (position, _, task) in differing(was.map(|attempt| &attempt.tasks), &now.tasks) {
         transaction.execute(
             "INSERT INTO task_results
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20,
+                 ?21, ?22, ?23)
              ON CONFLICT (run_id, host, attempt, position) DO UPDATE
              SET name = ?5, status = ?6, reason = ?7, started_at = ?8, finished_at = ?9, pid = ?10, exit_code = ?11,
                  cpu_ms = ?12, peak_memory_bytes = ?13, log_offset = ?14, row_count = ?15, expected_rows = ?16,
-                 rows_per_second = ?17, counts = ?18, summary = ?19, differences = ?20",
+                 rows_per_second = ?17, counts = ?18, summary = ?19, differences = ?20, lag_ms = ?21,
+                 retained_bytes = ?22, needs_person = ?23",
             params![
                 run,
                 host,
@@ -133,7 +197,10 @@ fn write_attempt(
                 task.rows_per_second,
                 task.counts.map(Json),
                 task.summary,
-                (!task.differences.is_empty()).then_some(Json(&task.differences)),
+                Json::list(&task.differences),
+                task.lag_ms,
+                task.retained_bytes,
+                task.needs_person,
             ],
         )?;
     }

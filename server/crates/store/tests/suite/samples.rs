@@ -5,7 +5,7 @@ use jobdeck_model::{
     change::{Changes, JobChange, RunChange},
     job::{Job, JobSpec, Task},
     replication::RunOptions,
-    run::{Delivery, Run},
+    run::{Delivery, Parent, Phase, Progress, Role, Run},
     status::{Priority, Status},
     time::Timestamp,
 };
@@ -29,35 +29,36 @@ pub fn job(id: u64, version: u32, name: &str) -> Arc<Job> {
 }
 
 pub fn run(id: u64, job: &Arc<Job>) -> Run {
+    let at = Timestamp(1_800_000_000_123);
     let delivery = |host: &str| Delivery {
-        host: host.into(),
         status: Status::Queued,
-        reason: None,
-        finished_at: None,
-        attempts: vec![],
+        turn: -7,
+        is_overdue: true,
+        retries: 2,
+        remaining: vec![AWKWARD.into()],
+        ..Delivery::scheduled(host, at)
     };
     Run {
-        id,
-        uuid: Uuid::from_u128(id.into()),
-        job: job.clone(),
         priority: Priority::Low,
         params: [("text".into(), AWKWARD.into())].into(),
         options: RunOptions { tasks: vec![AWKWARD.into()], reload: true, ..RunOptions::default() },
-        actor: actor(),
-        queued_at: Timestamp(1_800_000_000_123),
-        planned_at: None,
-        relaunch_of: None,
-        request_key: None,
+        locale: Some("de_DE.UTF-8".into()),
+        request_file: Some(AWKWARD.into()),
+        fired: Some(3),
+        parent: Some(Parent { run: 9, job: AWKWARD.into(), position: 1, role: Role::Member { of: 2 } }),
+        progress: Some(Box::new(Progress::new(at, Phase::Before))),
         deliveries: vec![delivery("local"), delivery("store-1")],
-        actions: vec![],
+        ..Run::new(id, Uuid::from_u128(id.into()), job.clone(), actor(), at)
     }
 }
 
 pub fn changes(jobs: &[Arc<Job>], runs: impl IntoIterator<Item = (Option<Run>, Run)>) -> Changes {
+    let runs: Vec<_> = runs.into_iter().map(|(before, after)| RunChange { before, after }).collect();
     Changes {
-        connections: Vec::new(),
         jobs: jobs.iter().cloned().map(JobChange::Saved).collect(),
-        runs: runs.into_iter().map(|(before, after)| RunChange { before, after }).collect(),
+        last_run: runs.iter().rfind(|change| change.before.is_none()).map(|change| change.after.id),
+        runs,
+        ..Changes::default()
     }
 }
 

@@ -1,0 +1,227 @@
+//! A run and what hangs from it: deliveries, their attempts, and a result per task.
+
+mod attempt;
+mod family;
+mod shown;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+pub use self::{
+    attempt::{Attempt, TaskResult},
+    family::{Child, Parent, Phase, Progress, Role, Verdict},
+    shown::RunDetail,
+};
+use crate::{
+    actor::Actor,
+    job::{Event, Job, JobType, Variables},
+    lifecycle::{Action, State},
+    replication::RunOptions,
+    status::{Priority, Status},
+    time::Timestamp,
+    work::AttemptId,
+};
+
+pub type RunId = u64;
+
+/// The host that is the server's own machine.
+pub const LOCAL_HOST: &str = "local";
+/// A place is a class above a turn. All of it stays within the 53 bits that a JSON number holds exactly.
+const TURN_BITS: u32 = 46;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Run {
+    pub id: RunId,
+    pub uuid: Uuid,
+    /// The version of the job that the run was made from.
+    pub job: Arc<Job>,
+    pub priority: Priority,
+    pub params: Variables,
+    pub options: RunOptions,
+    pub locale: Option<String>,
+    pub actor: Actor,
+    pub queued_at: Timestamp,
+    /// The time that its schedule or request named.
+    pub planned_at: Option<Timestamp>,
+    /// The run that it relaunches or resumes.
+    pub relaunch_of: Option<RunId>,
+    /// The `Idempotency-Key` that the run was requested with.
+    pub request_key: Option<String>,
+    pub request_file: Option<String>,
+    /// If a schedule made it: how often that had fired, counting this run once it is due.
+    pub fired: Option<u32>,
+    /// The number of missed times that it stands for.
+    pub missed: Option<u32>,
+    pub parent: Option<Parent>,
+    /// The earlier member of its group that has yet to end.
+    pub waits_for: Option<RunId>,
+    pub progress: Option<Box<Progress>>,
+    /// Never empty.
+    pub deliveries: Vec<Delivery>,
+    pub actions: Vec<ActionTaken>,
+}
+
+/// A run's work on one host.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Delivery {
+    pub host: String,
+    pub status: Status,
+    /// Why it waits, is stopping, or ended as it did.
+    pub reason: Option<String>,
+    /// When it is due, or last became so.
+    pub due_at: Timestamp,
+    /// When its hold ends by itself.
+    pub release_at: Option<Timestamp>,
+    /// Rises with each arrival in the queue, and is negated for one that goes to the front. 0 before it arrives.
+    pub turn: i64,
+    /// It has waited past its job's allowed delay.
+    pub is_overdue: bool,
+    /// Used since it began, or since it was released from the retry limit.
+    pub retries: u32,
+    /// The tasks that a retry has left to do. Empty if it does all of the run's.
+    pub remaining: Vec<String>,
+    pub finished_at: Option<Timestamp>,
+    pub attempts: Vec<Attempt>,
+}
+
+/// Who did what to a run, when and why.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct ActionTaken {
+    pub action: Action,
+    pub actor: Actor,
+    pub at: Timestamp,
+    pub reason: Option<String>,
+}
+
+impl Delivery {
+    pub fn scheduled(host: impl Into<String>, due_at: Timestamp) -> Self {
+        let (reason, release_at, turn, is_overdue, retries, remaining, finished_at, attempts) = Default::default();
+        let (host, status) = (host.into(), Status::Scheduled);
+        Self { host, status, reason, due_at, release_at, turn, is_overdue, retries, remaining, finished_at, attempts }
+    }
+
+    pub fn is_to(&self, host: &str) -> bool {
+        self.host.eq_ignore_ascii_case(host)
+    }
+
+    pub fn is_in_error(&self) -> bool {
+        self.status.is_error() || self.status.is_waiting() && !self.attempts.is_empty()
+    }
+
+    /// It has processes. A running delivery without any waits for members or events.
+    pub fn is_at_work(&self) -> bool {
+        self.attempts.last().is_some_and(|attempt| attempt.finished_at.is_none())
+    }
+}
+
+impl Run {
+    /// A run with the job's priority and no parameters, due at once on the server's own machine.
+    pub fn new(id: RunId, uuid: Uuid, job: Arc<Job>, actor: Actor, queued_at: Timestamp) -> Self {
+        Self {
+            id,
+            uuid,
+            priority: job.spec.priority,
+            job,
+            params: Variables::new(),
+            options: RunOptions::default(),
+            locale: None,
+            actor,
+            queued_at,
+            planned_at: None,
+            relaunch_of: None,
+            request_key: None,
+            request_file: None,
+            fired: None,
+            missed: None,
+            parent: None,
+            waits_for: None,
+            progress: None,
+            deliveries: vec![Delivery::scheduled(LOCAL_HOST, queued_at)],
+            actions: Vec::new(),
+        }
+    }
+
+    /// The delivery whose status the run shows.
+    pub fn leading_delivery(&self) -> &Delivery {
+        self.deliveries.iter().min_by_key(|delivery| delivery.status).expect("a run has a delivery")
+    }
+
+    pub fn status(&self) -> Status {
+        self.leading_delivery().status
+    }
+
+    pub fn state(&self, delivery: &Delivery) -> State {
+        State { status: delivery.status, is_in_error: delivery.is_in_error(), is_recurring: self.fired.is_some() }
+    }
+
+    pub fn r#type(&self) -> JobType {
+        self.own_event().map_or_else(|| self.job.spec.r#type(), |_| JobType::Event)
+    }
+
+    /// The command or webhook that it carries out instead of its job's tasks, and that event's name.
+    pub fn own_event(&self) -> Option<(&Event, String)> {
+        let parent = self.parent.as_ref().filter(|parent| matches!(parent.role, Role::Event { is_own: true, .. }))?;
+        self.job.spec.events.get(parent.position).map(|event| (event, event.name(parent.position)))
+    }
+
+    pub fn streams(&self) -> bool {
+        self.job.spec.streams(&self.options) && self.own_event().is_none()
+    }
+
+    /// The time that its tasks are told.
+    pub fn planned_time(&self) -> Timestamp {
+        self.planned_at.unwrap_or(self.queued_at)
+    }
+
+    /// From then until it ends, also between attempts, the delivery counts against its job's concurrency.
+    pub fn has_begun(&self, delivery: &Delivery) -> bool {
+        self.progress.is_some() || !delivery.attempts.is_empty()
+    }
+
+    /// Queued deliveries start in the order of this number: those at the front, the latest first; then by priority,
+    /// and first come within each.
+    pub fn place(&self, delivery: &Delivery) -> u64 {
+        let class = if delivery.turn < 0 { 1 } else { 1 + self.priority as i64 };
+        ((class << TURN_BITS) + delivery.turn).unsigned_abs()
+    }
+
+    /// What the delivery's latest or next attempt does.
+    pub fn options_of(&self, delivery: &Delivery) -> RunOptions {
+        // A stream that restarts goes on from its position, also if it began with a reload.
+        let is_restart = self.streams() && delivery.attempts.len() > 1;
+        let options = if is_restart { RunOptions::default() } else { self.options.clone() };
+        if delivery.remaining.is_empty() {
+            options
+        } else {
+            RunOptions { tasks: delivery.remaining.clone(), ..options }
+        }
+    }
+
+    /// Those that the delivery's latest attempt has reached, then the rest.
+    pub fn task_names(&self, delivery: &Delivery) -> Vec<String> {
+        if let Some((_, name)) = self.own_event() {
+            return vec![name];
+        }
+        let reached = delivery.attempts.last().map_or(&[][..], |attempt| &attempt.tasks);
+        let mut names: Vec<_> = reached.iter().map(|task| task.name.clone()).collect();
+        let steps = self.job.spec.steps(&self.options_of(delivery));
+        let has_discovered = names.iter().any(|name| steps.iter().flatten().all(|task| task.name != *name));
+        let done = steps.iter().rposition(|step| {
+            step.iter().any(|task| names.contains(&task.name) || has_discovered && task.is_all_tables())
+        });
+        names.extend(steps.into_iter().skip(done.map_or(0, |last| last + 1)).flatten().map(|task| task.name));
+        names
+    }
+
+    pub fn attempt_id(&self, attempt: &Attempt) -> AttemptId {
+        AttemptId { run: self.id, uuid: self.uuid, number: attempt.number }
+    }
+
+    pub fn latest_attempt(&self, delivery: &Delivery) -> Option<AttemptId> {
+        delivery.attempts.last().map(|attempt| self.attempt_id(attempt))
+    }
+}

@@ -1,0 +1,132 @@
+//! A run as lists and the API show it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{ActionTaken, Delivery, LOCAL_HOST, Parent, Progress, Role, Run, TURN_BITS};
+use crate::{actor::Actor, job::JobType, list::RunRow, replication::RunOptions, status::Status, time::Timestamp};
+
+/// Its row in the list, and all that lies behind.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct RunDetail {
+    #[serde(flatten)]
+    pub row: RunRow,
+    pub job_version: u32,
+    /// The names of the run's tasks, reached or not. `*` stands for tables that Sync All has yet to discover.
+    pub task_names: Vec<String>,
+    pub params: BTreeMap<String, String>,
+    pub options: RunOptions,
+    pub locale: Option<String>,
+    pub actor: Actor,
+    /// The run that it relaunches or resumes.
+    pub relaunch_of: Option<u64>,
+    /// The number of missed times that it stands for.
+    pub missed: Option<u32>,
+    pub parent: Option<Parent>,
+    /// The earlier member of its group that has yet to end.
+    pub waits_for: Option<u64>,
+    pub progress: Option<Box<Progress>>,
+    pub deliveries: Vec<Delivery>,
+    pub actions: Vec<ActionTaken>,
+}
+
+impl Run {
+    pub fn row(&self) -> RunRow {
+        let (spec, leading, r#type) = (&self.job.spec, self.leading_delivery(), self.r#type());
+        let latest = leading.attempts.last();
+        let attempts = || self.deliveries.iter().flat_map(|delivery| &delivery.attempts);
+        let starts =
+            || attempts().map(|attempt| attempt.started_at).chain(self.progress.iter().map(|it| it.started_at));
+        let count = |test: fn(&&Delivery) -> bool| self.deliveries.iter().filter(test).count() as u32;
+        let started_at = starts().min();
+        let last_finish = self.deliveries.iter().filter_map(|delivery| delivery.finished_at).max();
+        let finished_at = last_finish.filter(|_| leading.status.has_ended());
+        let until_end = |start: Timestamp| finished_at.map(|end| end.since(start).0.unsigned_abs());
+        let member = self.parent.as_ref().and_then(|parent| match parent.role {
+            Role::Member { of } => Some((parent.run, format!("{}/{of}", parent.position + 1))),
+            Role::Event { .. } => None,
+        });
+        let (group, group_position) = member.unzip();
+        RunRow {
+            id: self.id,
+            status: leading.status,
+            job: self.own_event().map_or_else(|| spec.name.clone(), |(_, event)| format!("{} / {event}", spec.name)),
+            folder: spec.folder.clone(),
+            host: leading.host.clone(),
+            priority: self.priority,
+            user: self.actor.user.clone(),
+            queued_at: self.queued_at,
+            started_at,
+            duration_ms: started_at.and_then(until_end),
+            throughput_ms: started_at.and(until_end(self.queued_at)),
+            exit_code: latest.and_then(|attempt| attempt.exit_code),
+            reason: leading.reason.clone(),
+            uuid: self.uuid,
+            job_id: self.job.id as u32,
+            task: latest.and_then(|attempt| attempt.task.clone()),
+            planned_at: self.planned_at,
+            due_at: match leading.status {
+                Status::Held => leading.release_at,
+                status => status.is_waiting().then_some(leading.due_at),
+            },
+            finished_at,
+            updated_at: starts().chain(last_finish).fold(self.queued_at, Timestamp::max),
+            queue_order: self.queue_order(leading, started_at),
+            position: None,
+            overdue: self.deliveries.iter().any(|delivery| delivery.is_overdue),
+            group: group.or((r#type == JobType::Group).then_some(self.id)),
+            group_position,
+            frequency: spec.schedule.as_ref().filter(|_| self.fired.is_some()).map(|schedule| schedule.frequency()),
+            fired: self.fired,
+            request_file: self.request_file.clone(),
+            pid: latest.and_then(|attempt| attempt.pid),
+            cpu_ms: attempts().filter_map(|attempt| attempt.cpu_ms).reduce(|sum, cpu| sum + cpu),
+            peak_memory_bytes: attempts().filter_map(|attempt| attempt.peak_memory_bytes).max(),
+            r#type,
+            rows: latest.and_then(|attempt| attempt.rows),
+            rows_per_second: latest.and_then(|attempt| attempt.rows_per_second),
+            lag_ms: latest.and_then(|attempt| attempt.lag_ms),
+            retained_bytes: latest.and_then(|attempt| attempt.retained_bytes),
+            source: r#type.replicates().then(|| LOCAL_HOST.into()),
+            delivery_count: self.deliveries.len() as u32,
+            done_count: count(|delivery| delivery.status.is_done()),
+            error_count: count(|delivery| delivery.is_in_error()),
+        }
+    }
+
+    pub fn detail(self) -> RunDetail {
+        RunDetail {
+            row: self.row(),
+            job_version: self.job.version,
+            task_names: self.task_names(self.leading_delivery()),
+            params: self.params,
+            options: self.options,
+            locale: self.locale,
+            actor: self.actor,
+            relaunch_of: self.relaunch_of,
+            missed: self.missed,
+            parent: self.parent,
+            waits_for: self.waits_for,
+            progress: self.progress,
+            deliveries: self.deliveries,
+            actions: self.actions,
+        }
+    }
+
+    /// Running work by its start, queued work by its place, scheduled work by its time, then held work, and ended
+    /// work with the latest first.
+    fn queue_order(&self, leading: &Delivery, started_at: Option<Timestamp>) -> u64 {
+        let last = (1 << (TURN_BITS + 2)) - 1;
+        let millis = |time: Option<Timestamp>| time.map_or(0, |time| time.0.unsigned_abs().min(last));
+        let (section, within) = match leading.status {
+            Status::Running | Status::Stopping => (0, millis(started_at)),
+            Status::Queued => (1, self.place(leading)),
+            Status::Scheduled => (2, millis(Some(leading.due_at))),
+            Status::Held | Status::Unknown => (3, self.id.min(last)),
+            _ => (4, last - millis(leading.finished_at)),
+        };
+        section << (TURN_BITS + 2) | within
+    }
+}

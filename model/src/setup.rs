@@ -1,0 +1,71 @@
+//! What the server keeps besides jobs, connections and runs.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+
+use crate::schedule::Calendar;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Setup {
+    pub settings: Settings,
+    pub dispatch: Dispatch,
+    /// These and the locks are in the order of their names.
+    pub calendars: Vec<Calendar>,
+    pub locks: Vec<Lock>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Settings {
+    /// Runs at work at once on the server's machine. Default: the server's `--slots`.
+    pub slots: Option<u32>,
+    pub retention: Retention,
+    /// An absolute path. Without one, no request files are read.
+    pub request_folder: Option<String>,
+}
+
+/// Which ended runs are purged.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Retention {
+    /// Those that ended longer ago than this.
+    pub days: u32,
+    /// Those of a job beyond this many, unless they are in error.
+    pub runs_per_job: u32,
+    /// An absolute path to which the logs of purged runs move. Without one, they are deleted.
+    pub archive_folder: Option<String>,
+}
+
+/// Whether waiting work starts. Submissions are accepted either way.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub enum Dispatch {
+    #[default]
+    On,
+    /// Only the members and events of runs that have begun. It turns to `off` once nothing is at work.
+    Draining,
+    Off,
+}
+
+/// A lock that is not declared has room for one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Lock {
+    pub name: String,
+    /// Runs that may hold it at once on each host.
+    pub limit: u32,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self { days: 30, runs_per_job: 1000, archive_folder: None }
+    }
+}

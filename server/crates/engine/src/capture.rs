@@ -1,0 +1,86 @@
+//! What change capture needs of the queue: a stream that follows its job's edits, and a source that is left clean.
+
+use std::sync::Arc;
+
+use jobdeck_model::{
+    actor::Actor,
+    api::Submit,
+    job::{Job, JobSpec, JobType},
+    lifecycle::Action,
+    name::folded,
+    replication::RunOptions,
+    run::{Phase, Progress, Run, RunId, Verdict},
+    status::Status,
+    time::Timestamp,
+};
+
+use crate::{Engine, runs::passed_on};
+
+impl Engine {
+    /// For a run of capture that has started.
+    pub(crate) fn note_capture(&mut self, id: RunId) {
+        let run = &self.ledger[id];
+        let (job, has_captured) = (run.job.id, self.catalog.state(run.job.id).is_some_and(|it| it.has_captured));
+        if !has_captured && !run.options.teardown && !run.options.verify {
+            self.catalog.state_mut(job).has_captured = true;
+        }
+    }
+
+    pub(crate) fn follow_capture(&mut self, old: &Arc<Job>, new: &Job) {
+        if (&old.spec.replicate, &old.spec.tasks) == (&new.spec.replicate, &new.spec.tasks) {
+            return;
+        }
+        let ends = |spec: &JobSpec| spec.replicate.as_ref().map(|it| (it.mode, folded(&it.from), folded(&it.to)));
+        let is_moved = ends(&old.spec) != ends(&new.spec);
+        // A run of the old version that starts after the teardown would set the old source up again.
+        let is_outdated = |run: &&Run| {
+            let captures = run.r#type() == JobType::Cdc && !run.options.teardown;
+            captures && run.job.version < new.version && (run.streams() || is_moved && run.status().is_waiting())
+        };
+        let outdated: Vec<_> = self.ledger.unfinished_of(new.id).filter(is_outdated).map(|run| run.id).collect();
+        if is_moved {
+            self.tear_down(old, new.saved_by.clone());
+        }
+        outdated.into_iter().for_each(|id| self.hand_over(id));
+    }
+
+    /// Queues a run that removes what the job has made in its source, where a slot would fill the disk.
+    pub(crate) fn tear_down(&mut self, job: &Arc<Job>, actor: Actor) {
+        if self.catalog.state(job.id).is_some_and(|state| state.has_captured) {
+            self.catalog.state_mut(job.id).has_captured = false;
+            let options = RunOptions { teardown: true, ..RunOptions::default() };
+            let id = self.accept(Run { options, ..self.blank_run(job.clone(), actor) }, None);
+            self.move_to_front(id, 0);
+        }
+    }
+
+    /// Makes the run that goes on with a stream, if the job as it is now can.
+    pub(crate) fn succeed_stream(&mut self, id: RunId, at: Option<Timestamp>) -> Option<RunId> {
+        let run = &self.ledger[id];
+        let job =
+            self.catalog.get(run.job.id).filter(|job| job.spec.streams(&RunOptions::default()) && run.streams())?;
+        let (params, priority) = (passed_on(&run.params, &job.spec), Some(run.priority));
+        let next = self.draft(job.clone(), Submit { params, priority, ..Submit::default() }, run.actor.clone()).ok()?;
+        Some(self.accept(Run { relaunch_of: Some(id), ..next }, at))
+    }
+
+    fn hand_over(&mut self, id: RunId) {
+        let (run, now) = (&self.ledger[id], self.clock.now);
+        let (status, is_at_work) = (run.status(), run.leading_delivery().is_at_work());
+        if status == Status::Stopping || run.progress.as_ref().is_some_and(|it| it.phase == Phase::After) {
+            return;
+        }
+        let (hold, next) = (run.leading_delivery().reason.clone(), self.succeed_stream(id, None));
+        let reason =
+            format!("The job was edited{}", next.map(|next| format!(", and run {next} goes on")).unwrap_or_default());
+        if let Some(next) = next.filter(|_| status == Status::Held) {
+            self.halt(next, &[Action::Hold], |_| hold.clone().unwrap_or_default());
+        }
+        if is_at_work {
+            let progress =
+                self.ledger.change(id).progress.get_or_insert_with(|| Box::new(Progress::new(now, Phase::Work)));
+            progress.verdict = Some(Verdict::new(Status::Succeeded, &reason));
+        }
+        self.halt(id, &[Action::Kill, Action::Cancel], |_| reason.clone());
+    }
+}

@@ -1,0 +1,113 @@
+//! Applies a job file, all or nothing.
+
+use std::collections::HashSet;
+
+use jobdeck_model::{
+    actor::Actor,
+    api::Applied,
+    connection::Connection,
+    job::JobFile,
+    name::folded,
+    setup::Setup,
+    time::Timestamp,
+    validation::{self, FieldError},
+};
+use jobdeck_timetable::{Timetable, check_calendar};
+
+use super::{Catalog, checks::Draft, setup};
+use crate::Refusal;
+
+/// The faults of a file, each under its entry's place.
+#[derive(Default)]
+struct Faults {
+    found: Vec<FieldError>,
+    /// Each list, with the folded names of its entries so far.
+    seen: HashSet<(&'static str, String)>,
+}
+
+impl Catalog {
+    pub fn apply(
+        &mut self,
+        mut file: JobFile,
+        dry_run: bool,
+        actor: &Actor,
+        now: Timestamp,
+    ) -> Result<Applied, Refusal> {
+        let (mut applied, mut setup) = (Applied::default(), self.setup.clone());
+        file.calendars.iter().for_each(|it| applied.calendars.add(&it.name, setup::put(&mut setup.calendars, it)));
+        file.locks.iter().for_each(|it| applied.locks.add(&it.name, setup::put(&mut setup.locks, it)));
+        for spec in &mut file.jobs {
+            *spec = self.completed(spec.clone(), self.find(&spec.name));
+        }
+
+        for connection in self.check_file(&file, &setup, actor, now)? {
+            let is_same = self.connections.find(&connection.name).map(|it| *it == connection);
+            applied.connections.add(&connection.name, is_same);
+            if !dry_run {
+                self.connections.save(connection);
+            }
+        }
+        for spec in file.jobs {
+            let current = self.find(&spec.name).cloned();
+            // Again, since an earlier job of the file may have made its folder.
+            let spec = self.completed(spec, current.as_ref());
+            applied.jobs.add(&spec.name, current.as_ref().map(|job| job.spec == spec));
+            if !dry_run {
+                self.save(current, spec, actor, now);
+            }
+        }
+        if !dry_run && setup != self.setup {
+            *self.setup_mut() = setup;
+            for job in
+                applied.calendars.updated.iter().flat_map(|name| self.users_of_calendar(name)).collect::<Vec<_>>()
+            {
+                self.revisit(job);
+            }
+        }
+        Ok(applied)
+    }
+
+    /// Gives the file's connections as they would be saved.
+    fn check_file(
+        &self,
+        file: &JobFile,
+        setup: &Setup,
+        actor: &Actor,
+        now: Timestamp,
+    ) -> Result<Vec<Connection>, Refusal> {
+        let (mut faults, mut drafts) = (Faults::default(), Vec::new());
+        for (position, spec) in file.connections.iter().enumerate() {
+            let found = self.connections.draft(spec, actor, now).map(|draft| drafts.push(draft)).err();
+            faults.add("connection", position, &spec.name, found.unwrap_or_default());
+        }
+        for (position, lock) in file.locks.iter().enumerate() {
+            faults.add("lock", position, &lock.name, validation::check_lock(lock));
+        }
+        let names: HashSet<_> = file.jobs.iter().map(|spec| folded(&spec.name)).collect();
+        for (position, calendar) in file.calendars.iter().enumerate() {
+            let mut found = check_calendar(calendar);
+            let users = if found.is_empty() { self.users_of_calendar(&calendar.name) } else { Vec::new() };
+            for job in users.iter().filter(|job| !names.contains(&folded(&job.spec.name))) {
+                let refused = job.spec.schedule.iter().filter_map(|it| Timetable::new(it, &setup.calendars).err());
+                let blamed = |fault: FieldError| format!("For the job {}: {}", job.spec.name, fault.message);
+                found.extend(refused.flatten().map(|fault| FieldError::new("days", blamed(fault))));
+            }
+            faults.add("calendar", position, &calendar.name, found);
+        }
+        let connections = self.connections.names().chain(file.connections.iter().map(|spec| spec.name.as_str()));
+        let mut draft = Draft::new(self, &setup.calendars, file.jobs.iter().map(|spec| (spec.name.as_str(), spec)));
+        for (position, spec) in file.jobs.iter().enumerate() {
+            faults.add("job", position, &spec.name, draft.check(spec, connections.clone()));
+        }
+        Refusal::if_any(faults.found).map(|()| drafts)
+    }
+}
+
+impl Faults {
+    fn add(&mut self, kind: &'static str, position: usize, name: &str, mut found: Vec<FieldError>) {
+        if !self.seen.insert((kind, folded(name))) {
+            found.push(FieldError::new("name", format!("An earlier {kind} in the file has this name.")));
+        }
+        self.found.extend(found.into_iter().map(|fault| fault.within(&format!("{kind}s.{position}"))));
+    }
+}

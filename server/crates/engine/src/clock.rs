@@ -1,0 +1,127 @@
+//! The time, the runs that wait for it, and what happens when it is set back.
+
+use std::collections::{BTreeSet, HashMap};
+
+use jobdeck_model::{
+    change::JobState,
+    run::{Run, RunId},
+    status::{Priority, Status},
+    time::{Period, Timestamp},
+};
+
+use crate::Engine;
+
+/// As in cron: after a smaller step back no time fires twice, and a larger one corrects a clock that was wrong.
+const CORRECTION: Period = Period::seconds(3 * 3600);
+/// The rest wait for the next batch, so that the first of thousands that are due together starts at once.
+const TIMERS_PER_BATCH: usize = 100;
+
+pub struct Clock {
+    pub now: Timestamp,
+    /// The latest time that anything has been decided at.
+    latest: Timestamp,
+    /// When a scheduled run is due, or a held one is released.
+    pub due: Timers,
+    pub overdue: Timers,
+}
+
+/// At most one for each run. Those of one instant ring by priority.
+#[derive(Default)]
+pub struct Timers {
+    by_time: BTreeSet<(Timestamp, Priority, RunId)>,
+    by_run: HashMap<RunId, (Timestamp, Priority, RunId)>,
+}
+
+impl Clock {
+    pub fn new(states: &[JobState], unfinished: &[Run]) -> Self {
+        let attempts = unfinished.iter().flat_map(|run| &run.deliveries).flat_map(|delivery| &delivery.attempts);
+        let seen = states.iter().map(|state| state.settled_until).chain(attempts.filter_map(|it| it.finished_at));
+        let latest = seen.max().unwrap_or_default();
+        Self { now: latest, latest, due: Timers::default(), overdue: Timers::default() }
+    }
+
+    /// Whether something that happened at `time` did so by a clock that has since been corrected.
+    pub fn was_wrong_at(&self, time: Timestamp) -> bool {
+        time.since(self.now) > CORRECTION
+    }
+}
+
+impl Timers {
+    pub fn set(&mut self, run: &Run, time: Option<Timestamp>) {
+        self.by_run.remove(&run.id).inspect(|timer| _ = self.by_time.remove(timer));
+        if let Some(timer) = time.map(|time| (time, run.priority, run.id)) {
+            self.by_time.insert(timer);
+            self.by_run.insert(run.id, timer);
+        }
+    }
+
+    fn first(&self) -> Option<Timestamp> {
+        self.by_time.first().map(|&(time, ..)| time)
+    }
+
+    fn take_rung(&mut self, now: Timestamp) -> Option<RunId> {
+        self.first().filter(|&time| time <= now)?;
+        self.by_time.pop_first().and_then(|(.., run)| self.by_run.remove(&run)).map(|(.., run)| run)
+    }
+}
+
+impl Engine {
+    /// When a batch is needed even if no command comes.
+    pub fn next_due(&self, now: Timestamp) -> Option<Timestamp> {
+        let corrected = (self.clock.latest.since(now) > CORRECTION).then_some(now);
+        [corrected, self.clock.due.first(), self.clock.overdue.first()].into_iter().flatten().min()
+    }
+
+    pub(crate) fn set_clock(&mut self, now: Timestamp) {
+        (self.clock.now, self.clock.latest) = (now, self.clock.latest.max(now));
+        if self.clock.was_wrong_at(self.clock.latest) {
+            self.clock.latest = now;
+            self.rewind_schedules();
+            self.rewind_retries();
+        }
+        self.follow_changes();
+    }
+
+    pub(crate) fn ring_timers(&mut self) {
+        let mut spent = 0;
+        while spent < TIMERS_PER_BATCH {
+            if let Some(id) = self.clock.due.take_rung(self.clock.now) {
+                spent += if self.is_next_run(id) { self.fire(id) } else { self.wake(id) };
+            } else if let Some(id) = self.clock.overdue.take_rung(self.clock.now) {
+                spent += 1;
+                self.flag_overdue(id);
+            } else {
+                return;
+            }
+            self.follow_changes();
+        }
+    }
+
+    /// Gives the effort, in timers.
+    fn wake(&mut self, id: RunId) -> usize {
+        let now = self.clock.now;
+        for (position, delivery) in self.ledger.change(id).deliveries.clone().iter().enumerate() {
+            match delivery.status {
+                Status::Scheduled if delivery.due_at <= now => self.make_due(id, position, delivery.due_at),
+                Status::Held if delivery.release_at.is_some_and(|at| at <= now) => self.release(id, position),
+                _ => {}
+            }
+        }
+        1
+    }
+
+    /// A wait that was measured from the wrong clock would last until that time really comes.
+    fn rewind_retries(&mut self) {
+        let mut stranded = Vec::new();
+        for run in self.ledger.unfinished() {
+            for (position, delivery) in run.deliveries.iter().enumerate() {
+                let is_timed = delivery.status == Status::Scheduled || delivery.release_at.is_some();
+                let failed_at = delivery.attempts.last().and_then(|attempt| attempt.finished_at);
+                if is_timed && failed_at.is_some_and(|at| self.clock.was_wrong_at(at)) {
+                    stranded.push((run.id, position));
+                }
+            }
+        }
+        stranded.into_iter().for_each(|(id, position)| self.make_due(id, position, self.clock.now));
+    }
+}

@@ -1,0 +1,81 @@
+//! What a change of a job, a connection or the settings means for runs.
+
+use jobdeck_model::{
+    actor::Actor,
+    api::Stopped,
+    job::JobSpec,
+    lifecycle::Action,
+    run::{ActionTaken, RunId},
+    setup::Settings,
+    validation::{self, FieldError},
+};
+
+use crate::{
+    Engine, Refusal,
+    catalog::{Edit, check_unused},
+    queue::Limit,
+    runs::told,
+};
+
+impl Engine {
+    pub(crate) fn follow_job(&mut self, Edit { old, new }: Edit) {
+        self.replan(&new);
+        let Some(old) = old else { return };
+        self.queues.values_mut().for_each(|queue| queue.reconsider(Limit::Job(new.id)));
+        let needs = |spec: &JobSpec| (spec.folder.clone(), spec.exclusive, spec.locks.clone(), spec.replicate.clone());
+        if needs(&old.spec) != needs(&new.spec) {
+            let runs: Vec<_> = self.ledger.unfinished_of(new.id).map(|run| run.id).collect();
+            runs.into_iter().for_each(|id| self.ledger.touch(id));
+        }
+        self.follow_capture(&old, &new);
+    }
+
+    pub(crate) fn remove_job(&mut self, name: &str, actor: Actor) -> Result<(), Refusal> {
+        let job = self.catalog.named(name)?.clone();
+        let name = &job.spec.name;
+        check_unused(name, self.catalog.jobs_where(|other| other.starts(name)).iter().map(|it| it.spec.name.as_str()))?;
+        match self.ledger.unfinished_of(job.id).filter(|run| !self.is_next_run(run.id)).count() {
+            0 => {}
+            1 => return Err(Refusal::Conflict(format!("{name} has an unfinished run. Stop the job first."))),
+            count => return Err(Refusal::Conflict(format!("{name} has {count} unfinished runs. Stop the job first."))),
+        }
+        self.unplan(job.id, &format!("The job was removed by {}", actor.user));
+        self.tear_down(&job, actor);
+        self.catalog.remove(&job);
+        Ok(())
+    }
+
+    /// Its schedule goes on. Its events stop with their runs.
+    pub(crate) fn stop_job(&mut self, name: &str, actor: &Actor) -> Result<Stopped, Refusal> {
+        let (mut stopped, at) = (Stopped::default(), self.clock.now);
+        let taken = |action| ActionTaken { action, actor: actor.clone(), at, reason: None };
+        let runs = self.ledger.unfinished_of(self.catalog.named(name)?.id).map(|run| run.id);
+        for id in runs.filter(|&id| !self.is_next_run(id)).collect::<Vec<_>>() {
+            if let Some(action) = self.halt(id, &[Action::Kill, Action::Cancel], |action| told(&taken(action))) {
+                *(if action == Action::Kill { &mut stopped.killed } else { &mut stopped.canceled }) += 1;
+                self.ledger.change(id).actions.push(taken(action));
+            }
+        }
+        Ok(stopped)
+    }
+
+    pub(crate) fn remove_connection(&mut self, name: &str) -> Result<(), Refusal> {
+        let info = self.catalog.connections.named(name)?.info(self.catalog.specs());
+        check_unused(&info.name, info.jobs.iter().map(String::as_str))?;
+        if let Some(run) = self.ledger.unfinished().find(|run| run.job.spec.uses(name)) {
+            return Err(Refusal::Conflict(format!("{} is used by run {}. Let it end, or stop it.", info.name, run.id)));
+        }
+        self.catalog.connections.remove(name);
+        Ok(())
+    }
+
+    pub(crate) fn save_settings(&mut self, settings: Settings, next_run: Option<RunId>) -> Result<(), Refusal> {
+        let mut faults = validation::check_settings(&settings);
+        let refused = next_run.and_then(|next| validation::check_next_run(next, self.ledger.next_id()).err());
+        faults.extend(refused.map(|fault| FieldError::new("next_run", fault)));
+        Refusal::if_any(faults)?;
+        self.catalog.setup_mut().settings = settings;
+        next_run.into_iter().for_each(|next| self.ledger.skip_to(next));
+        Ok(())
+    }
+}

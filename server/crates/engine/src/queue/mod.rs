@@ -1,0 +1,257 @@
+//! Admission on one host: which queued deliveries may start, and why the others wait.
+//!
+//! A delivery passes a gate for each of its limits, and is then ready and waits only for a slot. So a start or a
+//! finish changes a few reasons, however long the queue is. An exclusive delivery whose turn comes while its folder
+//! is busy claims the folder: nothing else starts there until it has run.
+
+mod gate;
+mod standing;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use jobdeck_model::run::RunId;
+
+pub use self::{
+    gate::Limit,
+    standing::{Pause, Standing, Wait},
+};
+use self::{
+    gate::{Gate, Move},
+    standing::{Needs, Slot},
+};
+use crate::Host;
+
+/// Deliveries start in this order.
+type Place = u64;
+
+pub struct Queue {
+    pub host: Host,
+    pause: Option<Pause>,
+    used_slots: u32,
+    standings: HashMap<RunId, Standing>,
+    tickets: HashMap<Place, Ticket>,
+    gates: HashMap<Limit, Gate>,
+    folders: HashMap<String, Folder>,
+    /// A ticket that has passed its gates is in one of these four, or is parked at its folder.
+    ready: BTreeSet<Place>,
+    slotless: BTreeSet<Place>,
+    paused: BTreeSet<Place>,
+    claimants: BTreeSet<Place>,
+    /// What has changed since the last `settle`.
+    unsettled_gates: BTreeSet<Limit>,
+    unsettled_folders: BTreeSet<String>,
+    verdicts: BTreeMap<Place, (RunId, Option<Wait>)>,
+}
+
+struct Ticket {
+    run: RunId,
+    needs: Needs,
+    is_under_way: bool,
+    gates_passed: usize,
+}
+
+#[derive(Default)]
+struct Folder {
+    at_work: u32,
+    /// Exclusive deliveries that are at work or have claimed it.
+    bars: u32,
+    parked: BTreeSet<Place>,
+}
+
+impl Queue {
+    pub fn new(host: Host) -> Self {
+        let (pause, used_slots, standings, tickets, gates, folders) = Default::default();
+        let (ready, slotless, paused, claimants, unsettled_gates, unsettled_folders, verdicts) = Default::default();
+        Self {
+            host,
+            pause,
+            used_slots,
+            standings,
+            tickets,
+            gates,
+            folders,
+            ready,
+            slotless,
+            paused,
+            claimants,
+            unsettled_gates,
+            unsettled_folders,
+            verdicts,
+        }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.used_slots == 0
+    }
+
+    pub fn set(&mut self, run: RunId, standing: Standing) {
+        let old = self.standings.remove(&run).unwrap_or_default();
+        if old != standing {
+            self.count(&old.holds, -1);
+            if let Some((place, _)) = old.waits {
+                self.withdraw(place, 0);
+                self.tickets.remove(&place);
+                self.verdicts.remove(&place);
+            }
+            self.count(&standing.holds, 1);
+            if let Some((place, needs)) = standing.waits.clone() {
+                self.tickets.insert(place, Ticket { run, needs, is_under_way: standing.is_under_way, gates_passed: 0 });
+                self.line_up(place);
+            }
+        }
+        if standing != Standing::default() {
+            self.standings.insert(run, standing);
+        }
+    }
+
+    /// The limit may have changed.
+    pub fn reconsider(&mut self, limit: Limit) {
+        self.unsettled_gates.insert(limit);
+    }
+
+    pub fn reconsider_locks(&mut self) {
+        self.unsettled_gates.extend(self.gates.keys().filter(|limit| matches!(limit, Limit::Lock(_))).cloned());
+    }
+
+    /// The deliveries whose verdict may have changed, in start order. Those without a wait now hold what they need.
+    pub fn settle(
+        &mut self,
+        slots: u32,
+        pause: Option<Pause>,
+        size_of: impl Fn(&Limit) -> u32,
+    ) -> Vec<(RunId, Option<Wait>)> {
+        if std::mem::replace(&mut self.pause, pause) != pause {
+            let parked = self.folders.values().map(|folder| &folder.parked);
+            let through = [&self.ready, &self.slotless, &self.paused, &self.claimants].into_iter().chain(parked);
+            through.flatten().copied().collect::<Vec<_>>().into_iter().for_each(|place| self.line_up_again(place));
+        }
+        while let Some(limit) = self.unsettled_gates.pop_first() {
+            self.balance(&limit, size_of(&limit));
+        }
+        while let Some(name) = self.unsettled_folders.pop_first() {
+            let folder = self.folders.get(&name).filter(|folder| folder.bars == 0);
+            folder.map(|it| it.parked.clone()).into_iter().flatten().for_each(|place| self.line_up_again(place));
+        }
+        while let Some(place) = self.next_in_line(self.used_slots < slots) {
+            self.offer(place);
+        }
+        std::mem::take(&mut self.verdicts).into_values().collect()
+    }
+
+    fn next_in_line(&self, has_free_slot: bool) -> Option<Place> {
+        let is_alone =
+            |place: &&Place| self.slot_of(**place).is_some_and(|slot| self.folders[&slot.folder].at_work == 0);
+        let for_slot = || self.claimants.iter().find(is_alone).or(self.ready.first());
+        self.slotless.first().or_else(|| has_free_slot.then(for_slot).flatten()).copied()
+    }
+
+    /// Its turn has come, and only its folder can still keep it back.
+    fn offer(&mut self, place: Place) {
+        if let Some(Slot { folder, is_exclusive }) = self.slot_of(place).cloned().filter(|_| self.ready.remove(&place))
+        {
+            let folder = self.folders.entry(folder).or_default();
+            if folder.bars > 0 {
+                folder.parked.insert(place);
+                return self.tell(place, Some(Wait::Exclusive));
+            } else if is_exclusive && folder.at_work > 0 {
+                folder.bars += 1;
+                self.claimants.insert(place);
+                return self.tell(place, Some(Wait::Folder));
+            }
+        }
+        self.tell(place, None);
+        self.withdraw(place, 0);
+        let Ticket { run, needs, .. } = self.tickets.remove(&place).expect("it was in line");
+        self.count(&needs, 1);
+        let standing = self.standings.entry(run).or_default();
+        standing.holds.limits.extend(needs.limits);
+        (standing.holds.slot, standing.waits, standing.is_under_way) = (needs.slot, None, false);
+    }
+
+    fn balance(&mut self, limit: &Limit, size: u32) {
+        while let Some(step) = self.gates.get(limit).and_then(|gate| gate.next_move(size)) {
+            let (Move::Pass(place) | Move::Back(place)) = step;
+            let at = self.tickets[&place].needs.limits.iter().position(|its| its == limit).unwrap_or_default();
+            self.withdraw(place, at);
+            if let (Move::Pass(_), Some(ticket)) = (step, self.tickets.get_mut(&place)) {
+                ticket.gates_passed += 1;
+                self.gate(limit).passed.insert(place);
+            }
+            self.line_up(place);
+        }
+        self.unsettled_gates.remove(limit);
+        if self.gates.get(limit).is_some_and(Gate::is_unused) {
+            self.gates.remove(limit);
+        }
+    }
+
+    /// Puts the ticket at its next gate, or among those that have passed them all.
+    fn line_up(&mut self, place: Place) {
+        let ticket = &self.tickets[&place];
+        let pause = self.pause.filter(|&pause| pause != Pause::Draining || !ticket.is_under_way);
+        let (line, wait) = match (ticket.needs.limits.get(ticket.gates_passed).cloned(), pause) {
+            (Some(limit), _) => (&mut self.gate(&limit).blocked, Wait::Limit(limit)),
+            (None, Some(pause)) => (&mut self.paused, Wait::Paused(pause)),
+            (None, None) if ticket.needs.slot.is_none() => (&mut self.slotless, Wait::Slot),
+            (None, None) => (&mut self.ready, Wait::Slot),
+        };
+        line.insert(place);
+        self.tell(place, Some(wait));
+    }
+
+    fn line_up_again(&mut self, place: Place) {
+        self.withdraw(place, self.tickets[&place].gates_passed);
+        self.line_up(place);
+    }
+
+    /// Takes the ticket out of line, and leaves it only its room at the first `kept` gates.
+    fn withdraw(&mut self, place: Place, kept: usize) {
+        let ticket = self.tickets.get_mut(&place).expect("it was in line");
+        let (reached, needs) = (std::mem::replace(&mut ticket.gates_passed, kept) + 1, ticket.needs.clone());
+        for limit in needs.limits.iter().take(reached).skip(kept) {
+            let gate = self.gate(limit);
+            gate.passed.remove(&place);
+            gate.blocked.remove(&place);
+        }
+        for line in [&mut self.ready, &mut self.slotless, &mut self.paused] {
+            line.remove(&place);
+        }
+        if let Some((name, folder)) =
+            needs.slot.and_then(|slot| self.folders.get_mut(&slot.folder).map(|it| (slot.folder, it)))
+        {
+            folder.parked.remove(&place);
+            if self.claimants.remove(&place) {
+                folder.bars -= 1;
+                self.unsettled_folders.insert(name);
+            }
+        }
+    }
+
+    /// `step` is 1 for what is taken and -1 for what is given back.
+    fn count(&mut self, needs: &Needs, step: i32) {
+        let add = |count: &mut u32| *count = count.strict_add_signed(step);
+        needs.limits.iter().for_each(|limit| add(&mut self.gate(limit).holders));
+        if let Some(slot) = &needs.slot {
+            let folder = self.folders.entry(slot.folder.clone()).or_default();
+            add(&mut self.used_slots);
+            add(&mut folder.at_work);
+            if slot.is_exclusive {
+                add(&mut folder.bars);
+                self.unsettled_folders.insert(slot.folder.clone());
+            }
+        }
+    }
+
+    fn gate(&mut self, limit: &Limit) -> &mut Gate {
+        self.unsettled_gates.insert(limit.clone());
+        self.gates.entry(limit.clone()).or_default()
+    }
+
+    fn slot_of(&self, place: Place) -> Option<&Slot> {
+        self.tickets[&place].needs.slot.as_ref()
+    }
+
+    fn tell(&mut self, place: Place, wait: Option<Wait>) {
+        self.verdicts.insert(place, (self.tickets[&place].run, wait));
+    }
+}

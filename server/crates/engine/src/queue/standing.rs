@@ -1,0 +1,95 @@
+//! What a delivery holds and waits for, and why it cannot start.
+
+use std::fmt;
+
+use jobdeck_model::{
+    job::{JobSpec, JobType},
+    name::folded,
+    run::{Delivery, Run},
+    status::Status,
+};
+
+use super::{Place, gate::Limit};
+
+#[derive(Default, PartialEq)]
+pub struct Standing {
+    pub holds: Needs,
+    pub waits: Option<(Place, Needs)>,
+    /// It is a step of a run that has begun, which a drain lets finish.
+    pub is_under_way: bool,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Needs {
+    /// In order.
+    pub limits: Vec<Limit>,
+    pub slot: Option<Slot>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Slot {
+    pub folder: String,
+    pub is_exclusive: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Wait {
+    Limit(Limit),
+    Slot,
+    /// For an exclusive job in its folder.
+    Exclusive,
+    /// It is exclusive, and its folder is not empty yet.
+    Folder,
+    Paused(Pause),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pause {
+    DiskFull,
+    Off,
+    Draining,
+}
+
+impl Standing {
+    /// `job` is the present one: a limit applies at once, whichever version a run was made from.
+    ///
+    /// Only processes hold a slot or a lock. So a run that waits for a member or an event keeps nothing from it.
+    pub fn of(run: &Run, delivery: &Delivery, job: &JobSpec) -> Self {
+        if delivery.status.has_ended() {
+            return Self::default();
+        }
+        // An event goes on its parent's share. A comparison could never start beside a stream.
+        let is_counted = run.own_event().is_none() && !(run.options.verify && job.streams(&Default::default()));
+        let concurrency = is_counted.then_some(Limit::Job(run.job.id));
+        let (held, awaited) = if run.has_begun(delivery) { (concurrency, None) } else { (None, concurrency) };
+        let needs = |concurrency: Option<Limit>, for_work: bool| {
+            let for_work = for_work && run.r#type() != JobType::Group;
+            let locks = job.locks.iter().filter(|_| for_work).map(|name| Limit::Lock(folded(name)));
+            let mut limits: Vec<_> = concurrency.into_iter().chain(locks).collect();
+            limits.sort();
+            let slot = || Slot { folder: job.folder.clone(), is_exclusive: job.exclusive };
+            Needs { limits, slot: (for_work && !run.streams()).then(slot) }
+        };
+        let is_queued = delivery.status == Status::Queued && run.waits_for.is_none();
+        Self {
+            holds: needs(held, delivery.is_at_work()),
+            waits: is_queued.then(|| (run.place(delivery), needs(awaited, true))),
+            is_under_way: is_queued && delivery.attempts.is_empty() && (run.parent.is_some() || run.progress.is_some()),
+        }
+    }
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Limit(Limit::Job(_)) => "Waiting for other runs of this job (concurrency limit)",
+            Self::Limit(Limit::Lock(name)) => return write!(f, "Waiting for the lock {name}"),
+            Self::Slot => "Waiting for a free slot",
+            Self::Exclusive => "Waiting for an exclusive job in this folder",
+            Self::Folder => "Exclusive, and waiting for other runs in this folder to end",
+            Self::Paused(Pause::DiskFull) => "Waiting for room on the disk",
+            Self::Paused(Pause::Off) => "Waiting for dispatch to be switched on",
+            Self::Paused(Pause::Draining) => "Waiting for dispatch to be switched on (the server is draining)",
+        })
+    }
+}

@@ -1,0 +1,162 @@
+//! How a run goes through its events before, its own work, and its events after.
+
+use jobdeck_model::{
+    actor::{Actor, Via},
+    api::Submit,
+    job::{JobType, Variables, When},
+    lifecycle::Action,
+    run::{Child, Parent, Phase, Progress, Role, Run, RunId, Verdict},
+    status::Status,
+    time::Timestamp,
+    validation,
+};
+
+use super::{events, passed_on};
+use crate::{Engine, Refusal};
+
+impl Engine {
+    /// False if the delivery's attempt is what comes next.
+    pub(super) fn begin_with_family(&mut self, id: RunId, position: usize) -> bool {
+        let run = &self.ledger[id];
+        let has_family = run.r#type() == JobType::Group || events::of(run).iter().any(|it| it.when == When::Before);
+        let begins = has_family && !run.has_begun(&run.deliveries[position]);
+        if begins {
+            self.ledger.change(id).progress = Some(Box::new(Progress::new(self.clock.now, Phase::Before)));
+            self.proceed(id);
+        }
+        begins
+    }
+
+    /// Every delivery ends here. The last of a run that has begun first waits for the events after it.
+    pub(crate) fn conclude(&mut self, id: RunId, position: usize, verdict: Verdict, at: Timestamp) {
+        let run = self.ledger.change(id);
+        let verdict = events::weighed(run, verdict);
+        let is_last = run.deliveries.iter().filter(|delivery| !delivery.status.has_ended()).count() == 1;
+        let has_events = is_last
+            && run.has_begun(&run.deliveries[position])
+            && run.progress.as_ref().is_none_or(|progress| progress.phase != Phase::After)
+            && events::of(run).iter().any(|event| event.follows(verdict.status));
+        let delivery = &mut run.deliveries[position];
+        (run.waits_for, delivery.release_at) = (None, None);
+        if !has_events {
+            (delivery.status, delivery.reason, delivery.finished_at) = (verdict.status, verdict.reason, Some(at));
+            return;
+        }
+        if delivery.status != Status::Running {
+            delivery.status = Status::Stopping;
+        }
+        let started_at = delivery.attempts.first().map_or(at, |attempt| attempt.started_at);
+        let progress = run.progress.get_or_insert_with(|| Box::new(Progress::new(started_at, Phase::After)));
+        (progress.phase, progress.next_event, progress.verdict) = (Phase::After, 0, Some(verdict));
+        self.proceed(id);
+    }
+
+    /// Notes a run's ending with the run that waits for it.
+    pub(crate) fn tell_parent(&mut self, id: RunId) {
+        let Some(parent) = self.awaiting(id) else { return };
+        let ending = self.ledger[id].status();
+        self.progress(parent).children.iter_mut().filter(|it| it.run == id).for_each(|it| it.ending = Some(ending));
+        self.heed_event_before(parent, id);
+        self.proceed(parent);
+    }
+
+    /// For a run that has been killed while it only waits. A result that it already has stands.
+    pub(super) fn stop_family(&mut self, id: RunId, reason: &str) {
+        let events = self.ledger[id].job.spec.events.len();
+        let progress = self.progress(id);
+        if progress.phase == Phase::After {
+            progress.next_event = events;
+        } else {
+            progress.verdict = Some(Verdict::new(Status::Killed, reason));
+        }
+        for child in progress.awaited().map(|child| child.run).collect::<Vec<_>>() {
+            self.halt(child, &[Action::Kill, Action::Cancel], |_| format!("Stopped with run {id}. {reason}"));
+        }
+    }
+
+    pub(super) fn awaiting(&self, id: RunId) -> Option<RunId> {
+        let parent = self.ledger.get(self.ledger[id].parent.as_ref()?.run)?;
+        parent.progress.as_ref()?.awaited().any(|child| child.run == id).then_some(parent.id)
+    }
+
+    pub(super) fn progress(&mut self, id: RunId) -> &mut Progress {
+        self.ledger.change(id).progress.as_mut().expect("the run has members or events")
+    }
+
+    /// A run of another job. It takes the parent's priority, locale, planned time and parameters.
+    pub(super) fn draft_child(&self, parent: &Run, job: &str, values: &Variables) -> Result<Run, Refusal> {
+        let job = self.catalog.named(job)?.clone();
+        // Saving refuses a cycle, but runs that were made from older versions can still close one.
+        let ancestors = std::iter::successors(Some(parent), |run| self.ledger.get(self.awaiting(run.id)?));
+        if let Some(ancestor) = ancestors.into_iter().find(|run| run.job.id == job.id) {
+            return Err(Refusal::Conflict(format!(
+                "Run {} of {} is waiting for this one.",
+                ancestor.id, job.spec.name
+            )));
+        }
+        let mut params = passed_on(&parent.params, &job.spec);
+        params.extend(validation::read_params(&job.spec, values.clone()).map_err(Refusal::Invalid)?);
+        self.draft(job, Submit { params, ..Submit::default() }, parent.actor.clone())
+    }
+
+    pub(super) fn adopt(&mut self, id: RunId, child: Run, name: String, position: usize, role: Role) -> RunId {
+        let parent = &self.ledger[id];
+        let is_member = matches!(role, Role::Member { .. });
+        let is_detached = !is_member && parent.job.spec.events[position].detach;
+        let child = Run {
+            priority: parent.priority,
+            locale: parent.locale.clone(),
+            planned_at: Some(parent.planned_time()),
+            actor: Actor { user: parent.actor.user.clone(), via: if is_member { Via::Group } else { Via::Event } },
+            parent: Some(Parent { run: id, job: parent.job.spec.name.clone(), position, role }),
+            ..child
+        };
+        let run = self.accept(child, None);
+        let progress = self.progress(id);
+        progress.children.push(Child { run, name, phase: progress.phase, position, is_detached, ending: None });
+        run
+    }
+
+    /// Takes the run as far as it can go without waiting.
+    fn proceed(&mut self, id: RunId) {
+        let phase = self.progress(id).phase;
+        match phase {
+            Phase::Work => self.steer_members(id),
+            Phase::Before | Phase::After => self.start_events(id),
+        }
+        let (run, now) = (self.ledger.change(id), self.clock.now);
+        let is_group = run.r#type() == JobType::Group;
+        let position = run.deliveries.iter().position(|delivery| !delivery.status.has_ended()).unwrap_or_default();
+        let Some(progress) = &mut run.progress else { return };
+        if let Some(child) = progress.awaited().next() {
+            let delivery = &mut run.deliveries[position];
+            if delivery.status == Status::Running || phase == Phase::After {
+                let what = if phase == Phase::Work { "" } else { "the event " };
+                delivery.reason = Some(format!("Waiting for {what}{child}"));
+            }
+        } else if let Some(verdict) = progress.verdict.take() {
+            self.conclude(id, position, verdict, now);
+        } else if is_group {
+            progress.phase = Phase::Work;
+            self.start_members(id);
+            self.proceed(id);
+        } else {
+            progress.phase = Phase::Work;
+            self.move_to_front(id, position);
+        }
+    }
+}
+
+/// Whether a member or event that ended so has let its parent down. One that a person has skipped has not.
+pub fn is_failure(ending: Status) -> bool {
+    ending.is_error() || ending == Status::Canceled
+}
+
+/// As in "prices (run 12) timed out".
+pub fn outcome(child: &Child, ending: Status) -> String {
+    match ending {
+        Status::Failed | Status::TimedOut | Status::Succeeded => format!("{child} {}", ending.words()),
+        Status::Warning => format!("{child} ended with a warning"),
+        _ => format!("{child} was {}", ending.words()),
+    }
+}

@@ -1,0 +1,147 @@
+//! The unfinished runs, and a record of which ones this batch has changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jobdeck_model::{
+    change::RunChange,
+    job::JobId,
+    run::{Run, RunId},
+};
+
+pub struct Ledger {
+    runs: BTreeMap<RunId, Run>,
+    /// The unfinished runs by job, and by whether its schedule made them.
+    unfinished: BTreeSet<(JobId, bool, RunId)>,
+    /// Each changed run as it was when the batch began; None for a new one.
+    before: BTreeMap<RunId, Option<Run>>,
+    /// The runs whose changes the engine has yet to follow.
+    touched: BTreeSet<RunId>,
+    last_id: RunId,
+    stored_last_id: RunId,
+    last_turn: i64,
+}
+
+impl Ledger {
+    pub fn new(unfinished: Vec<Run>, last_id: RunId) -> Self {
+        let turns = unfinished.iter().flat_map(|run| &run.deliveries).map(|delivery| delivery.turn.abs());
+        Self {
+            last_turn: turns.max().unwrap_or(0),
+            unfinished: unfinished.iter().map(key).collect(),
+            touched: unfinished.iter().map(|run| run.id).collect(),
+            runs: unfinished.into_iter().map(|run| (run.id, run)).collect(),
+            before: BTreeMap::new(),
+            last_id,
+            stored_last_id: last_id,
+        }
+    }
+
+    pub fn next_id(&self) -> RunId {
+        self.last_id + 1
+    }
+
+    pub fn skip_to(&mut self, next_id: RunId) {
+        self.last_id = next_id - 1;
+    }
+
+    pub fn next_turn(&mut self) -> i64 {
+        self.last_turn += 1;
+        self.last_turn
+    }
+
+    pub fn get(&self, id: RunId) -> Option<&Run> {
+        self.runs.get(&id)
+    }
+
+    /// Gives the run its number.
+    pub fn add(&mut self, run: Run) -> RunId {
+        self.last_id += 1;
+        let run = Run { id: self.last_id, ..run };
+        self.unfinished.insert(key(&run));
+        self.before.insert(run.id, None);
+        self.touched.insert(run.id);
+        self.runs.insert(run.id, run);
+        self.last_id
+    }
+
+    /// Takes in an ended run from the store, unless memory has it, which is then the newer.
+    pub fn recall(&mut self, run: Run) {
+        if !self.runs.contains_key(&run.id) {
+            // Listed among the batch's runs so that it is forgotten with them.
+            self.before.insert(run.id, Some(run.clone()));
+            self.runs.insert(run.id, run);
+        }
+    }
+
+    /// The way to change a run. It must be in memory.
+    pub fn change(&mut self, id: RunId) -> &mut Run {
+        self.touch(id);
+        self.annotate(id)
+    }
+
+    /// For a change from which nothing follows.
+    pub fn annotate(&mut self, id: RunId) -> &mut Run {
+        let run = self.runs.get_mut(&id).expect("the run is in memory");
+        self.before.entry(id).or_insert_with(|| Some(run.clone()));
+        run
+    }
+
+    pub fn touch(&mut self, id: RunId) {
+        self.touched.insert(id);
+    }
+
+    pub fn next_touched(&mut self) -> Option<RunId> {
+        self.touched.pop_first()
+    }
+
+    /// True once for each run: the first time that it is seen to have ended.
+    pub fn retire(&mut self, id: RunId) -> bool {
+        let run = &self.runs[&id];
+        run.status().has_ended() && self.unfinished.remove(&key(run))
+    }
+
+    pub fn unfinished(&self) -> impl Iterator<Item = &Run> {
+        self.runs.values().filter(|run| !run.status().has_ended())
+    }
+
+    /// With the runs of its commands and webhooks as events.
+    pub fn unfinished_of(&self, job: JobId) -> impl Iterator<Item = &Run> {
+        self.within((job, false, 0), (job, true, RunId::MAX))
+    }
+
+    /// The unfinished runs that the job's schedule has made.
+    pub fn recurring_of(&self, job: JobId) -> impl Iterator<Item = &Run> {
+        self.within((job, true, 0), (job, true, RunId::MAX))
+    }
+
+    /// The runs of this batch, which the store does not have yet.
+    pub fn added(&self) -> impl Iterator<Item = &Run> {
+        self.runs.range(self.stored_last_id + 1..).map(|(_, run)| run)
+    }
+
+    /// Also gives the last number if that has risen, and forgets the runs that have ended.
+    pub fn take_changes(&mut self) -> (Vec<RunChange>, Option<RunId>) {
+        let change = |(id, before): (RunId, Option<Run>)| {
+            let run = &self.runs[&id];
+            let after = if run.status().has_ended() { self.runs.remove(&id)? } else { run.clone() };
+            (before.as_ref() != Some(&after)).then_some(RunChange { before, after })
+        };
+        let changes = std::mem::take(&mut self.before).into_iter().filter_map(change).collect();
+        (changes, (std::mem::replace(&mut self.stored_last_id, self.last_id) < self.last_id).then_some(self.last_id))
+    }
+
+    fn within(&self, first: (JobId, bool, RunId), last: (JobId, bool, RunId)) -> impl Iterator<Item = &Run> {
+        self.unfinished.range(first..=last).map(|(.., id)| &self.runs[id]).filter(|run| !run.status().has_ended())
+    }
+}
+
+impl std::ops::Index<RunId> for Ledger {
+    type Output = Run;
+
+    fn index(&self, id: RunId) -> &Run {
+        &self.runs[&id]
+    }
+}
+
+fn key(run: &Run) -> (JobId, bool, RunId) {
+    (run.job.id, run.fired.is_some(), run.id)
+}

@@ -1,0 +1,130 @@
+//! How a run comes to be. Whatever asks for one drafts it here, and has it accepted here.
+
+use std::sync::Arc;
+
+use jobdeck_model::{
+    actor::Actor,
+    api::{Act, Submit},
+    job::{Job, JobSpec, JobType, Variables},
+    lifecycle::Action,
+    name::folded,
+    replication::RunOptions,
+    run::{Run, RunId},
+    time::Timestamp,
+    validation,
+};
+
+use super::{groups, retries};
+use crate::{Engine, Refusal};
+
+impl Engine {
+    pub(crate) fn submit(
+        &mut self,
+        name: &str,
+        submit: Submit,
+        key: Option<String>,
+        file: Option<String>,
+        stored: Option<Run>,
+        actor: Actor,
+    ) -> Result<RunId, Refusal> {
+        let same_key = |run: &&Run| run.request_key == key && run.actor.user == actor.user;
+        let earlier = stored.or_else(|| key.as_ref().and_then(|_| self.ledger.added().find(same_key).cloned()));
+        if let Some(earlier) = earlier {
+            return self.repeat(earlier, name, submit);
+        }
+        let (at, job) = (submit.at, self.catalog.named(name)?.clone());
+        let run = self.draft(job, submit, actor)?;
+        Ok(self.accept(Run { request_key: key, request_file: file, ..run }, at))
+    }
+
+    /// Answers a repeated request with its first run, even if the job has been edited or removed since.
+    fn repeat(&mut self, earlier: Run, name: &str, submit: Submit) -> Result<RunId, Refusal> {
+        let (id, spec) = (earlier.id, &earlier.job.spec);
+        let has_same_values = validation::resolve_params(spec, submit.params).as_ref() == Ok(&earlier.params)
+            && (submit.priority.unwrap_or(spec.priority), submit.at) == (earlier.priority, earlier.planned_at);
+        let may_have_changed =
+            earlier.progress.is_some() || earlier.actions.iter().any(|it| it.action == Action::Change);
+        if folded(name) != folded(&spec.name)
+            || (submit.options, submit.locale) != (earlier.options.clone(), earlier.locale.clone())
+            || !(has_same_values || may_have_changed)
+        {
+            let message = format!("This key was used for run {id}, with a different request. Use a new key.");
+            return Err(Refusal::invalid("Idempotency-Key", message));
+        }
+        self.ledger.recall(earlier);
+        Ok(id)
+    }
+
+    /// The run has no number yet.
+    pub(crate) fn draft(&self, job: Arc<Job>, submit: Submit, actor: Actor) -> Result<Run, Refusal> {
+        let Submit { params, priority, at, locale, options } = submit;
+        let spec = &job.spec;
+        if !options.teardown {
+            check_runnable(spec)?;
+        }
+        Refusal::if_any(validation::check_options(spec, &options))?;
+        locale
+            .as_deref()
+            .map_or(Ok(()), validation::check_locale)
+            .map_err(|fault| Refusal::invalid("locale", fault))?;
+        let params = validation::resolve_params(spec, params).map_err(Refusal::Invalid)?;
+        let priority = priority.unwrap_or(spec.priority);
+        Ok(Run { params, priority, options, locale, planned_at: at, ..self.blank_run(job, actor) })
+    }
+
+    pub(crate) fn blank_run(&self, job: Arc<Job>, actor: Actor) -> Run {
+        Run::new(0, (self.new_uuid)(), job, actor, self.clock.now)
+    }
+
+    /// Without a time, or with one that has passed, the run is due now.
+    pub(crate) fn accept(&mut self, run: Run, at: Option<Timestamp>) -> RunId {
+        let (now, deliveries) = (self.clock.now, run.deliveries.len());
+        let id = self.ledger.add(run);
+        (0..deliveries).for_each(|position| self.make_due(id, position, at.unwrap_or(now).max(now)));
+        id
+    }
+
+    /// Runs the job as it is now, since a relaunch usually follows a repair, with the earlier run's values.
+    pub(crate) fn relaunch(&mut self, id: RunId, action: Action, act: Act, actor: Actor) -> Result<RunId, Refusal> {
+        let earlier = &self.ledger[id];
+        let is_own_event = earlier.own_event().is_some();
+        let removed = || Refusal::Conflict(format!("Run {id} cannot be relaunched: its job has been removed."));
+        // What these do is not the job as it is now.
+        let job = if is_own_event || earlier.options.teardown {
+            Some(&earlier.job)
+        } else {
+            self.catalog.get(earlier.job.id)
+        };
+        let job = job.ok_or_else(removed)?.clone();
+
+        let mut params = passed_on(&earlier.params, &job.spec);
+        params.extend(validation::read_params(&job.spec, act.params).map_err(Refusal::Invalid)?);
+        let tasks = match (action, earlier.r#type()) {
+            (Action::Resume, JobType::Group) => groups::remaining_members(earlier),
+            (Action::Resume, kind) if kind != JobType::Event => {
+                retries::remaining_tasks(earlier, earlier.leading_delivery())
+            }
+            _ => earlier.options.tasks.clone(),
+        };
+        let submit = Submit {
+            params,
+            priority: act.priority.or(Some(earlier.priority)),
+            at: Some(earlier.planned_time()),
+            locale: earlier.locale.clone(),
+            options: RunOptions { tasks, ..earlier.options.clone() },
+        };
+        let parent = earlier.parent.clone().filter(|_| is_own_event);
+        let run = self.draft(job, submit, actor)?;
+        Ok(self.accept(Run { relaunch_of: Some(id), parent, ..run }, act.at))
+    }
+}
+
+pub fn check_runnable(job: &JobSpec) -> Result<(), Refusal> {
+    let has_work = !job.tasks.is_empty() || matches!(job.r#type(), JobType::SyncAll | JobType::Group);
+    if has_work { Ok(()) } else { Err(Refusal::Conflict(format!("{} has no tasks. Add one first.", job.name))) }
+}
+
+/// Those of a run's values that the job declares too, under its names.
+pub fn passed_on(params: &Variables, job: &JobSpec) -> Variables {
+    params.iter().filter_map(|(name, value)| Some((job.param(name)?.0.clone(), value.clone()))).collect()
+}

@@ -1,0 +1,100 @@
+//! What happens when a schedule's time comes.
+
+use jobdeck_model::{
+    format,
+    job::JobId,
+    lifecycle::Action,
+    run::{Run, RunId},
+    schedule::{Missed, Overlap},
+    status::Status,
+};
+
+use super::missed::Due;
+use crate::{Engine, runs::check_runnable};
+
+/// Counting so many missed times takes about as long as ringing one timer.
+const TIMES_PER_TIMER: usize = 100;
+
+impl Engine {
+    /// Accounts for every time from the next run's up to now, and plans another. Gives the effort, in timers.
+    pub(crate) fn fire(&mut self, id: RunId) -> usize {
+        let (job, first, now) = (self.ledger[id].job.clone(), self.ledger[id].planned_time(), self.clock.now);
+        let schedule = job.spec.schedule.clone().unwrap_or_default();
+        let timetable = self.schedules.0.get(&job.id).and_then(|timetable| timetable.as_ref().ok());
+        let state = self.catalog.state_mut(job.id);
+        let due = Due::new(&schedule, timetable, &state.taken, first, now);
+        (state.next_run, state.settled_until) = (None, now);
+        self.ledger.change(id).queued_at = now;
+
+        if due.missed > 0 {
+            self.ledger.change(id).missed = Some(due.missed as u32);
+            self.halt(id, &[Action::Skip], |_| missed_reason(&due, schedule.missed));
+        }
+        // Whoever asks for all missed times wants them, although they overlap.
+        let overlap = if due.to_run.len() > 1 { Overlap::QueueAll } else { schedule.overlap };
+        for &time in &due.to_run {
+            let run = if time == first { id } else { self.ledger.add(self.planned_run(&job, time)) };
+            let state = self.catalog.state_mut(job.id);
+            state.fired += 1;
+            self.ledger.change(run).fired = Some(state.fired);
+            match self.obstacle(run, overlap) {
+                Some(reason) => _ = self.halt(run, &[Action::Skip], |_| reason.clone()),
+                None => self.make_due(run, 0, time),
+            }
+        }
+        self.plan(job.id);
+        1 + due.to_run.len() + due.missed / TIMES_PER_TIMER
+    }
+
+    /// The runs of the job's schedule that are due and have not begun.
+    pub(super) fn queued_firings(&self, job: JobId) -> Vec<RunId> {
+        self.ledger.recurring_of(job).filter(|run| is_queued(run)).map(|run| run.id).collect()
+    }
+
+    /// Why the run is skipped, if it is. Under `replace` the earlier ones make way.
+    fn obstacle(&mut self, id: RunId, overlap: Overlap) -> Option<String> {
+        let job = &self.ledger[id].job;
+        if let Err(refusal) = check_runnable(&job.spec) {
+            return Some(refusal.to_string());
+        }
+        let is_under_way = |run: &&Run| is_queued(run) || run.has_begun(run.leading_delivery());
+        match overlap {
+            Overlap::Skip => {
+                let earlier = self.ledger.unfinished_of(job.id).find(is_under_way)?;
+                Some(format!("Overlap: run {} had not ended", earlier.id))
+            }
+            Overlap::QueueOne => {
+                let earlier = self.ledger.recurring_of(job.id).find(|run| is_queued(run))?;
+                Some(format!("Overlap: run {} was already queued", earlier.id))
+            }
+            Overlap::QueueAll => None,
+            Overlap::Replace => {
+                for earlier in
+                    self.ledger.recurring_of(job.id).filter(is_under_way).map(|run| run.id).collect::<Vec<_>>()
+                {
+                    self.halt(earlier, &[Action::Kill, Action::Skip], |_| format!("Overlap: replaced by run {id}"));
+                }
+                None
+            }
+        }
+    }
+}
+
+fn is_queued(run: &Run) -> bool {
+    run.status() == Status::Queued && !run.has_begun(run.leading_delivery())
+}
+
+fn missed_reason(due: &Due, policy: Missed) -> String {
+    let times = match (due.missed, due.is_counted) {
+        (1, _) => "1 time".into(),
+        (count, true) => format!("{} times", format::count(count as u64)),
+        (count, false) => format!("more than {} times", format::count(count as u64)),
+    };
+    let rule = match policy {
+        Missed::Skip => "The schedule skips missed times.",
+        Missed::Latest if !due.to_run.is_empty() => "The schedule runs only the latest.",
+        Missed::All if due.is_capped() => "The schedule makes up for no more.",
+        _ => "The latest start had passed.",
+    };
+    format!("Missed {times} while the server was off or its clock jumped. {rule}")
+}
