@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Captured, Position};
+use super::{Captured, Position, lost_position};
 use crate::{
     Error, Result,
     connectors::{Connection, Relation, Rows},
@@ -69,6 +69,10 @@ impl Feed for CaptureFeed<'_> {
     ) -> Result<Prepared> {
         if self.reloads {
             standing.reload();
+        }
+        // It may be a stale standby or a test copy, whose rows must not replace the destination's unasked.
+        if standing.has_moved() {
+            return Err(lost_position("The source is not the server or database that this table was captured from."));
         }
         match self.snapshot {
             Some(_) => drop(standing.claim.position.take()),

@@ -32,8 +32,8 @@ pub struct Run<'a> {
     reloads: Option<Vec<String>>,
     stop: &'a AtomicBool,
     locked: HashSet<TableName>,
-    /// The task whose changes the last round could not follow.
-    reshaped: Option<String>,
+    /// The tasks whose changes could not be followed since the last snapshot.
+    reshaped: Vec<String>,
     /// Where a run that is not continuous ends.
     end: Option<Position>,
 }
@@ -60,14 +60,14 @@ impl<'a> Run<'a> {
         reloads: Option<Vec<String>>,
         stop: &'a AtomicBool,
     ) -> Self {
-        Self { context, ends, source, reloads, stop, locked: HashSet::new(), reshaped: None, end: None }
+        Self { context, ends, source, reloads, stop, locked: HashSet::new(), reshaped: Vec::new(), end: None }
     }
 
     pub fn carry_out(&mut self, report: &mut Report<'_>) -> Result<()> {
         while !self.is_stopped() {
             match self.round(report)? {
                 Ending::Done => break,
-                Ending::Reshaped(task) => self.reshaped = Some(task),
+                Ending::Reshaped(task) => self.reshaped.push(task),
                 Ending::Outdated => {}
             }
         }
@@ -111,7 +111,8 @@ impl<'a> Run<'a> {
             return self.follow(&round, &mut following, self.end.clone(), report);
         }
 
-        let snapshot = self.source.snapshot()?;
+        let loaded: Vec<_> = due.iter().flatten().map(|table| round.shapes[round.place(table)].clone()).collect();
+        let snapshot = self.source.snapshot(&loaded)?;
         // The snapshot joins tables that stand at its very position.
         if !following.tables.is_empty()
             && let ending @ Ending::Reshaped(_) =
@@ -157,7 +158,7 @@ impl<'a> Run<'a> {
                 let turn = turns[at].take()?;
                 let bookmark = Bookmark::of(&turn.standing.claim)?;
                 let is_unaltered = turn.landing.target.alterations.as_ref().is_some_and(Vec::is_empty);
-                let is_reshaped = self.reshaped.as_ref() == Some(&table.name);
+                let is_reshaped = self.reshaped.contains(&table.name);
                 if bookmark.epoch != round.epochs[at] || is_reshaped {
                     let text = "It has changed in a way that left no record, so it gets a new snapshot.";
                     self.context.log(Verbosity::Normal, table, text);
@@ -217,7 +218,7 @@ impl<'a> Run<'a> {
                 report.snapshot(table, result);
             }
         }
-        (self.reloads, self.reshaped) = (None, None);
+        (self.reloads, self.reshaped) = (None, Vec::new());
         Ok(())
     }
 

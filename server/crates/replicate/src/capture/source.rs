@@ -24,8 +24,9 @@ pub trait ChangeSource: Send {
     /// Gives each table's epoch: any text that stays the same for as long as none of its changes can have gone
     /// unrecorded. A table whose epoch is new, as after a teardown or a lost trigger, gets a new snapshot.
     fn set_up(&mut self, tables: &[Captured]) -> Result<Vec<String>>;
-    /// Must not block the source's writers. `open` and `read` may be called while the snapshot is alive.
-    fn snapshot(&mut self) -> Result<Snapshot>;
+    /// For reading just these tables. Must not block the source's writers. `open` and `read` may be called while the
+    /// snapshot is alive.
+    fn snapshot(&mut self, tables: &[Captured]) -> Result<Snapshot>;
     /// A position after every transaction that has been committed so far.
     fn end(&mut self) -> Result<Position>;
 

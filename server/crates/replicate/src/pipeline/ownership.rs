@@ -83,6 +83,12 @@ impl Standing {
         self.must_replace |= self.may_delete();
     }
 
+    /// Whether the position was reached in another source than the present one.
+    pub fn has_moved(&self) -> bool {
+        let is_from_elsewhere = |saved: &Claim| saved.owner == self.claim.owner && saved.source != self.claim.source;
+        !self.claim.position.is_null() && self.stored.iter().any(is_from_elsewhere)
+    }
+
     pub fn has_rows(&self) -> bool {
         self.existing.as_ref().is_some_and(|existing| existing.has_rows)
     }

@@ -53,7 +53,7 @@ fn writers_go_on_during_a_snapshot_and_their_transactions_come_whole() {
         ));
         let (mut source, tables) = connect(&place, &["t"]);
         let epochs = source.set_up(&tables).unwrap();
-        let mut snapshot = source.snapshot().unwrap();
+        let mut snapshot = source.snapshot(&tables).unwrap();
         let application = rusqlite::Connection::open(place.folder.path().join("test.db")).unwrap();
         application.busy_timeout(std::time::Duration::ZERO).unwrap();
         application

@@ -41,7 +41,6 @@ pub struct Binlog {
     session: Session,
     /// As `set_up` last gave them.
     epochs: HashMap<TableName, String>,
-    tables: Vec<Captured>,
     reader: Option<Reader>,
     acknowledged: Option<Place>,
 }
@@ -49,7 +48,7 @@ pub struct Binlog {
 pub fn connect(url: &str, options: &Options) -> Result<Box<dyn ChangeSource>> {
     let session = Session::open(url, options)?;
     let link = Link { url: url.into(), options: options.clone(), server: session.server.id.clone() };
-    Ok(Box::new(Binlog { link, session, epochs: HashMap::new(), tables: Vec::new(), reader: None, acknowledged: None }))
+    Ok(Box::new(Binlog { link, session, epochs: HashMap::new(), reader: None, acknowledged: None }))
 }
 
 impl Binlog {
@@ -78,12 +77,10 @@ impl ChangeSource for Binlog {
     fn set_up(&mut self, tables: &[Captured]) -> Result<Vec<String>> {
         let epochs = tables.iter().map(|each| Ok(self.layout(&each.table)?.epoch())).collect::<Result<Vec<_>>>()?;
         self.epochs = tables.iter().map(|each| each.table.clone()).zip(epochs.clone()).collect();
-        self.tables = tables.into();
         Ok(epochs)
     }
 
-    fn snapshot(&mut self) -> Result<Snapshot> {
-        let tables = &self.tables.clone();
+    fn snapshot(&mut self, tables: &[Captured]) -> Result<Snapshot> {
         let mut session = self.link.session()?;
         let (place, amendments) = snapshot::begin(self, &mut session, tables)?;
         Ok(Snapshot {

@@ -79,7 +79,7 @@ impl ChangeSource for Logical {
         publication::set_up(&mut self.server, tables)
     }
 
-    fn snapshot(&mut self) -> Result<Snapshot> {
+    fn snapshot(&mut self, _: &[Captured]) -> Result<Snapshot> {
         let Server { database, address, slot, .. } = &mut self.server;
         let mut reader = Session::open(&self.url, &self.options)?;
         let sequence = slot.export_snapshot(&mut database.0, address, &mut reader)?;

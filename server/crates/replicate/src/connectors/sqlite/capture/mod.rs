@@ -91,7 +91,7 @@ impl ChangeSource for Capture {
         Ok(epochs)
     }
 
-    fn snapshot(&mut self) -> Result<Snapshot> {
+    fn snapshot(&mut self, _: &[Captured]) -> Result<Snapshot> {
         let open = || Session::open(&self.url, &self.options);
         // Without a write-ahead log a reader holds up every writer, and a copy is made sooner than a destination is
         // filled. Where none can be made, as for lack of room, the file itself must do.

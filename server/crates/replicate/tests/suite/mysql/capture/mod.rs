@@ -1,5 +1,6 @@
 //! Capture by binlog. `Follower` uses the source alone, so that tests see each change that it gives.
 
+mod runs;
 mod servers;
 mod snapshots;
 mod transactions;
@@ -41,7 +42,7 @@ impl Follower {
         let Self { mut source, mut copy } = Self::connect(place, tables);
         assert_eq!(source.check(&copy.tables).unwrap().missing, []);
         source.set_up(&copy.tables).unwrap();
-        let mut snapshot = source.snapshot().unwrap();
+        let mut snapshot = source.snapshot(&copy.tables).unwrap();
         for Captured { table, schema } in copy.tables.clone() {
             let selection =
                 Selection { relation: Relation::Table(table), schema, filter: None, range: None, limit: None };

@@ -15,8 +15,11 @@ use jobdeck_model::replication::Finding;
 use jobdeck_replicate::connectors::{self, Options};
 use jobdeck_testbed::{Mariadb, Mysql};
 
-use super::{Follower, is_mariadb};
-use crate::{harness::Place, mysql::SERVERS};
+use super::{Follower, is_mariadb, runs};
+use crate::{
+    harness::{Place, Running},
+    mysql::SERVERS,
+};
 
 const TABLE: &str = "CREATE TABLE t (id int PRIMARY KEY, j json)";
 
@@ -124,22 +127,31 @@ fn mariadb_is_followed_through_its_settings_until_its_binlog_is_lost() {
 }
 
 fn loses_its_place(place: &Place, other: Place, reset: &str) {
-    let mut purged = Follower::start(place, &["t"]);
-    place.execute("DELETE FROM t; FLUSH BINARY LOGS");
+    let (mut purged, to) = (Follower::start(place, &["t"]), Place::postgres());
+    let work = runs::capture(place, &to, []);
+    work.succeeds();
+    place.execute("INSERT INTO t (id) VALUES (10); FLUSH BINARY LOGS");
     // A file that is still in use is left.
     while purged.source.open(&purged.copy.tables, &purged.copy.position).is_ok() {
         purged.source = Follower::connect(place, &[]).source;
         place.execute("PURGE BINARY LOGS BEFORE NOW() + INTERVAL 1 DAY");
     }
-    purged.stops(&["purged", "reload"]);
+    work.fails(&["purged", "reload"]);
+    let reload = work.changed(|work| work.options.reload = true);
+    reload.succeeds();
 
-    let mut rewound = Follower::start(place.execute(reset), &["t"]);
-    let mut moved = Follower::start(&other.with(TABLE), &["t"]);
+    let mut moved = Follower::start(other.execute(TABLE), &["t"]);
     moved.source = Follower::connect(place, &[]).source;
     moved.stops(&["reload"]);
+
+    place.execute(reset);
+    reload.succeeds();
     // Files are told apart by the second in which they were begun.
-    place.execute(&format!("DO SLEEP(1); {reset}; INSERT INTO t (id) VALUES (1)"));
-    rewound.stops(&["reset", "reload"]);
+    place.execute(&format!("DO SLEEP(1); {reset}; INSERT INTO t (id) VALUES (11)"));
+    work.fails(&["reset", "reload"]);
+    reload.succeeds();
+    place.execute("INSERT INTO t (id) VALUES (12)");
+    assert_eq!((work.changes(), to.rows("t")), ([1, 0, 0], place.rows("t")));
 }
 
 #[test]
