@@ -8,6 +8,7 @@ pub mod feed;
 pub mod filter;
 pub mod format;
 pub mod job;
+pub mod key_value;
 pub mod lifecycle;
 pub mod list;
 pub mod name;
