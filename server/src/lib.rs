@@ -4,11 +4,13 @@
 mod accounts;
 pub mod cli;
 pub mod coordinator;
+mod crontab;
 mod data_dir;
 mod feed;
 mod http;
 pub mod replication;
 mod serve;
+mod text_file;
 mod toml_file;
 
 /// The hidden command with which the binary becomes a supervisor.

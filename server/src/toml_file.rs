@@ -1,30 +1,22 @@
 //! Reads TOML that people write, and points at the line when it is wrong.
 
-use std::{fs, io, path::Path};
+use std::path::Path;
 
 use jobdeck_model::{connection::without_url, name};
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
-pub struct TomlFile {
-    name: String,
-    text: String,
-}
+use crate::text_file::TextFile;
+
+pub struct TomlFile(TextFile);
 
 impl TomlFile {
-    /// The path `-` is standard input.
     pub fn read(path: &Path) -> Result<Self, String> {
-        let (name, text) = match path.to_str() {
-            Some("-") => ("standard input".into(), io::read_to_string(io::stdin())),
-            _ => (path.display().to_string(), fs::read_to_string(path)),
-        };
-        let text = text.map_err(|error| format!("cannot read {name}: {error}"))?;
-        // A shell would take the carriage returns of a file saved on Windows as part of its commands.
-        Ok(Self { name, text: text.replace("\r\n", "\n") })
+        TextFile::read(path).map(Self)
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
-        toml::from_str(&self.text).map_err(|error| {
+        toml::from_str(&self.0.text).map_err(|error| {
             let message = without_url(error.message());
             let message = unknown_key(&message).unwrap_or_else(|| without_type_names(&message));
             self.at(error.span().map(|span| span.start), &message)
@@ -33,7 +25,7 @@ impl TomlFile {
 
     /// Places a message about a field such as `jobs.0.tasks.1.run` at that key, or else at the nearest one above it.
     pub fn about_field(&self, field: &str, message: &str) -> String {
-        let root = DeTable::parse(&self.text).ok().map(|root| DeValue::Table(root.into_inner()));
+        let root = DeTable::parse(&self.0.text).ok().map(|root| DeValue::Table(root.into_inner()));
         let (mut value, mut rest, mut offset) = (root.as_ref(), field, None);
         while let Some(parent) = value {
             // The last key is the user's, and may have dots of its own.
@@ -48,8 +40,8 @@ impl TomlFile {
     }
 
     fn at(&self, offset: Option<usize>, message: &str) -> String {
-        let line = offset.map(|offset| self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1);
-        format!("{}{}: {message}", self.name, line.map(|line| format!(", line {line}")).unwrap_or_default())
+        let line = offset.map(|offset| self.0.text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1);
+        format!("{}{}: {message}", self.0.name, line.map(|line| format!(", line {line}")).unwrap_or_default())
     }
 }
 

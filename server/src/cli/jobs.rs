@@ -68,7 +68,11 @@ pub async fn apply(client: &Client, apply: Apply, output: Output) -> Result<(), 
 }
 
 pub async fn export(client: &Client, output: Output) -> Result<(), Failure> {
-    output.print(&client.export().await?, |file| toml::to_string(file).expect("a job file is TOML").trim_end().into())
+    output.print(&client.export().await?, as_toml)
+}
+
+pub fn as_toml(file: &JobFile) -> String {
+    toml::to_string(file).expect("a job file is TOML").trim_end().into()
 }
 
 pub async fn clone(client: &Client, clone: Clone, output: Output) -> Result<(), Failure> {

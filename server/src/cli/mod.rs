@@ -2,6 +2,7 @@
 
 mod connection;
 mod failure;
+mod import;
 mod jobs;
 mod logs;
 mod output;
@@ -53,6 +54,9 @@ enum Command {
     Verify(Box<sync::Verify>),
     /// Print the coming times of a cron line, without a server
     Schedule(schedule::Times),
+    /// Print a job file from a crontab, without a server
+    #[command(subcommand)]
+    Import(import::Import),
 }
 
 #[derive(Subcommand)]
@@ -104,6 +108,7 @@ fn carry_out(cli: Cli) -> Result<(), Failure> {
         Command::Sync(flags) => sync::sync(&flags, output),
         Command::Verify(flags) => sync::verify(&flags, output),
         Command::Schedule(times) => schedule::print(times, output),
+        Command::Import(source) => import::import(source, output),
         Command::Client(command) => {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             runtime.block_on(ask_server(command, cli.data, output))

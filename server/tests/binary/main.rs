@@ -1,6 +1,7 @@
 //! Tests of the built binary, through its API, its feed and its command line. One module per feature.
 
 mod bad_input;
+mod cli_import;
 mod cli_jobs;
 mod cli_runs;
 mod cli_schedule;
