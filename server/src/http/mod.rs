@@ -14,6 +14,7 @@ mod openapi;
 mod pages;
 mod problem;
 mod runs;
+mod schedules;
 mod sign_in;
 mod site;
 
@@ -58,6 +59,7 @@ pub fn router(app: App) -> Router {
             browse::routes(),
             jobs::routes(),
             runs::routes(),
+            schedules::routes(),
             logs::routes(),
             account::routes(),
             feed::routes(),

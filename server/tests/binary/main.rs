@@ -15,6 +15,7 @@ mod logs;
 mod queue;
 mod replication;
 mod restarts;
+mod schedule_preview;
 mod scripts;
 mod secrets;
 mod serve;
