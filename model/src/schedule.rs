@@ -7,6 +7,7 @@ use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use crate::{
     job::variables,
+    replication::is_default,
     scalar::Scalar,
     time::{Period, Timestamp},
 };
@@ -199,10 +200,6 @@ impl From<Every> for String {
     fn from(every: Every) -> Self {
         every.to_string()
     }
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 /// Reads `at = "02:30"` as `at = ["02:30"]`, and `on = 15` as `on = ["15"]`.
