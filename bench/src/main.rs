@@ -1,5 +1,6 @@
 //! `make bench`: measures a built `jobdeck` from outside, checks every result, and prints one table.
 
+mod capture;
 mod console;
 mod history;
 mod load;
@@ -23,7 +24,7 @@ struct Options {
     /// The jobdeck binary to measure
     binary: PathBuf,
     /// The parts to run
-    #[arg(long, value_delimiter = ',', default_value = "queue,console,replication")]
+    #[arg(long, value_delimiter = ',', default_value = "queue,console,replication,capture")]
     only: Vec<Part>,
     /// Where the throwaway folders go. It must be on a disk: in memory, a durable write costs nothing
     #[arg(long, default_value = "target")]
@@ -37,10 +38,13 @@ struct Options {
     /// Rows to replicate
     #[arg(long, default_value_t = 1_200_000, value_parser = value_parser!(u64).range(1000..))]
     rows: u64,
+    /// pgbench transactions for capture to catch up on
+    #[arg(long, default_value_t = 100_000, value_parser = value_parser!(u64).range(1000..))]
+    transactions: u64,
     /// Samples for each latency
     #[arg(long, default_value_t = 200, value_parser = value_parser!(u64).range(1..))]
     samples: u64,
-    /// How long the console is kept busy with changes
+    /// How long the console or a continuous capture is kept busy with changes
     #[arg(long, default_value_t = 8, value_parser = value_parser!(u64).range(1..))]
     seconds: u64,
     /// How often everything is measured
@@ -53,6 +57,7 @@ enum Part {
     Queue,
     Console,
     Replication,
+    Capture,
 }
 
 // One thread, since the benchmarks share the machine with what they measure.
@@ -76,7 +81,7 @@ async fn measure(options: &Options) -> Result<Table> {
         let count = if options.only.contains(&part) { options.rounds } else { 0 };
         (1..=count).inspect(move |round| eprint!("Round {round} of {count}: "))
     };
-    if options.only.iter().any(|&part| part != Part::Replication) {
+    if options.only.iter().any(|&part| matches!(part, Part::Queue | Part::Console)) {
         eprintln!("Making a history of {} runs", options.history);
         let history = History::make(options).await?;
         for _ in rounds(Part::Queue) {
@@ -89,6 +94,10 @@ async fn measure(options: &Options) -> Result<Table> {
     if options.only.contains(&Part::Replication) {
         let sources = replication::Sources::make(options)?;
         rounds(Part::Replication).try_for_each(|_| replication::measure(&sources, &mut table))?;
+    }
+    if options.only.contains(&Part::Capture) {
+        let servers = capture::Servers::start(options)?;
+        rounds(Part::Capture).try_for_each(|_| capture::measure(options, &servers, &mut table))?;
     }
     Ok(table)
 }

@@ -37,7 +37,9 @@ impl JobSpec {
         }
         let asks_for_discovered = options.tasks.iter().any(|name| tasks.iter().all(|task| task.name != *name));
         let is_wanted = |task: &Task| {
-            let is_chosen = options.tasks.is_empty() || options.tasks.contains(&task.name);
+            // A capture's tables move together, whichever of them is reloaded.
+            let is_bound = self.r#type() == JobType::Cdc && task.is_replication() && !options.verify;
+            let is_chosen = is_bound || options.tasks.is_empty() || options.tasks.contains(&task.name);
             (is_chosen || task.is_all_tables() && asks_for_discovered) && (task.is_replication() || !options.verify)
         };
         let wanted: Vec<_> = tasks.iter().filter(|task| is_wanted(task)).cloned().collect();

@@ -26,6 +26,8 @@ impl Findings {
         {
             self.require(field(key), mode == owner || !is_set, format!("The mode {mode} has no such setting."));
         }
+        let in_order = mode != Mode::Cdc || settings.parallel.is_none_or(|count| count == 1);
+        self.require(field("parallel"), in_order, "Capture applies transactions in order, so it has no such setting.");
         let parallel = settings.parallel.is_none_or(|count| (1..=MAX_PARALLEL).contains(&count));
         self.require(field("parallel"), parallel, format!("Use a number from 1 to {MAX_PARALLEL}."));
         for (key, number) in [("batch_size", settings.batch_size), ("rate_limit", settings.rate_limit)] {

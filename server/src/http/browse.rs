@@ -5,9 +5,9 @@ use jobdeck_engine::Refusal;
 use jobdeck_model::{
     connection::{Connection, TestConnection, Tested, Url},
     format,
-    job::{JobSpec, Task},
+    job::{JobSpec, JobType, Task},
     name,
-    replication::{TableInfo, TablePreview, TableSample},
+    replication::{CaptureCheck, TableInfo, TablePreview, TableSample},
     run::LOCAL_HOST,
 };
 use serde::{Deserialize, de::DeserializeOwned};
@@ -35,6 +35,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(list_tables))
         .routes(routes!(sample_table))
         .routes(routes!(preview))
+        .routes(routes!(check_capture))
 }
 
 /// Test a connection, saved or not
@@ -93,28 +94,52 @@ async fn preview(
     Body(job): Body<Box<JobSpec>>,
 ) -> Result<Json<Vec<TablePreview>>> {
     ask(&app, refused, move |app| {
-        let mut reading = app.store.read()?;
-        let connections = reading.connections()?;
-        let mut faults = jobdeck_engine::check_job(&job, connections.iter().map(|known| known.name.as_str()));
-        // A preview is of use before the job has a name.
-        faults.retain(|fault| fault.field != "name");
-        if !faults.is_empty() {
-            return Err(Refusal::Invalid(faults).into());
-        }
-        let settings = job
-            .replicate
-            .as_ref()
-            .ok_or_else(|| Error::invalid("replicate", "A script job has no tables to preview."))?;
-        let ends = Box::new([url_of(&connections, &settings.from)?, url_of(&connections, &settings.to)?]);
-        let saved_as = Some(edited.as_ref().unwrap_or(&job.name)).filter(|name| name::check(name).is_ok());
-        let owner = match (saved_as.map(|name| reading.job(name)).transpose()?.flatten(), &edited) {
-            (Some(saved), _) => saved.uuid,
-            (None, Some(name)) => return Err(Refusal::no_job(name, []).into()),
-            (None, None) => Uuid::new_v4(),
-        };
+        let (owner, ends) = owner_and_ends(app, &job, edited)?;
         Ok(Question::Preview { job, owner, ends })
     })
     .await
+}
+
+/// Tell what a capture job's source lacks, and what a run would create there
+///
+/// The job need not be saved, and nothing is written.
+#[utoipa::path(post, path = "/capture-check", params(PreviewOptions), request_body = JobSpec,
+    responses((status = OK, body = CaptureCheck)))]
+async fn check_capture(
+    State(app): State<App>,
+    Query(PreviewOptions { job: edited }): Query<PreviewOptions>,
+    Body(job): Body<Box<JobSpec>>,
+) -> Result<Json<CaptureCheck>> {
+    if job.r#type() != JobType::Cdc {
+        return Err(Error::invalid("replicate.mode", "Only the mode cdc needs anything of its source."));
+    }
+    ask(&app, refused, move |app| {
+        let (owner, ends) = owner_and_ends(app, &job, edited)?;
+        Ok(Question::CaptureCheck { job, owner, ends })
+    })
+    .await
+}
+
+/// Of a draft, which would replace the job `edited`.
+fn owner_and_ends(app: &Server, job: &JobSpec, edited: Option<String>) -> Result<(Uuid, Box<[Url; 2]>)> {
+    let mut reading = app.store.read()?;
+    let connections = reading.connections()?;
+    let mut faults = jobdeck_engine::check_job(job, connections.iter().map(|known| known.name.as_str()));
+    // A preview is of use before the job has a name.
+    faults.retain(|fault| fault.field != "name");
+    if !faults.is_empty() {
+        return Err(Refusal::Invalid(faults).into());
+    }
+    let settings =
+        job.replicate.as_ref().ok_or_else(|| Error::invalid("replicate", "A script job has no tables to preview."))?;
+    let ends = Box::new([url_of(&connections, &settings.from)?, url_of(&connections, &settings.to)?]);
+    let saved_as = Some(edited.as_ref().unwrap_or(&job.name)).filter(|name| name::check(name).is_ok());
+    let owner = match (saved_as.map(|name| reading.job(name)).transpose()?.flatten(), &edited) {
+        (Some(saved), _) => saved.uuid,
+        (None, Some(name)) => return Err(Refusal::no_job(name, []).into()),
+        (None, None) => Uuid::new_v4(),
+    };
+    Ok((owner, ends))
 }
 
 fn url_of(connections: &[Connection], name: &str) -> Result<Url> {

@@ -2,13 +2,14 @@
 //! a step, and a `probe` process answers a question, so that each can be killed and has memory of its own.
 
 pub mod probe;
+pub mod stop;
 pub mod worker;
 
 use std::env;
 
 use jobdeck_model::{
     connection::Url,
-    job::{JobSpec, Task},
+    job::{JobSpec, JobType, Task},
     replication::RunOptions,
     work::Order,
 };
@@ -35,6 +36,7 @@ pub fn work(job: &JobSpec, uuid: Option<Uuid>, step: &[Task], options: &RunOptio
     others.retain(|task| step.iter().all(|own| own.name != task.name));
     // The step holds only chosen tasks, so what is left to choose is among the tables that it discovers.
     match step.iter().find(|task| task.is_all_tables()) {
+        _ if job.r#type() == JobType::Cdc && !options.verify => {}
         Some(all) if !options.tasks.contains(&all.name) => {
             options.tasks.retain(|name| others.iter().all(|task| task.name != *name));
         }

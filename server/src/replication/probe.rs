@@ -11,7 +11,7 @@ use std::{
 use jobdeck_model::{
     connection::{Tested, Url},
     job::{JobSpec, Task},
-    replication::{RunOptions, TablePreview},
+    replication::{CaptureCheck, RunOptions, TablePreview},
 };
 use jobdeck_replicate::browse;
 use jobdeck_runner::{Mask, OWN_PROGRAM};
@@ -30,6 +30,7 @@ pub enum Question {
     Tables(Url),
     Sample(Url, Box<Task>),
     Preview { job: Box<JobSpec>, owner: Uuid, ends: Box<[Url; 2]> },
+    CaptureCheck { job: Box<JobSpec>, owner: Uuid, ends: Box<[Url; 2]> },
 }
 
 pub enum Fault {
@@ -64,14 +65,14 @@ impl Question {
         Duration::from_secs(match self {
             Self::Test(_) => 20,
             Self::Tables(_) | Self::Sample(..) => 40,
-            Self::Preview { .. } => 100,
+            Self::Preview { .. } | Self::CaptureCheck { .. } => 100,
         })
     }
 
     fn mask(&self) -> Mask {
         match self {
             Self::Test(url) | Self::Tables(url) | Self::Sample(url, _) => Mask::new([url]),
-            Self::Preview { ends, .. } => Mask::new(&**ends),
+            Self::Preview { ends, .. } | Self::CaptureCheck { ends, .. } => Mask::new(&**ends),
         }
     }
 
@@ -83,6 +84,7 @@ impl Question {
             Self::Preview { job, owner, ends } => {
                 json!(preview(job, Some(*owner), &RunOptions::default(), ends.each_ref())?)
             }
+            Self::CaptureCheck { job, owner, ends } => json!(check_capture(job, Some(*owner), ends.each_ref())?),
         })
     }
 }
@@ -94,14 +96,22 @@ pub fn preview(
     options: &RunOptions,
     ends: [&Url; 2],
 ) -> jobdeck_replicate::Result<Vec<TablePreview>> {
-    let (tables, mask): (Vec<_>, _) =
-        (job.named_tasks().into_iter().filter(Task::is_replication).collect(), Mask::new(ends));
+    let (tables, mask) = (tables(job), Mask::new(ends));
     if tables.is_empty() {
         return Ok(Vec::new());
     }
     let mut previews = jobdeck_replicate::preview(&super::work(job, owner, &tables, options, ends))?;
     previews.iter_mut().filter_map(|preview| preview.error.as_mut()).for_each(|error| *error = mask.hide(error));
     Ok(previews)
+}
+
+/// A job that has no table yet is checked for all of them.
+pub fn check_capture(job: &JobSpec, owner: Option<Uuid>, ends: [&Url; 2]) -> jobdeck_replicate::Result<CaptureCheck> {
+    jobdeck_replicate::capture::check(&super::work(job, owner, &tables(job), &RunOptions::default(), ends))
+}
+
+fn tables(job: &JobSpec) -> Vec<Task> {
+    job.named_tasks().into_iter().filter(Task::is_replication).collect()
 }
 
 pub fn main() -> ExitCode {

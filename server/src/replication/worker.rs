@@ -54,11 +54,13 @@ fn run_sql(errand: &Errand, sql: &str, step: &Step) -> Result<(), String> {
 fn replicate(errand: &Errand, step: &Arc<Step>) -> Result<(), String> {
     let Errand { job, tasks, options, .. } = errand;
     let settings = job.spec.replicate.as_ref().ok_or("The job has tables, but no `replicate`.")?;
-    let ends = [url(errand, &settings.from)?, url(errand, &settings.to)?];
+    let from = url(errand, &settings.from)?;
+    // A job's teardown never looks at its destination, which may be gone.
+    let ends = [from, if options.teardown { from } else { url(errand, &settings.to)? }];
     let work = super::work(&job.spec, Some(job.uuid), tasks, options, ends);
     let (step, chosen) = (step.clone(), work.options.tasks.clone());
     let listener = Arc::new(move |event| step.hear(event, &chosen));
-    jobdeck_replicate::run(&work, listener).map(drop).map_err(|error| error.to_string())
+    super::stop::run(&work, job.spec.streams(options), listener).map(drop).map_err(|error| error.to_string())
 }
 
 fn url<'a>(errand: &'a Errand, connection: &str) -> Result<&'a Url, String> {
@@ -72,8 +74,8 @@ impl Step {
         match event {
             Event::Planned { tasks } => self.plan(tasks, chosen),
             Event::Started { task, estimate } => self.change(task, |task| {
-                (task.status, task.started_at) = (Status::Running, Some(Timestamp::now()));
-                (task.rows, task.expected_rows) = (Some(0), estimate);
+                (task.status, task.started_at) = (Status::Running, task.started_at.or(Some(Timestamp::now())));
+                (task.rows, task.expected_rows) = (task.rows.or(Some(0)), estimate);
             }),
             Event::Progress { task, read } => self.change(task, |task| task.rows = Some(read)),
             Event::Behind { .. } => {}

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod cli_import;
+mod capture;
 mod cli_jobs;
 mod cli_runs;
 mod cli_schedule;

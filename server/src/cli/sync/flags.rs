@@ -41,6 +41,15 @@ pub struct Sync {
     /// For load-folder: a file with new content replaces the rows that it brought before
     #[arg(long, help_heading = "Settings")]
     corrections: bool,
+    /// Go on applying changes as they are made, until stopped; a job's `continuous`
+    #[arg(long, help_heading = "Capture (--mode cdc)")]
+    follow: bool,
+    /// Tell what the source lacks and what would be created there, and write nothing
+    #[arg(long, conflicts_with_all = ["dry_run", "follow", "reload"], help_heading = "Capture (--mode cdc)")]
+    pub check: bool,
+    /// Remove what capture has made in the source
+    #[arg(long, conflicts_with_all = ["check", "dry_run", "follow", "reload"], help_heading = "Capture (--mode cdc)")]
+    teardown: bool,
 }
 
 #[derive(clap::Args)]
@@ -139,10 +148,23 @@ impl Sync {
         let is_default = self.common.takes_all(self.mode);
         let check_column = self.check_column.clone().filter(|_| !is_default);
         let check_columns = self.check_column.iter().filter(|_| is_default).cloned().collect();
-        let settings =
-            Replication { mode: self.mode, check_columns, corrections: self.corrections, ..Replication::default() };
+        let settings = Replication {
+            mode: self.mode,
+            check_columns,
+            corrections: self.corrections,
+            continuous: self.follow,
+            ..Replication::default()
+        };
         let job = self.common.job(settings, Task { check_column, start, window, overlap, files, ..Task::default() });
-        (job, RunOptions { reload: self.reload, take_over: self.common.take_over, ..RunOptions::default() })
+        (
+            job,
+            RunOptions {
+                reload: self.reload,
+                take_over: self.common.take_over,
+                teardown: self.teardown,
+                ..RunOptions::default()
+            },
+        )
     }
 }
 
@@ -171,6 +193,7 @@ impl Common {
         };
         let for_table = |table: &str| Task { table: Some(table.into()), ..task.clone() };
         let (mode, tasks) = match settings.mode {
+            Mode::Cdc if self.takes_all(Mode::Cdc) => (Mode::Cdc, vec![for_table(ALL_TABLES)]),
             mode if self.takes_all(mode) => (Mode::SyncAll, vec![for_table(ALL_TABLES)]),
             mode => {
                 let tables = self.tables.iter().map(|table| for_table(table));
@@ -211,6 +234,7 @@ pub fn flag(field: &str) -> String {
     match field.rsplit('.').next().unwrap_or(field) {
         "to" => "--to-table".into(),
         "name" | "tasks" => "--table".into(),
+        "continuous" => "--follow".into(),
         "check_columns" => "--check-column".into(),
         key => format!("--{}", key.replace('_', "-")),
     }

@@ -8,8 +8,8 @@ use std::{env, sync::Arc};
 use jobdeck_model::{
     connection::Url,
     format,
-    job::JobSpec,
-    replication::{RunOptions, TablePreview},
+    job::{JobSpec, JobType},
+    replication::{CaptureCheck, Finding, RunOptions, TablePreview},
     validation,
 };
 use jobdeck_runner::Mask;
@@ -22,6 +22,14 @@ use crate::replication::{self, probe};
 pub fn sync(sync: &Sync, output: Output) -> Result<(), Failure> {
     let (job, options) = sync.job();
     let ends = checked_ends(&job, &sync.common)?;
+    if (sync.check || options.teardown) && job.r#type() != JobType::Cdc {
+        return Err(Failure::Usage("--check and --teardown are for --mode cdc.".into()));
+    }
+    if sync.check {
+        let check = probe::check_capture(&job, None, ends.each_ref()).map_err(|error| failure(&error, &ends))?;
+        output.print(&check, |check| printable(&findings(check)))?;
+        return if check.missing.is_empty() { Ok(()) } else { Err(Failure::Shown) };
+    }
     if !sync.dry_run {
         return run(&job, &options, &ends, output);
     }
@@ -56,7 +64,7 @@ fn run(job: &JobSpec, options: &RunOptions, ends: &[Url; 2], output: Output) -> 
     let work = replication::work(job, None, &job.named_tasks(), options, ends.each_ref());
     let progress = Arc::new(Progress::new(Mask::new(ends), output, options.verify));
     let listener = progress.clone();
-    let outcome = jobdeck_replicate::run(&work, Arc::new(move |event| listener.hear(event)));
+    let outcome = replication::stop::run(&work, job.streams(options), Arc::new(move |event| listener.hear(event)));
     let mut results = outcome.map_err(|error| failure(&error, ends))?;
     if output.json {
         let mask = Mask::new(ends);
@@ -80,6 +88,20 @@ fn run(job: &JobSpec, options: &RunOptions, ends: &[Url; 2], output: Output) -> 
 fn failure(error: &jobdeck_replicate::Error, ends: &[Url; 2]) -> Failure {
     let message = Mask::new(ends).hide(&error.to_string());
     if error.is_usage() { Failure::Usage(message) } else { Failure::Failed(message) }
+}
+
+fn findings(check: &CaptureCheck) -> String {
+    let item = |Finding { problem, fix }: &Finding| {
+        [problem].into_iter().chain(fix).cloned().collect::<Vec<_>>().join("\n    ")
+    };
+    let lists = [
+        ("Missing", check.missing.iter().map(item).collect()),
+        ("Warnings", check.warnings.iter().map(item).collect()),
+        ("In the source, Jobdeck needs and creates", check.creates.clone()),
+    ];
+    let lists = lists.iter().filter(|(_, items)| !items.is_empty());
+    let verdict = format!("The source is {}ready for capture.", if check.missing.is_empty() { "" } else { "not " });
+    lists.fold(verdict, |text, (title, items)| format!("{text}\n\n{title}:\n  {}", items.join("\n  ")))
 }
 
 fn preview(table: &TablePreview) -> String {

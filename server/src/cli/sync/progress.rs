@@ -7,7 +7,7 @@ use std::{
 };
 
 use indicatif::{MultiProgress, ProgressBar, ProgressState, ProgressStyle};
-use jobdeck_model::replication::Verbosity;
+use jobdeck_model::{format, replication::Verbosity};
 use jobdeck_replicate::Event;
 use jobdeck_runner::Mask;
 
@@ -22,6 +22,8 @@ pub struct Progress {
     is_comparing: bool,
     bars: MultiProgress,
     tables: Mutex<Vec<Table>>,
+    /// When a capture's lag was last printed.
+    lag_line: Mutex<Instant>,
 }
 
 struct Table {
@@ -32,7 +34,14 @@ struct Table {
 
 impl Progress {
     pub fn new(mask: Mask, output: Output, is_comparing: bool) -> Self {
-        Self { mask, output, is_comparing, bars: MultiProgress::new(), tables: Mutex::default() }
+        Self {
+            mask,
+            output,
+            is_comparing,
+            bars: MultiProgress::new(),
+            tables: Mutex::default(),
+            lag_line: Mutex::new(Instant::now()),
+        }
     }
 
     pub fn planned(&self) -> usize {
@@ -44,6 +53,7 @@ impl Progress {
         match event {
             Event::Planned { tasks } => *tables = tasks.into_iter().map(|name| Table { name, bar: None }).collect(),
             Event::Started { task, estimate } => {
+                tables[task].bar.take().into_iter().for_each(|(bar, _)| bar.finish_and_clear());
                 let bar = self.bars.add(bar(estimate).with_prefix(printable(&tables[task].name)));
                 tables[task].bar = Some((bar, Instant::now()));
             }
@@ -61,10 +71,20 @@ impl Progress {
                     is_result => self.line(is_result, &text),
                 }
             }
+            Event::Behind { lag_ms: Some(lag_ms), retained_bytes } => self.behind(lag_ms, retained_bytes),
             Event::Behind { .. } => {}
             Event::Finished { task, .. } => {
                 tables[task].bar.take().into_iter().for_each(|(bar, _)| bar.finish_and_clear())
             }
+        }
+    }
+
+    fn behind(&self, lag_ms: u64, retained_bytes: Option<u64>) {
+        let mut last_line = self.lag_line.lock().unwrap_or_else(PoisonError::into_inner);
+        if last_line.elapsed() >= LINE_EVERY {
+            *last_line = Instant::now();
+            let retained = retained_bytes.map(|bytes| format!(", {} retained at the source", format::bytes(bytes)));
+            self.line(false, &format!("lag {}{}", format::duration(lag_ms), retained.unwrap_or_default()));
         }
     }
 

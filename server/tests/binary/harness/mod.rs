@@ -19,7 +19,7 @@ pub use self::{
     api::{Ask, Reply},
     feed::Feed,
     port::Port,
-    process::{Process, kill, peak_memory_mib},
+    process::{Process, kill, peak_memory_mib, terminate},
     server::Server,
 };
 

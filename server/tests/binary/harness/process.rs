@@ -101,6 +101,10 @@ pub fn kill(pid: u32) {
     signal(pid, Signal::KILL);
 }
 
+pub fn terminate(pid: u32) {
+    signal(pid, Signal::TERM);
+}
+
 pub fn peak_memory_mib(pid: u32) -> u64 {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));

@@ -68,6 +68,9 @@ pub trait Database: Send {
         Ok(false)
     }
     fn begin(&mut self) -> Result<()>;
+    fn roll_back_to(&mut self, savepoint: &str) -> Result<()> {
+        self.execute(&format!("ROLLBACK TO SAVEPOINT {savepoint}")).map(drop)
+    }
     /// Creates the table, and its schema if need be. The primary key may be left to `finish`.
     fn create(&mut self, table: &TableName, schema: &Schema) -> Result<()>;
     /// As `create`, for a table that only this connection sees, and without ending a transaction. Gives its quoted name.

@@ -150,6 +150,11 @@ impl Database for Mysql {
         self.execute("START TRANSACTION").map(drop)
     }
 
+    /// The server warns that the temporary tables stay.
+    fn roll_back_to(&mut self, savepoint: &str) -> Result<()> {
+        Ok(self.0.run(&format!("ROLLBACK TO SAVEPOINT {savepoint}")).map(drop)?)
+    }
+
     fn create(&mut self, table: &TableName, schema: &Schema) -> Result<()> {
         ddl::create(&mut self.0, table, schema)
     }

@@ -14,9 +14,8 @@ const STRICT: &str = "time_zone = '+00:00', \
 const SETTINGS: &str = "NAMES utf8mb4, autocommit = 1, lc_messages = 'en_US', sql_notes = 1, sql_safe_updates = 0, \
     sql_auto_is_null = 0, sql_quote_show_create = 1, sql_big_selects = 1, sql_select_limit = 18446744073709551615, \
     group_concat_max_len = 4294967295, net_read_timeout = 86400, net_write_timeout = 86400, wait_timeout = 604800";
-/// Warnings about the server's set-up rather than a value: deprecated syntax, statements unsafe for its binlog, and
-/// temporary tables that outlast a rollback.
-const HARMLESS: [u16; 5] = [1287, 1592, 1681, 1751, 1752];
+/// Warnings about the server's set-up rather than a value: deprecated syntax, and statements unsafe for its binlog.
+const HARMLESS: [u16; 3] = [1287, 1592, 1681];
 const IN_TRANSACTION: u16 = 1568;
 const LOST: &str = "The connection to MySQL was lost. Run again.";
 

@@ -125,7 +125,7 @@ impl<'a> Transaction<'a> {
         let counts: Vec<_> = self.tables.values().map(|edited| edited.table.counts).collect();
         self.database.execute("SAVEPOINT _jobdeck")?;
         let outcome = self.apply_net(edits);
-        if outcome.is_err() && self.database.execute("ROLLBACK TO SAVEPOINT _jobdeck").is_err() {
+        if outcome.is_err() && self.database.roll_back_to("_jobdeck").is_err() {
             return outcome;
         }
         self.database.execute("RELEASE SAVEPOINT _jobdeck")?;
