@@ -78,7 +78,9 @@ impl Step {
                 (task.rows, task.expected_rows) = (task.rows.or(Some(0)), estimate);
             }),
             Event::Progress { task, read } => self.change(task, |task| task.rows = Some(read)),
-            Event::Behind { .. } => {}
+            Event::Behind { lag_ms, retained_bytes } => {
+                self.change(0, |task| (task.lag_ms, task.retained_bytes) = (lag_ms, retained_bytes));
+            }
             Event::Log { text, .. } => self.channel.send(&News::Log(text)),
             Event::Finished { task, result } => {
                 let TableResult { counts, rows, summary, warning, error, differences, task: name } = result;

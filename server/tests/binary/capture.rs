@@ -133,7 +133,7 @@ fn a_job_is_checked_run_followed_and_torn_down() {
     let check: CaptureCheck = server.post("/capture-check", job(false)).has_status(200).json();
     assert!(check.missing.is_empty() && check.creates.len() == 2 && !server.file("copy.db").exists(), "{check:?}");
     let first = server.ends_as(server.start_job(job(false)), Succeeded);
-    assert_eq!((first.r#type, first.rows), (JobType::Cdc, Some(2)));
+    assert_eq!((first.r#type, first.rows, first.retained_bytes.is_some()), (JobType::Cdc, Some(2), true));
 
     from.execute("DELETE FROM items WHERE id = 1; INSERT INTO orders VALUES (7)");
     let reload = server.submit_with("mirror", json!({"options": {"reload": true, "tasks": ["orders"]}}));
@@ -144,8 +144,10 @@ fn a_job_is_checked_run_followed_and_torn_down() {
     server.put("/jobs/mirror", job(true)).has_status(200);
     let streaming = server.submit("mirror");
     from.execute("INSERT INTO items VALUES (3, 'cat')");
-    let row = wait_for("the change", || Some(server.run(streaming).row).filter(|row| row.rows == Some(1)));
-    assert!(row.status == Running);
+    let row = wait_for("the change", || {
+        Some(server.run(streaming).row).filter(|row| row.rows == Some(1) && row.lag_ms.is_some())
+    });
+    assert!(row.status == Running && row.retained_bytes.is_some());
     server.act(streaming, "kill");
     server.ends_as(streaming, Killed);
     assert_contains(&server.log(streaming), "items: 1 read, 1 inserted");

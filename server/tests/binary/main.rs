@@ -1,8 +1,8 @@
 //! Tests of the built binary, through its API, its feed and its command line. One module per feature.
 
 mod bad_input;
-mod cli_import;
 mod capture;
+mod cli_import;
 mod cli_jobs;
 mod cli_runs;
 mod cli_schedule;

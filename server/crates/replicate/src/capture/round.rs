@@ -64,6 +64,13 @@ impl<'a> Run<'a> {
     }
 
     pub fn carry_out(&mut self, report: &mut Report<'_>) -> Result<()> {
+        let outcome = self.rounds(report);
+        // What the source retains matters most when the capture fails.
+        report.retained_bytes = self.source.retained_bytes().unwrap_or_default();
+        outcome
+    }
+
+    fn rounds(&mut self, report: &mut Report<'_>) -> Result<()> {
         while !self.is_stopped() {
             match self.round(report)? {
                 Ending::Done => break,
@@ -71,7 +78,6 @@ impl<'a> Run<'a> {
                 Ending::Outdated => {}
             }
         }
-        report.retained_bytes = self.source.retained_bytes()?;
         Ok(())
     }
 

@@ -1,9 +1,10 @@
 use std::fs;
 
+use jobdeck_model::replication::Mode;
 use jobdeck_replicate::{browse, run_sql};
 use jobdeck_testbed::Postgres;
 
-use crate::harness::Place;
+use crate::harness::{Place, Running, sync};
 
 const ACCESS: &str = "host all postgres 127.0.0.1/32 trust
 hostssl all secure 127.0.0.1/32 trust
@@ -21,7 +22,12 @@ fn start(signing: &str) -> (Postgres, String) {
         leash.certify("certified", signing);
         fs::write(leash.folder().join("data/pg_hba.conf"), ACCESS).unwrap();
         let files = ["cert_file=../server.crt", "key_file=../server.key", "ca_file=../authority.crt"];
-        files.map(|file| format!("--ssl_{file}")).into_iter().chain(["--ssl=on".into()]).collect()
+        files
+            .map(|file| format!("--ssl_{file}"))
+            .into_iter()
+            .chain(["--ssl=on".into()])
+            .chain(Postgres::for_capture())
+            .collect()
     });
     (server, folder)
 }
@@ -75,6 +81,28 @@ fn a_self_signed_certificate_can_be_its_own_authority() {
         |name| outcome(&server, "postgres@localhost", &format!("sslmode=verify-full&sslrootcert={{}}/{name}.crt"));
     assert_eq!(trusting("server"), "TLS true");
     assert!(trusting("stranger").contains("invalid peer certificate"));
+}
+
+#[test]
+fn a_replication_connection_signs_in_as_any_other() {
+    let (server, folder) = start("-CA authority.crt -CAkey authority.key -addext basicConstraints=CA:FALSE");
+    let admin = Place::at(server.url()).with(
+        "CREATE USER plain SUPERUSER; CREATE USER certified SUPERUSER; CREATE USER knows SUPERUSER PASSWORD 'p@ss';
+         CREATE TABLE t AS SELECT 1 AS n",
+    );
+    for (who, settings) in [
+        ("plain@127.0.0.1", "sslmode=prefer"),
+        (
+            "certified@localhost",
+            "sslmode=verify-full&sslrootcert={}/authority.crt&sslcert={}/certified.crt&sslkey={}/certified.key",
+        ),
+        ("knows:p%40ss@127.0.0.1", "channel_binding=require"),
+    ] {
+        let url = format!("{}?{}", admin.url.replace("postgres@127.0.0.1", who), settings.replace("{}", &folder));
+        let destination = Place::sqlite();
+        sync(&Place::at(url), &destination, []).changed(|work| work.settings.mode = Mode::Cdc).succeeds();
+        assert_eq!(destination.rows("t"), ["1"]);
+    }
 }
 
 #[test]

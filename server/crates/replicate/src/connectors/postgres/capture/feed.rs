@@ -65,7 +65,8 @@ impl Feed {
         let (decoder, (wire, way)) = (&mut self.decoder, self.link.as_mut().expect("a way has been chosen"));
         loop {
             let message = match (wire.next(PATIENCE)?, &mut *way) {
-                (None, _) if !decoder.is_within => break,
+                // While a portion is being decoded, silence does not mean that there is nothing.
+                (None, Way::Stream { .. }) if !decoder.is_within => break,
                 (Some((COPY_DATA, data @ [b'w', ..])), Way::Stream { .. }) => {
                     Some(data.get(STREAM_HEAD..).ok_or_else(malformed)?)
                 }
