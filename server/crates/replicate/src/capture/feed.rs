@@ -87,6 +87,10 @@ impl Feed for CaptureFeed<'_> {
         self.rows.send(&mut **snapshot.lock().unwrap_or_else(PoisonError::into_inner), standing, outlet)
     }
 
+    fn snapshot_at(&self) -> u64 {
+        self.snapshot.as_ref().map_or(0, |(_, bookmark)| bookmark.position.sequence)
+    }
+
     fn sample(&mut self, source: &mut dyn Connection, limit: u64, rows: &mut Rows<'_>) -> Result<()> {
         self.rows.sample(source, limit, rows)
     }

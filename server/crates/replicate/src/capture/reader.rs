@@ -135,7 +135,7 @@ impl Reader<'_> {
             if now >= measure_at {
                 (self.state.retained_bytes, measure_at) = (source.retained_bytes()?, now + MEASURE_EVERY);
             }
-            if until.is_none() && now >= look_at {
+            if until.is_none() && now >= look_at && source.may_have_changed() {
                 if !is_current(source)? {
                     break Ending::Outdated;
                 }

@@ -24,6 +24,10 @@ pub trait ChangeSource: Send {
     /// Gives each table's epoch: any text that stays the same for as long as none of its changes can have gone
     /// unrecorded. A table whose epoch is new, as after a teardown or a lost trigger, gets a new snapshot.
     fn set_up(&mut self, tables: &[Captured]) -> Result<Vec<String>>;
+    /// False if no table can have come, gone or been altered since `set_up`, as far as `read` has seen.
+    fn may_have_changed(&self) -> bool {
+        true
+    }
     /// For reading just these tables. Must not block the source's writers. `open` and `read` may be called while the
     /// snapshot is alive.
     fn snapshot(&mut self, tables: &[Captured]) -> Result<Snapshot>;

@@ -32,7 +32,7 @@ const DATABASE: Rhythm =
     Rhythm { least: Duration::from_millis(10), most: Duration::from_secs(1), checkpoint: Duration::from_secs(5) };
 /// Each commit makes files.
 const FOLDER: Rhythm =
-    Rhythm { least: Duration::from_secs(2), most: Duration::from_secs(10), checkpoint: Duration::from_secs(60) };
+    Rhythm { least: Duration::from_secs(10), most: Duration::from_secs(10), checkpoint: Duration::from_secs(60) };
 
 pub enum Fault {
     Own(Error),

@@ -28,6 +28,10 @@ pub trait Feed: Send {
     fn is_idle(&self) -> bool {
         false
     }
+    /// As `Target::snapshot_at`.
+    fn snapshot_at(&self) -> u64 {
+        0
+    }
     /// Adds to the destination's error what it cannot know: where the rows of the failed commit came from.
     fn locate(&self, error: Error) -> Error {
         error

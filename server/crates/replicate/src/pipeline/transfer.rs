@@ -48,7 +48,8 @@ impl Turn {
         let prepared = feed.prepare(context, &mut *ends.source, &mut standing)?;
         let (existing, is_adopted) = (standing.existing.as_ref(), standing.is_new || standing.claim.is_adopted);
         let site = Site { destination: &*ends.destination, table: &table.destination, existing, is_adopted };
-        let landing = Landing::plan(&prepared.schema, &site, &context.work.settings, prepared.deletes_softly)?;
+        let mut landing = Landing::plan(&prepared.schema, &site, &context.work.settings, prepared.deletes_softly)?;
+        landing.target.snapshot_at = feed.snapshot_at();
         standing.claim.is_adopted |= standing.is_new && !landing.is_as_made;
         Ok(Self { standing, prepared, landing })
     }

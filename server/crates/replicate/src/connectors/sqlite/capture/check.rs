@@ -5,6 +5,7 @@ use jobdeck_model::replication::{CaptureCheck, Finding};
 use super::{
     super::{failure, session::Session},
     objects::Objects,
+    triggers,
 };
 use crate::{Result, capture::Captured};
 
@@ -38,10 +39,11 @@ pub fn check(session: &Session, objects: &Objects, tables: &[Captured]) -> Resul
             check.missing.push(problem(format!("{table} is a {sort}, whose changes no trigger sees. {cure}")));
             continue;
         }
-        if schema.key.is_empty() {
-            let cure = "Give the task a `key`, if the application's upgrades drop columns.";
+        if triggers::names_every_column(schema) {
+            let why = if schema.key.is_empty() { "has no key" } else { "is very wide" };
             let harm = "so its triggers name every column, and SQLite then refuses to drop one.";
-            check.warnings.push(problem(format!("{table} has no key, {harm} {cure}")));
+            let cure = "Tear the capture down before the application does that.";
+            check.warnings.push(problem(format!("{table} {why}, {harm} {cure}")));
         }
         check.creates.push(format!("triggers on {table}"));
     }

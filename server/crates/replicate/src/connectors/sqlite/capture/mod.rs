@@ -49,6 +49,8 @@ struct Capture {
     /// Entries before this one are acknowledged, and not yet pruned.
     spent: Option<u64>,
     is_following: bool,
+    /// Until the next commit.
+    retained_bytes: Option<u64>,
     pruned_at: Instant,
 }
 
@@ -68,6 +70,7 @@ pub fn connect(url: &str, name: &str, options: &Options) -> Result<Box<dyn Chang
         position: Position::default(),
         spent: None,
         is_following: false,
+        retained_bytes: None,
         pruned_at: Instant::now(),
     }))
 }
@@ -91,6 +94,10 @@ impl ChangeSource for Capture {
         Ok(epochs)
     }
 
+    fn may_have_changed(&self) -> bool {
+        self.known.as_ref().map(|(version, ..)| *version) != self.checked_version
+    }
+
     fn snapshot(&mut self, _: &[Captured]) -> Result<Snapshot> {
         let open = || Session::open(&self.url, &self.options);
         // Without a write-ahead log a reader holds up every writer, and a copy is made sooner than a destination is
@@ -108,13 +115,7 @@ impl ChangeSource for Capture {
     fn open(&mut self, tables: &[Captured], from: &Position) -> Result<()> {
         self.require(from)?;
         // No entry has the number 0, and `read` reports such a table.
-        let recorded = match &self.known {
-            Some((_, known, recorded)) => {
-                let find = |table| Some(recorded[known.iter().position(|each| each == table)?].clone());
-                tables.iter().map(find).collect()
-            }
-            None => self.objects.recorded(&self.session, tables)?,
-        };
+        let recorded = self.objects.recorded(&self.session, tables)?;
         self.numbers = recorded.iter().map(|each| each.as_ref().map_or(0, |each| each.number)).collect();
         (self.tables, self.position, self.checked_version) = (tables.into(), from.clone(), None);
         self.watch.forget();
@@ -128,6 +129,7 @@ impl ChangeSource for Capture {
         } else if !self.watch.wait(&self.session)? {
             return self.prune().map(|()| self.position.clone());
         }
+        self.retained_bytes = None;
         self.session.execute("BEGIN")?;
         let surveyed = self.survey(until, receiver);
         self.session.execute("COMMIT")?;
@@ -148,7 +150,10 @@ impl ChangeSource for Capture {
     }
 
     fn retained_bytes(&mut self) -> Result<Option<u64>> {
-        self.objects.are_there(&self.session)?.then(|| self.objects.log.bytes(&self.session)).transpose()
+        if (self.retained_bytes.is_none() || !self.is_following) && self.objects.are_there(&self.session)? {
+            self.retained_bytes = Some(self.objects.log.bytes(&self.session)?);
+        }
+        Ok(self.retained_bytes)
     }
 
     fn tear_down(&mut self) -> Result<Vec<String>> {

@@ -1,5 +1,6 @@
 //! What one capture keeps in the file: the log, each table's triggers, and a list of those tables.
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{
@@ -7,7 +8,7 @@ use super::{
     log::Log,
     triggers,
 };
-use crate::{Result, capture::Captured, sql::OWN_PREFIX};
+use crate::{Error, Result, capture::Captured, sql::OWN_PREFIX};
 
 pub struct Objects {
     prefix: String,
@@ -15,12 +16,24 @@ pub struct Objects {
     pub log: Log,
 }
 
-/// A table whose triggers have missed nothing since they were made.
-#[derive(Clone, PartialEq)]
+/// A table that has been given triggers.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Recorded {
-    /// Marks its entries. New triggers get a new one.
+    /// Marks its entries.
     pub number: i64,
     pub epoch: String,
+    table: String,
+    /// Those that the entries have.
+    columns: Vec<String>,
+    /// How many columns the table had in all.
+    width: u32,
+    digest: String,
+}
+
+impl Recorded {
+    fn has_columns_of(&self, table: &Captured) -> bool {
+        self.columns.iter().eq(table.schema.columns.iter().map(|column| &column.name))
+    }
 }
 
 impl Objects {
@@ -29,41 +42,32 @@ impl Objects {
         Self { list: format!("{prefix}tables"), log: Log { name: format!("{prefix}log") }, prefix }
     }
 
-    /// The list and the log, as far as they are there.
-    pub fn tables(&self, session: &Session) -> Result<Vec<String>> {
-        let sql = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name IN (?1, ?2) ORDER BY 1";
-        session.rows(sql, [&self.list, &self.log.name], |row| row.get(0))
-    }
-
     pub fn are_there(&self, session: &Session) -> Result<bool> {
         Ok(self.tables(session)?.len() == 2)
     }
 
+    /// For each table whose triggers have missed nothing. They may record more or fewer of its last columns.
     pub fn recorded(&self, session: &Session, tables: &[Captured]) -> Result<Vec<Option<Recorded>>> {
-        if !self.are_there(session)? {
-            return Ok(vec![None; tables.len()]);
-        }
-        let sql = format!("SELECT number, name, digest, epoch FROM {}", self.list);
-        let mut listed: Vec<(i64, String, String, String)> = session.rows(&sql, [], |row| row.try_into())?;
-        let mut recorded = vec![None; tables.len()];
-        for (table, recorded) in tables.iter().zip(&mut recorded) {
-            for at in (0..listed.len()).filter(|&at| listed[at].1 == table.table.name).collect::<Vec<_>>() {
-                if listed[at].2 == self.digest(session, table, listed[at].0)? {
-                    let (number, .., epoch) = listed.remove(at);
-                    *recorded = Some(Recorded { number, epoch });
-                    break;
+        let mut listed = self.listed(session)?;
+        let find = |table: &Captured| {
+            for (at, each) in listed.iter().enumerate().filter(|(_, each)| each.table == table.table.name) {
+                let starts_alike = each.columns.iter().zip(&table.schema.columns).all(|(own, its)| *own == its.name);
+                if starts_alike && each.digest == self.digest(session, table, each.number, each.width)? {
+                    return Ok(Some(listed.remove(at)));
                 }
             }
-        }
-        Ok(recorded)
+            Ok(None)
+        };
+        tables.iter().map(find).collect()
     }
 
-    /// None unless just these tables are recorded.
+    /// None unless just these tables and columns are recorded.
     pub fn in_place(&self, session: &Session, tables: &[Captured]) -> Result<Option<Vec<Recorded>>> {
-        match self.recorded(session, tables)?.into_iter().collect::<Option<Vec<_>>>() {
-            Some(all) if self.are_there(session)? && self.others(session, &all)?.is_empty() => Ok(Some(all)),
-            _ => Ok(None),
-        }
+        let recorded = self.recorded(session, tables)?.into_iter().zip(tables);
+        let all: Option<Vec<_>> =
+            recorded.map(|(each, table)| each.filter(|each| each.has_columns_of(table))).collect();
+        let has_no_others = self.are_there(session)? && self.listed(session)?.len() == tables.len();
+        Ok(all.filter(|_| has_no_others))
     }
 
     /// Within a transaction.
@@ -71,20 +75,29 @@ impl Objects {
         if !self.are_there(session)? {
             self.remove(session)?;
             self.log.create(session)?;
-            session
-                .execute(&format!("CREATE TABLE {} (number INTEGER PRIMARY KEY, name, digest, epoch)", self.list))?;
+            session.execute(&format!("CREATE TABLE {} (recorded TEXT)", self.list))?;
         }
-        let present = self.recorded(session, tables)?;
-        let highest: Option<i64> = session.value(&format!("SELECT max(number) FROM {}", self.list), [])?.flatten();
-        for number in self.others(session, &Vec::from_iter(present.iter().flatten().cloned()))? {
-            triggers::remove(session, &self.trigger_prefix(number))?;
-            session.execute(&format!("DELETE FROM {} WHERE number = {number}", self.list))?;
+        let (listed, present) = (self.listed(session)?, self.recorded(session, tables)?);
+        for spent in listed.iter().filter(|each| present.iter().flatten().all(|kept| kept.number != each.number)) {
+            triggers::remove(session, &self.trigger_prefix(spent.number))?;
         }
-        let mut numbers = highest.unwrap_or_default() + 1..;
-        let each = tables.iter().zip(present).map(|(table, present)| {
-            present.map_or_else(|| self.record(session, table, numbers.next().unwrap_or_default()), Ok)
-        });
-        each.zip(tables).map(|(outcome, table)| outcome.map_err(|error| error.in_table(&table.table))).collect()
+        session.execute(&format!("DELETE FROM {}", self.list))?;
+        let (mut number, mut all) = (listed.iter().map(|each| each.number).max().unwrap_or(0), Vec::new());
+        for (table, present) in tables.iter().zip(present) {
+            let recorded = match present {
+                Some(present) if present.has_columns_of(table) => Ok(present),
+                Some(present) => self.record(session, table, present.number, present.epoch),
+                None => {
+                    number += 1;
+                    self.record(session, table, number, uuid::Uuid::new_v4().simple().to_string())
+                }
+            };
+            let recorded = recorded.map_err(|error| error.in_table(&table.table))?;
+            let json = serde_json::to_string(&recorded).expect("it is JSON");
+            session.prepare(&format!("INSERT INTO {} VALUES (?1)", self.list))?.execute([json]).map_err(failure)?;
+            all.push(recorded);
+        }
+        Ok(all)
     }
 
     /// Within a transaction. Gives a phrase for each thing removed.
@@ -98,35 +111,46 @@ impl Objects {
         Ok(removed)
     }
 
-    fn record(&self, session: &Session, table: &Captured, number: i64) -> Result<Recorded> {
-        self.log.widen(session, table.schema.columns.len())?;
-        triggers::create(session, &self.trigger_prefix(number), &self.log, number, table)?;
-        let (digest, epoch) = (self.digest(session, table, number)?, uuid::Uuid::new_v4().simple().to_string());
-        let insert = format!("INSERT INTO {} VALUES ({number}, ?1, ?2, ?3)", self.list);
-        session.prepare(&insert)?.execute([&table.table.name, &digest, &epoch]).map_err(failure)?;
-        Ok(Recorded { number, epoch })
+    /// The list and the log, as far as they are there.
+    fn tables(&self, session: &Session) -> Result<Vec<String>> {
+        let sql = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name IN (?1, ?2) ORDER BY 1";
+        session.rows(sql, [&self.list, &self.log.name], |row| row.get(0))
     }
 
-    fn others(&self, session: &Session, wanted: &[Recorded]) -> Result<Vec<i64>> {
-        let mut numbers: Vec<i64> = session.rows(&format!("SELECT number FROM {}", self.list), [], |row| row.get(0))?;
-        numbers.retain(|&number| wanted.iter().all(|each| each.number != number));
-        Ok(numbers)
+    fn listed(&self, session: &Session) -> Result<Vec<Recorded>> {
+        if !self.are_there(session)? {
+            return Ok(Vec::new());
+        }
+        let texts: Vec<String> = session.rows(&format!("SELECT recorded FROM {}", self.list), [], |row| row.get(0))?;
+        let parsed = texts.iter().map(|text| serde_json::from_str(text)).collect::<serde_json::Result<_>>();
+        parsed.map_err(|fault| Error::caused(format!("Drop the table {}, which cannot be read", self.list), &fault))
+    }
+
+    fn record(&self, session: &Session, table: &Captured, number: i64, epoch: String) -> Result<Recorded> {
+        self.log.widen(session, table.schema.columns.len())?;
+        triggers::create(session, &self.trigger_prefix(number), &self.log, number, table)?;
+        let name = table.table.name.clone();
+        let width = session.value("SELECT count(*) FROM pragma_table_xinfo(?1, 'main')", [&name])?.unwrap_or_default();
+        let columns = table.schema.columns.iter().map(|column| column.name.clone()).collect();
+        Ok(Recorded { number, epoch, table: name, columns, width, digest: self.digest(session, table, number, width)? })
     }
 
     fn trigger_prefix(&self, number: i64) -> String {
         format!("{}{number}_", self.prefix)
     }
 
-    /// Of all that the triggers rely on: the table, its unique indexes, and the order of its triggers. A rebuild that
-    /// copies the triggers too still gives the table another first page.
-    fn digest(&self, session: &Session, table: &Captured, number: i64) -> Result<String> {
-        let sql = "SELECT iif(type = 'table', rootpage, '') || sql FROM sqlite_schema
+    /// Of all that the triggers rely on: the table's first `width` columns, its unique indexes, and the order of its
+    /// triggers. A rebuild that copies the triggers too still gives the table another first page.
+    fn digest(&self, session: &Session, table: &Captured, number: i64, width: u32) -> Result<String> {
+        let (name, text) = (&table.table.name, |row: &rusqlite::Row<'_>| row.get::<_, String>(0));
+        let sql = "SELECT iif(type = 'table', rootpage || '', sql) FROM sqlite_schema
             WHERE tbl_name = ?1 COLLATE NOCASE AND (instr(name, ?2) <> 1 OR instr(name, ?3) = 1)
                 AND (type <> 'index' OR sql LIKE 'CREATE UNIQUE%') ORDER BY type, rowid";
-        let names = [&table.table.name, OWN_PREFIX, &self.trigger_prefix(number)];
-        let declarations: Vec<String> = session.rows(sql, names, |row| row.get(0))?;
-        let columns: Vec<_> = table.schema.columns.iter().map(|column| &column.name).collect();
-        let all = serde_json::to_vec(&(declarations, columns, &table.schema.key)).expect("names are JSON");
-        Ok(format!("{:032x}", xxh3_128(&all)))
+        let declarations = session.rows(sql, [name, OWN_PREFIX, &self.trigger_prefix(number)], text)?;
+        let sql =
+            "SELECT json_array(name, type, `notnull`, dflt_value, pk, hidden) FROM pragma_table_xinfo(?1, 'main')";
+        let columns = session.rows(&format!("{sql} WHERE cid < {width} ORDER BY cid"), [name], text)?;
+        let all = (declarations, columns, triggers::rowid(session, name)?, &table.schema.key);
+        Ok(format!("{:032x}", xxh3_128(&serde_json::to_vec(&all).expect("it is JSON"))))
     }
 }

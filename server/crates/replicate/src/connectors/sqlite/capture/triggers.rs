@@ -1,19 +1,16 @@
 //! One table's triggers. The application's own SQLite runs them, so they use nothing that an old one lacks.
 
+use std::fmt::Display;
+
 use super::{
     super::{quote, quote_table, session::Session},
     log::{Kind, Log, cell},
     uniques,
 };
-use crate::{Error, Result, capture::Captured};
+use crate::{Error, Result, capture::Captured, data::Schema};
 
-/// How a trigger comes by a new row's values.
-#[derive(Clone, Copy, PartialEq)]
-enum Manner {
-    /// From the table, in a way that lets the application drop a column, which a trigger's `NEW.column` forbids.
-    Lookup,
-    Direct,
-}
+/// The time that a row's lookups take grows with the square of its columns.
+const MOST_LOOKED_UP: usize = 100;
 
 struct Triggers<'a> {
     log: &'a Log,
@@ -33,26 +30,18 @@ pub fn create(session: &Session, prefix: &str, log: &Log, number: i64, captured:
     let (triggers, table) = (Triggers::new(session, log, number, captured)?, &captured.table.name);
     // A table that needs the application's own functions or collations cannot be tried here.
     let could_be_written = try_writes(session, table).is_ok();
-    // With no key, a new row must be recorded just as its old one will be.
-    let manners =
-        if captured.schema.key.is_empty() { &[Manner::Direct][..] } else { &[Manner::Lookup, Manner::Direct] };
-    for &manner in manners {
-        remove(session, prefix)?;
-        for (event, statements) in triggers.bodies(manner) {
-            let (name, body) = (event.to_lowercase().replace(' ', "_"), statements.join(";\n  "));
-            session
-                .execute(&format!("CREATE TRIGGER {prefix}{name} {event} ON {} BEGIN\n  {body};\nEND", quote(table)))?;
-        }
-        match try_writes(session, table) {
-            Err(_) if manner == Manner::Lookup => {}
-            Err(fault) if could_be_written => {
-                let doing = "Triggers would keep the application from writing, so use the mode standard for this table";
-                return Err(Error::caused(doing, &fault));
-            }
-            _ => break,
-        }
+    remove(session, prefix)?;
+    for (event, statements) in triggers.bodies() {
+        let (name, body) = (event.to_lowercase().replace(' ', "_"), statements.join(";\n  "));
+        session.execute(&format!("CREATE TRIGGER {prefix}{name} {event} ON {} BEGIN\n  {body};\nEND", quote(table)))?;
     }
-    Ok(())
+    let harm = "Triggers would keep the application from writing, so use the mode standard for this table";
+    if could_be_written { try_writes(session, table).map_err(|fault| Error::caused(harm, &fault)) } else { Ok(()) }
+}
+
+/// With no key, a deleted row is known only by all its values.
+pub fn names_every_column(schema: &Schema) -> bool {
+    schema.key.is_empty() || schema.columns.len() > MOST_LOOKED_UP
 }
 
 /// Gives how many had a name that starts with `prefix`.
@@ -102,7 +91,7 @@ impl<'a> Triggers<'a> {
         Ok(Self { log, number, captured, alias, rowid, address, collisions })
     }
 
-    fn bodies(&self, manner: Manner) -> [(&'static str, Vec<String>); 5] {
+    fn bodies(&self) -> [(&'static str, Vec<String>); 5] {
         let (key, table) = (&self.captured.schema.key, quote(&self.captured.table.name));
         let identifying = if key.is_empty() { self.all() } else { key.clone() };
         let threats = |unless: &str| {
@@ -114,35 +103,50 @@ impl<'a> Triggers<'a> {
         let moves = if key.is_empty() { "1".into() } else { Vec::from_iter(key.iter().map(differs)).join(" OR ") };
         let update = vec![
             self.entry(Kind::Left, "OLD.", &identifying, &format!(" WHERE {moves}")),
-            self.new_row(&format!("CASE WHEN {moves} THEN {} ELSE {} END", Kind::Arrived, Kind::Updated), manner),
+            self.new_row(&format!("CASE WHEN {moves} THEN {} ELSE {} END", Kind::Arrived, Kind::Updated)),
         ];
         [
             ("BEFORE INSERT", threats("")),
             ("BEFORE UPDATE", threats(&format!(" AND NOT ({})", self.is_row("OLD")))),
-            ("AFTER INSERT", vec![self.new_row(&Kind::Inserted.to_string(), manner)]),
+            ("AFTER INSERT", vec![self.new_row(&Kind::Inserted.to_string())]),
             ("AFTER UPDATE", update),
             ("AFTER DELETE", vec![self.entry(Kind::Deleted, "OLD.", &identifying, "")]),
         ]
     }
 
-    fn new_row(&self, kind: &str, manner: Manner) -> String {
-        if manner == Manner::Direct {
+    /// A trigger that says `NEW.column` would keep the application from dropping that column. So values are looked up
+    /// by their bare names, which after a drop mean those in a row of NULLs.
+    fn new_row(&self, kind: &str) -> String {
+        let key = &self.captured.schema.key;
+        if names_every_column(&self.captured.schema) {
             return self.entry(kind, "NEW.", &self.all(), "");
         }
-        // Once the table has lost a column, its name means the one in this row of NULLs.
-        let blanks: Vec<_> = self.all().into_iter().map(|at| format!("NULL AS {}", self.column(at))).collect();
-        let (table, alias, blanks) = (quote(&self.captured.table.name), &self.alias, blanks.join(", "));
-        let joined = format!("{table} AS {alias} NATURAL LEFT JOIN (SELECT {blanks} WHERE 0)");
-        self.entry(kind, "", &self.all(), &format!(" FROM {joined} WHERE {}", self.is_row("NEW")))
+        let stored =
+            format!("FROM {} AS {} WHERE {}", quote(&self.captured.table.name), self.alias, self.is_row("NEW"));
+        let value = |at: usize| match key.contains(&at) {
+            true => (at, format!("NEW.{}", self.column(at))),
+            false => (at, format!("(SELECT {} {stored})", self.column(at))),
+        };
+        let blanks = Vec::from_iter(self.all().into_iter().map(|at| format!("NULL AS {}", self.column(at))));
+        let rest = format!(" FROM (SELECT {}) WHERE EXISTS (SELECT 1 {stored})", blanks.join(", "));
+        self.insert(kind, None, self.all().into_iter().map(value)) + &rest
     }
 
     /// `row` stands before each column's name, and `rest` after them all.
-    fn entry(&self, kind: impl std::fmt::Display, row: &str, columns: &[usize], rest: &str) -> String {
+    fn entry(&self, kind: impl Display, row: &str, columns: &[usize], rest: &str) -> String {
         let rowid = self.rowid.filter(|_| self.captured.schema.key.is_empty()).map(|rowid| format!("{row}{rowid}"));
-        let cells: Vec<_> = columns.iter().map(|&at| cell(at)).collect();
-        let values: Vec<_> = columns.iter().map(|&at| format!("{row}{}", self.column(at))).collect();
+        self.insert(kind, rowid, columns.iter().map(|&at| (at, format!("{row}{}", self.column(at))))) + rest
+    }
+
+    fn insert(
+        &self,
+        kind: impl Display,
+        rowid: Option<String>,
+        values: impl Iterator<Item = (usize, String)>,
+    ) -> String {
+        let (cells, values): (Vec<_>, Vec<_>) = values.map(|(at, value)| (cell(at), value)).unzip();
         format!(
-            "INSERT INTO {} (day, number, kind, row_id, {}) SELECT julianday('now'), {}, {kind}, {}, {}{rest}",
+            "INSERT INTO {} (day, number, kind, row_id, {}) SELECT julianday('now'), {}, {kind}, {}, {}",
             self.log.name,
             cells.join(", "),
             self.number,
