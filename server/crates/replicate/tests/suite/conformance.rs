@@ -67,11 +67,11 @@ fn clock(rng: &mut Rng) -> String {
 }
 
 /// The position of the place's types in a `Kind`.
-fn dialect(place: &Place) -> usize {
+pub fn dialect(place: &Place) -> usize {
     ["postgres", "m", "sqlite"].iter().position(|scheme| place.url.starts_with(scheme)).unwrap()
 }
 
-fn create(place: &Place, name: &str) {
+pub fn create(place: &Place, name: &str) {
     let columns: Vec<_> =
         KINDS.iter().map(|(column, types, _)| format!("{column} {}", types[dialect(place)])).collect();
     let charset = if dialect(place) == 1 { "CHARACTER SET utf8mb4" } else { "" };
@@ -79,7 +79,7 @@ fn create(place: &Place, name: &str) {
 }
 
 /// Replaces the rows of `t` by the same ones in every database, for one seed.
-fn fill(place: &Place, seed: u64) {
+pub fn fill(place: &Place, seed: u64) {
     let literal = |column: &str, value: String| match (column, dialect(place)) {
         ("raw", 0) => format!("'\\x{value}'"),
         ("raw", _) => format!("X'{value}'"),
@@ -113,7 +113,7 @@ fn assert_equal(reference: &Place, copy: &Place, about: &str) {
 
 fn goes_everywhere(source: Place) {
     let (reference, destinations) = (Place::postgres(), Place::every_form());
-    let is_database = !source.url.starts_with("file:") && !source.url.starts_with("s3:");
+    let is_database = source.is_database();
     let origin = if is_database { &source } else { &reference };
     create(&reference, "t");
     if is_database {

@@ -65,6 +65,10 @@ impl Place {
         Self::all().into_iter().chain(others).collect()
     }
 
+    pub fn is_database(&self) -> bool {
+        !self.url.starts_with("file:") && !self.url.starts_with("s3:")
+    }
+
     /// A session that stays open, as for a transaction.
     pub fn session(&self) -> Box<dyn Database> {
         connectors::connect_database(&self.url, &Options { is_writer: true, ..Options::default() }).unwrap()

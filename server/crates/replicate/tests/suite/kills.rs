@@ -18,7 +18,7 @@ const WORK: &str = "JOBDECK_TEST_WORK";
 const ROUNDS: u32 = 4;
 
 /// Gives how long the run took, if it was left to end.
-fn run_and_kill(work: &Work, after: Option<Duration>) -> Duration {
+pub fn run_and_kill(work: &Work, after: Option<Duration>) -> Duration {
     let mut command = Command::new(env::current_exe().unwrap());
     command.args(["--exact", "kills::a_rerun_always_ends_equal"]).env(WORK, serde_json::to_string(work).unwrap());
     let (mut child, started) = (command.stdout(Stdio::null()).spawn().unwrap(), Instant::now());

@@ -79,6 +79,12 @@ fn writers_go_on_during_a_snapshot_and_their_transactions_come_whole() {
         assert_eq!(source.retained_bytes().unwrap(), Some(0));
 
         application.execute_batch("ALTER TABLE t ADD n; INSERT INTO t VALUES (4, '', 4)").unwrap();
+        assert_eq!(follow(&mut *source), "c.");
+        assert!(source.may_have_changed());
+        assert_eq!(source.set_up(&tables).unwrap(), epochs);
+        assert!(!source.may_have_changed());
+
+        application.execute_batch("CREATE UNIQUE INDEX late ON t (n)").unwrap();
         assert_eq!(follow(&mut *source), "reshaped");
         assert_ne!(source.set_up(&tables).unwrap(), epochs);
     }
@@ -100,4 +106,11 @@ fn the_check_changes_nothing_and_names_what_is_made_or_missing() {
     place.execute(check.warnings[0].fix.as_ref().unwrap());
     let check = connect(&place, &[]).0.check(&tables[..1]).unwrap();
     assert_eq!((check.missing, check.warnings), (vec![], vec![]));
+
+    // A later version of the format makes a file read-only even for root, who may write whatever the mode says.
+    let place = Place::sqlite().with("CREATE TABLE t (id INTEGER PRIMARY KEY)");
+    let file = std::fs::File::options().write(true).open(place.folder.path().join("test.db")).unwrap();
+    std::os::unix::fs::FileExt::write_all_at(&file, &[3], 18).unwrap();
+    let (mut source, tables) = connect(&place, &["t"]);
+    assert!(source.check(&tables).unwrap().missing[0].problem.contains("test.db is read-only"));
 }

@@ -4,7 +4,7 @@ mod capture;
 mod changes;
 mod sessions;
 mod tables;
-mod values;
+pub mod values;
 
 use crate::harness::Place;
 
