@@ -188,13 +188,18 @@ impl Session {
         Ok(self.value::<String>("PRAGMA journal_mode", [])?.is_some_and(|mode| mode == "wal"))
     }
 
-    /// A reader of a temporary copy of the file, which loses its name once it is open.
-    pub fn into_copy(mut self) -> Result<Self> {
-        let copy = tempfile::NamedTempFile::new().map_err(|fault| Error::caused("Cannot copy the file", &fault))?;
+    /// A reader of a temporary copy of some tables, all from one moment. Each comes with what ends its SELECT.
+    pub fn into_copy<'a>(mut self, tables: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Self> {
+        self.connection = Connection::open("").map_err(failure)?;
+        self.configure().map_err(failure)?;
         self.execute("PRAGMA query_only = OFF")?;
-        self.prepare("VACUUM INTO ?1")?.execute([copy.path().to_string_lossy()]).map_err(failure)?;
-        self.connection = Connection::open(copy.path()).map_err(failure)?;
-        self.configure().map_err(failure).map(|()| self)
+        self.prepare("ATTACH ?1 AS original")?.execute([self.path.to_string_lossy()]).map_err(failure)?;
+        self.execute("BEGIN")?;
+        for (name, ending) in tables {
+            let name = super::quote(name);
+            self.execute(&format!("CREATE TABLE IF NOT EXISTS main.{name} AS SELECT * FROM original.{name} {ending}"))?;
+        }
+        self.script("COMMIT; DETACH original").map(|_| self)
     }
 }
 

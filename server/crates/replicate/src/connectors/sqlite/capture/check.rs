@@ -25,7 +25,7 @@ pub fn check(session: &Session, objects: &Objects, tables: &[Captured]) -> Resul
     if !session.has_wal()? {
         check.warnings.push(Finding {
             problem: "The file has no write-ahead log, so the application cannot commit while Jobdeck reads: for a \
-                      snapshot, as long as copying the file takes."
+                      snapshot, as long as copying the tables takes."
                 .into(),
             fix: Some("PRAGMA journal_mode = WAL;".into()),
         });

@@ -98,11 +98,13 @@ impl ChangeSource for Capture {
         self.known.as_ref().map(|(version, ..)| *version) != self.checked_version
     }
 
-    fn snapshot(&mut self, _: &[Captured]) -> Result<Snapshot> {
+    fn snapshot(&mut self, tables: &[Captured]) -> Result<Snapshot> {
         let open = || Session::open(&self.url, &self.options);
+        let last_entry = (self.objects.log.name.as_str(), "ORDER BY sequence DESC LIMIT 1");
+        let copied = tables.iter().map(|each| (each.table.name.as_str(), "")).chain([last_entry]);
         // Without a write-ahead log a reader holds up every writer, and a copy is made sooner than a destination is
         // filled. Where none can be made, as for lack of room, the file itself must do.
-        let session = if self.session.has_wal()? { open()? } else { open()?.into_copy().or_else(|_| open())? };
+        let session = if self.session.has_wal()? { open()? } else { open()?.into_copy(copied).or_else(|_| open())? };
         session.execute("BEGIN")?;
         let position = self.objects.log.end(&session)?;
         Ok(Snapshot { position, source: Box::new(Sql(Box::new(Sqlite { session, locks: Default::default() }))) })
