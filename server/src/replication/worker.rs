@@ -8,7 +8,7 @@ use std::{
 use jobdeck_model::{
     connection::Url, format, name::folded, replication::ALL_TABLES, run::TaskResult, status::Status, time::Timestamp,
 };
-use jobdeck_replicate::{Event, TableResult};
+use jobdeck_replicate::{Error, Event, Result, TableResult};
 use jobdeck_runner::worker::{Channel, Errand, News};
 
 /// It exits with 0 once it has told all, whatever became of the tasks.
@@ -27,8 +27,8 @@ pub fn main() -> ExitCode {
         Some(sql) => run_sql(&errand, sql, &step),
         None => replicate(&errand, &step),
     };
-    if let Err(reason) = outcome {
-        step.fail(0, reason);
+    if let Err(error) = outcome {
+        step.fail(0, &error);
     }
     ExitCode::SUCCESS
 }
@@ -38,12 +38,12 @@ struct Step {
     tasks: Mutex<Vec<TaskResult>>,
 }
 
-fn run_sql(errand: &Errand, sql: &str, step: &Step) -> Result<(), String> {
+fn run_sql(errand: &Errand, sql: &str, step: &Step) -> Result<()> {
     let task = &errand.tasks[0];
     let url = url(errand, task.connection.as_deref().unwrap_or_default())?.reveal();
     let timeout = errand.job.spec.replicate.as_ref().and_then(|settings| settings.command_timeout);
     let changed = jobdeck_replicate::run_sql(&url, sql, timeout.map(|timeout| timeout.duration()));
-    let changed = changed.map_err(|error| format!("In task `{}`: {error}", task.name))?;
+    let changed = changed.map_err(|error| Error::caused(format!("In task `{}`", task.name), &error))?;
     let summary = format!("Rows changed: {}", format::count(changed));
     step.channel.send(&News::Log(format!("{}: {summary}", task.name)));
     step.end(0, Status::Succeeded, None, |task| task.summary = Some(summary));
@@ -51,22 +51,23 @@ fn run_sql(errand: &Errand, sql: &str, step: &Step) -> Result<(), String> {
 }
 
 /// An error means that no table was started.
-fn replicate(errand: &Errand, step: &Arc<Step>) -> Result<(), String> {
+fn replicate(errand: &Errand, step: &Arc<Step>) -> Result<()> {
     let Errand { job, tasks, options, .. } = errand;
-    let settings = job.spec.replicate.as_ref().ok_or("The job has tables, but no `replicate`.")?;
+    let settings =
+        job.spec.replicate.as_ref().ok_or_else(|| Error::usage("The job has tables, but no `replicate`."))?;
     let from = url(errand, &settings.from)?;
     // A job's teardown never looks at its destination, which may be gone.
     let ends = [from, if options.teardown { from } else { url(errand, &settings.to)? }];
     let work = super::work(&job.spec, Some(job.uuid), tasks, options, ends);
     let (step, chosen) = (step.clone(), work.options.tasks.clone());
     let listener = Arc::new(move |event| step.hear(event, &chosen));
-    super::stop::run(&work, job.spec.streams(options), listener).map(drop).map_err(|error| error.to_string())
+    super::stop::run(&work, job.spec.streams(options), listener).map(drop)
 }
 
-fn url<'a>(errand: &'a Errand, connection: &str) -> Result<&'a Url, String> {
+fn url<'a>(errand: &'a Errand, connection: &str) -> Result<&'a Url> {
     errand.connections[connection]
         .as_ref()
-        .map_err(|fault| format!("The connection {connection} cannot be used. {fault}"))
+        .map_err(|fault| Error::usage(format!("The connection {connection} cannot be used. {fault}")))
 }
 
 impl Step {
@@ -83,7 +84,8 @@ impl Step {
             }
             Event::Log { text, .. } => self.channel.send(&News::Log(text)),
             Event::Finished { task, result } => {
-                let TableResult { counts, rows, summary, warning, error, differences, task: name } = result;
+                let TableResult { counts, rows, summary, warning, error, needs_person, differences, task: name } =
+                    result;
                 // A reason is shown as the whole run's.
                 let placed =
                     |text: String| if text.starts_with("In table") { text } else { format!("In table {name}: {text}") };
@@ -95,6 +97,7 @@ impl Step {
                     error.or(warning).map(placed),
                     |task| {
                         (task.rows, task.counts, task.differences) = (Some(rows), Some(counts), differences);
+                        task.needs_person = needs_person;
                         task.summary = Some(summary).filter(|summary| !summary.is_empty());
                     },
                 );
@@ -110,13 +113,13 @@ impl Step {
         *self.tasks() = names.iter().cloned().map(TaskResult::queued).collect();
         self.channel.send(&News::Plan(names.clone()));
         for (position, name) in names.iter().enumerate().skip(found.len()) {
-            self.fail(position, format!("There is no task or table named {name}."));
+            self.fail(position, &Error::usage(format!("There is no task or table named {name}.")));
         }
     }
 
-    fn fail(&self, position: usize, reason: String) {
-        self.channel.send(&News::Log(reason.clone()));
-        self.end(position, Status::Failed, Some(reason), |_| ());
+    fn fail(&self, position: usize, error: &Error) {
+        self.channel.send(&News::Log(error.to_string()));
+        self.end(position, Status::Failed, Some(error.to_string()), |task| task.needs_person = error.needs_person());
     }
 
     /// The exit code is the one that `jobdeck sync` would give for this task.

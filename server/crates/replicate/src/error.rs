@@ -1,6 +1,6 @@
-//! Errors that name the place and the cure.
+//! Errors that name the place and the cure, and know whether trying again can help.
 
-use std::fmt;
+use std::{fmt, io};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -15,12 +15,18 @@ struct Details {
     file: Option<String>,
     row: Option<String>,
     is_usage: bool,
+    may_pass: bool,
 }
 
 impl Error {
-    /// `message` is one or more sentences: what is wrong, then what to do.
+    /// A fault that lasts until a person cures it. `message` is one or more sentences: what is wrong, then what to do.
     pub fn new(message: impl Into<String>) -> Self {
         Self(Box::new(Details { message: message.into(), ..Details::default() }))
+    }
+
+    /// A fault that may pass by itself, such as a lost connection, a lock or a time-out.
+    pub fn passing(message: impl Into<String>) -> Self {
+        Self::new(message).lasting_if(false)
     }
 
     /// The request is malformed, as a URL can be, whatever the databases hold.
@@ -28,15 +34,30 @@ impl Error {
         Self(Box::new(Details { message: message.into(), is_usage: true, ..Details::default() }))
     }
 
-    /// A library's error with its causes, after a phrase such as "Cannot connect to PostgreSQL".
-    pub fn caused(doing: impl fmt::Display, cause: &dyn std::error::Error) -> Self {
+    /// A library's error with its causes, after a phrase such as "Cannot connect to PostgreSQL". It is taken to
+    /// pass unless it is known not to, so that no lost connection is given up.
+    pub fn caused(doing: impl fmt::Display, cause: &(dyn std::error::Error + 'static)) -> Self {
         let mut message = doing.to_string();
-        for cause in std::iter::successors(Some(cause), |cause| cause.source()).map(ToString::to_string) {
+        let causes = || std::iter::successors(Some(cause), |cause| cause.source());
+        for cause in causes().map(ToString::to_string) {
             if !message.contains(&cause) {
                 message = format!("{message}: {cause}");
             }
         }
-        Self::new(message)
+        Self::new(message).lasting_if(causes().any(|cause| {
+            cause.downcast_ref().is_some_and(Self::needs_person)
+                || cause.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::PermissionDenied)
+        }))
+    }
+
+    /// For a connector that can tell from its server's code.
+    pub fn lasting_if(mut self, lasts: bool) -> Self {
+        self.0.may_pass = !lasts;
+        self
+    }
+
+    pub fn needs_person(&self) -> bool {
+        !self.0.may_pass
     }
 
     pub fn is_usage(&self) -> bool {

@@ -105,7 +105,7 @@ impl Claim {
 impl ClaimUpdate {
     /// The error of a commit whose `before` no longer holds.
     pub fn overtaken() -> Error {
-        Error::new("Another run wrote to it meanwhile, so this one has changed nothing. Run again.")
+        Error::passing("Another run wrote to it meanwhile, so this one has changed nothing. Run again.")
     }
 }
 

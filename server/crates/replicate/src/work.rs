@@ -75,6 +75,8 @@ pub struct TableResult {
     pub summary: String,
     pub warning: Option<String>,
     pub error: Option<String>,
+    /// The error would only come again.
+    pub needs_person: bool,
     /// Some of the rows in which a comparison found the two sides to differ.
     pub differences: Vec<String>,
 }

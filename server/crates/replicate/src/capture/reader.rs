@@ -161,7 +161,8 @@ impl Reader<'_> {
             edits.push((position, taken, nulled));
         }
         self.reading.context.pace(std::mem::take(&mut self.state.pending_count));
-        let (State { time, retained_bytes, .. }, gone) = (&self.state, || Error::new("The destination has stopped."));
+        let (State { time, retained_bytes, .. }, gone) =
+            (&self.state, || Error::passing("The destination has stopped."));
         let boundary = boundary.map(|(position, next)| Boundary {
             position: position.clone(),
             time: *time,
@@ -222,7 +223,7 @@ impl Receiver for Reader<'_> {
 
     fn reshaped(&mut self, table: usize) -> Error {
         self.state.reshaped = Some(table);
-        Error::new("It has changed its shape.")
+        Error::passing("It has changed its shape.")
     }
 
     fn commit(&mut self, position: &Position) -> Result<()> {

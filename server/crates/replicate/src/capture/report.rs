@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use jobdeck_model::replication::{RowCounts, Verbosity};
 
 use crate::{
-    Event, Result, TableResult,
+    Error, Event, Result, TableResult,
     pipeline::{Context, Planned},
 };
 
@@ -97,11 +97,12 @@ impl<'a> Report<'a> {
         if self.tables.is_empty() {
             return outcome.map(|()| Vec::new());
         }
+        let needs_person = outcome.as_ref().is_err_and(Error::needs_person);
         let error = outcome.err().map(|error| error.to_string());
         self.context.tell(Event::Behind { lag_ms: None, retained_bytes: self.retained_bytes });
         let mut results = Vec::new();
         for (task, tally) in self.tables.into_iter().enumerate() {
-            let result = TableResult { summary: tally.summary(), error: error.clone(), ..tally.result };
+            let result = TableResult { summary: tally.summary(), error: error.clone(), needs_person, ..tally.result };
             self.context.say(Verbosity::Normal, format!("{}: {}", result.task, result.summary));
             self.context.tell(Event::Finished { task, result: result.clone() });
             results.push(result);

@@ -171,7 +171,7 @@ impl<'a, 'w> Commit<'a, 'w> {
     fn next_parcel(&self) -> Result<Option<Parcel>> {
         let (rhythm, elapsed) = (&self.writer.rhythm, self.started.elapsed());
         Ok(match self.boundary.as_ref().map(|boundary| boundary.next) {
-            None => Some(self.writer.take(Duration::MAX).ok_or_else(|| Error::new("The source has stopped."))?),
+            None => Some(self.writer.take(Duration::MAX).ok_or_else(|| Error::passing("The source has stopped."))?),
             Some(Next::End) => None,
             Some(_) if elapsed >= rhythm.most || self.touched.is_empty() => None,
             Some(Next::More) => self.writer.take(rhythm.most - elapsed),

@@ -96,6 +96,7 @@ fn carry_out(context: &Context<'_>, group: &[&Planned], kept: &mut Option<Ends>)
     for (table, result) in group.iter().zip(&mut results) {
         if let Err(error) = &outcome {
             result.error = Some(error.clone().in_table(&table.name).to_string());
+            result.needs_person = error.needs_person();
         }
         context.log(Verbosity::Normal, table, &result.summary);
         for line in result.differences.iter().chain(&result.warning).chain(&result.error) {

@@ -78,7 +78,7 @@ pub fn lock(ends: &mut Ends, table: &Planned) -> Result<()> {
     let holder = ends.destination.claims(&table.destination)?.pop();
     let holder = holder.map(|claim| format!(" It belongs to {}.", claim.label)).unwrap_or_default();
     let message = format!("Another run is writing to {}.{holder} Try again when it has ended.", table.destination);
-    Err(Error::new(message).in_table(&table.name))
+    Err(Error::passing(message).in_table(&table.name))
 }
 
 /// The same for tables that are locked, each with its feed.
@@ -118,7 +118,7 @@ fn commit(context: &Context<'_>, ends: &mut Ends, moving: &mut [Moving<'_>]) -> 
     let counts = thread::scope(|scope| {
         scope.spawn(move || {
             // If the writer has gone, its error is the one that is reported.
-            let pass_on = |change| sender.send(Ok(change)).map_err(|_| Error::new("The destination has stopped."));
+            let pass_on = |change| sender.send(Ok(change)).map_err(|_| Error::passing("The destination has stopped."));
             if let Err(error) = send(context, source, sending, sent_turns, &pass_on) {
                 sender.send(Err(error)).ok();
             }

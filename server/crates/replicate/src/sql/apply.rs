@@ -60,7 +60,7 @@ fn transact(
                 tables[position].write(database, changes).map_err(|error| error.in_table(&targets[position].table))?;
             }
             Some(Change::Commit(updates)) => break updates,
-            _ => return Err(Error::new("The source's rows ended early, so nothing was changed.")),
+            _ => return Err(Error::passing("The source's rows ended early, so nothing was changed.")),
         }
     };
     // Children go before their parents.

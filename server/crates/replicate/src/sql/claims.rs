@@ -16,7 +16,9 @@ pub fn read(database: &mut dyn Database, table: &TableName) -> Result<Vec<Claim>
     let (schema, from) = (schema(database).select(&[2]), rows_about(database, table));
     let found = select::first(database, &schema, &from)?;
     let claims = found.rows().find_map(|row| row.cells().next()?).map_or(Ok(Vec::new()), serde_json::from_slice);
-    claims.map_err(|fault| Error::caused(format!("Its entry in {NAME} cannot be read"), &fault).in_table(table))
+    claims.map_err(|fault| {
+        Error::caused(format!("Its entry in {NAME} cannot be read"), &fault).lasting_if(true).in_table(table)
+    })
 }
 
 /// Comes before the transaction, and under a lock, since tables that are written at once share this one.
@@ -26,7 +28,7 @@ pub fn prepare(database: &mut dyn Database, table: &TableName) -> Result<()> {
         return Ok(());
     }
     if !database.lock(&home)? {
-        return Err(Error::new(format!("Another run is creating {NAME}. Try again.")));
+        return Err(Error::passing(format!("Another run is creating {NAME}. Try again.")));
     }
     if database.inspect(&home)?.is_none() {
         let (name, schema) = (database.quote_table(&home), schema(database));

@@ -125,7 +125,7 @@ impl Folder {
                 let survey = part.shape.and_then(|shape| older.get(shape)).unwrap_or(&present).clone();
                 Ok(Piece { entry: entry.clone(), file_type: manifest.file_type, sheet: None, survey })
             }
-            None => Err(Error::new(format!(
+            None => Err(Error::passing(format!(
                 "Its file {} is missing. If the table was being written just now, run again. Otherwise restore the \
                  file, or reload the table.",
                 part.name

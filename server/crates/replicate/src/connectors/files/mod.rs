@@ -112,13 +112,13 @@ impl Piece {
 }
 
 fn changed(path: &str) -> Error {
-    Error::new("The file changed while it was being read. Run again once it is complete.").in_file(path)
+    Error::passing("The file changed while it was being read. Run again once it is complete.").in_file(path)
 }
 
-pub fn unreadable(path: &str, cause: &dyn std::error::Error) -> Error {
+pub fn unreadable(path: &str, cause: &(dyn std::error::Error + 'static)) -> Error {
     Error::caused("The file cannot be read", cause).in_file(path)
 }
 
-fn unwritable(cause: impl std::error::Error) -> Error {
+fn unwritable(cause: impl std::error::Error + 'static) -> Error {
     Error::caused("Cannot write a file", &cause)
 }

@@ -77,15 +77,16 @@ impl Address {
         // The library has no time-out for the greeting alone, and a port that is not MySQL's may never send one.
         let (sender, receiver) = mpsc::channel();
         thread::spawn(move || sender.send(open()).ok());
-        let reason = match receiver.recv_timeout(CONNECT_TIMEOUT) {
+        let (reason, lasts) = match receiver.recv_timeout(CONNECT_TIMEOUT) {
             Ok(Ok(connection)) => return Ok(connection),
             Ok(Err(mysql::Error::DriverError(DriverError::TlsNotSupported))) => {
-                "The server does not offer TLS, which the URL's ssl-mode asks for.".into()
+                ("The server does not offer TLS, which the URL's ssl-mode asks for.".into(), true)
             }
-            Ok(Err(fault)) => super::session::reason(&fault),
-            Err(_) => "It does not answer as MySQL does. Check the host and the port.".into(),
+            Ok(Err(mysql::Error::MySqlError(said))) => (said.message, super::session::lasts(said.code, &said.state)),
+            Ok(Err(fault)) => (super::session::reason(&fault), false),
+            Err(_) => ("It does not answer as MySQL does. Check the host and the port.".into(), false),
         };
-        Err(Error::new(format!("Cannot connect to MySQL at {}: {reason}", self.place)))
+        Err(Error::new(format!("Cannot connect to MySQL at {}: {reason}", self.place)).lasting_if(lasts))
     }
 }
 
@@ -99,7 +100,7 @@ fn tls_of(url: &Url) -> Result<(Tls, Option<PathBuf>)> {
         }
     }
     if let Some(Err(fault)) = authority.as_ref().map(std::fs::File::open) {
-        return Err(Error::caused("Cannot read the file that ssl-ca names", &fault));
+        return Err(Error::caused("Cannot read the file that ssl-ca names", &fault).lasting_if(true));
     }
     match (tls, &authority) {
         (Some(Tls::VerifyCa), None) => Err(Error::usage("ssl-mode=verify_ca needs ssl-ca, the authority's file.")),

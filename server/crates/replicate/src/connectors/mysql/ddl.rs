@@ -48,7 +48,7 @@ pub fn alter(session: &mut Session, table: &TableName, alteration: &Alteration) 
                 (catalog::definitions(session, table)?, format!("\n  {} ", quoting::name(&column.name)));
             let line = shown.split_once(&start).and_then(|(_, rest)| rest.lines().next());
             let line =
-                line.ok_or_else(|| Error::new("It has just been dropped. Run again.").in_column(&column.name))?;
+                line.ok_or_else(|| Error::passing("It has just been dropped. Run again.").in_column(&column.name))?;
             let (kind, attributes) = split_definition(line.trim_end_matches(','));
             let is_widened = matches!(alteration, Alteration::Widen(_));
             let attributes = match attributes.strip_prefix(" NOT NULL") {

@@ -81,7 +81,7 @@ impl Database for Mysql {
             _ => "LEAST(NOW(6), CONVERT_TZ(NOW(6), '+00:00', @@GLOBAL.time_zone))",
         };
         let micros = self.0.query::<i64>(&format!("SELECT TIMESTAMPDIFF(MICROSECOND, '2000-01-01', {now})"))?;
-        micros.first().map(|&micros| micros.into()).ok_or_else(|| Error::new("MySQL does not tell the time."))
+        micros.first().map(|&micros| micros.into()).ok_or_else(|| Error::passing("MySQL does not tell the time."))
     }
 
     fn open_transactions(&mut self) -> Result<Option<Vec<String>>> {

@@ -49,7 +49,7 @@ pub fn read(session: &mut Session, schema: &Schema, from: &str, rows: &mut Rows<
         while let Some(row) = result.next() {
             let taken = match deadline {
                 Some(deadline) if Instant::now() > deadline => {
-                    Err(Error::new("Reading the rows passed the time-out. Raise the command time-out."))
+                    Err(Error::passing("Reading the rows passed the time-out. Raise the command time-out."))
                 }
                 _ => push_row(&row?.unwrap(), schema, &is_bit, &mut rows.batch).and_then(|()| rows.end_row()),
             };

@@ -16,6 +16,12 @@ const SETTINGS: &str = "NAMES utf8mb4, autocommit = 1, lc_messages = 'en_US', sq
     group_concat_max_len = 4294967295, net_read_timeout = 86400, net_write_timeout = 86400, wait_timeout = 604800";
 /// Warnings about the server's set-up rather than a value: deprecated syntax, and statements unsafe for its binlog.
 const HARMLESS: [u16; 3] = [1287, 1592, 1681];
+/// Without a telling SQLSTATE: a host, an expired password or a locked account that is refused; mixed collations, a
+/// broken view, a missing default, and values that do not fit.
+const LASTING: [u16; 13] = [1130, 1820, 1862, 3118, 4151, 1267, 1356, 1364, 1366, 1525, 3819, 3854, 3988];
+/// A user's limits on connections, which share their SQLSTATE with bad SQL.
+const BUSY: [u16; 2] = [1203, 1226];
+const WARNING: &str = "01000";
 const IN_TRANSACTION: u16 = 1568;
 const LOST: &str = "The connection to MySQL was lost. Run again.";
 
@@ -111,7 +117,9 @@ impl Session {
         }
         let all = self.query::<(String, u16, Vec<u8>)>("SHOW WARNINGS")?.into_iter();
         let grave = all.filter(|(_, code, _)| !HARMLESS.contains(code));
-        Ok(grave.map(|(_, code, text)| Fault { code, ..Fault::own(String::from_utf8_lossy(&text)) }).collect())
+        let fault =
+            |code, text: &[u8]| Fault { code, state: WARNING.into(), message: String::from_utf8_lossy(text).into() };
+        Ok(grave.map(|(_, code, text)| fault(code, &text)).collect())
     }
 
     /// Runs in the server's own time zone and mode, as it would in any other client.
@@ -176,11 +184,18 @@ impl Fault {
 
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
-        match fault.code {
+        let error = match fault.code {
             0 => Self::new(fault.message),
             code => Self::new(format!("{} (MySQL error {code}).", fault.message.trim_end_matches('.'))),
-        }
+        };
+        error.lasting_if(lasts(fault.code, &fault.state))
     }
+}
+
+/// Faults of the statement, its data, its rights or the login.
+pub fn lasts(code: u16, state: &str) -> bool {
+    let classes = ["01", "0A", "21", "22", "23", "28", "3D", "42", "44", "45"];
+    LASTING.contains(&code) || classes.iter().any(|class| state.starts_with(class)) && !BUSY.contains(&code)
 }
 
 /// The library's own wording wraps each reason in the names of its types.
@@ -208,7 +223,10 @@ pub fn is_timeout(fault: &mysql::Error) -> bool {
 fn prepared(address: &Address, options: &Options) -> Result<(Conn, Server)> {
     let mut connection = address.open()?;
     let server = set_up(&mut connection, options.is_writer);
-    Ok((connection, server.map_err(|fault| format!("Cannot set up the MySQL session: {}", reason(&fault)))?))
+    Ok((
+        connection,
+        server.map_err(|fault| Error::passing(format!("Cannot set up the MySQL session: {}", reason(&fault))))?,
+    ))
 }
 
 fn set_up(connection: &mut Conn, is_writer: bool) -> mysql::Result<Server> {

@@ -53,7 +53,7 @@ pub fn open(session: &mut Session) -> Result<Option<Vec<String>>> {
         // Other processes may be asking too, so the waits grow apart.
         thread::sleep(REST + REST * attempt.min(10) * u32::from(token.as_bytes()[0]) / 256);
     }
-    Err(Error::new(
+    Err(Error::passing(
         "The open transactions cannot be listed, since another client reads information_schema.INNODB_TRX without \
          a pause of 0.1 s. Make it read less often.",
     ))

@@ -28,7 +28,21 @@ pub fn explain(said: &DbError) -> Error {
     };
     let sentences = [Some(said.message()), said.detail(), cure].into_iter().flatten();
     let sentences: Vec<_> = sentences.map(|sentence| sentence.trim_end_matches('.')).collect();
-    Error::new(format!("PostgreSQL says: {}.", sentences.join(". ")))
+    Error::new(format!("PostgreSQL says: {}.", sentences.join(". "))).lasting_if(lasts(said.code().code()))
+}
+
+pub fn not_connected(fault: tokio_postgres::Error) -> Error {
+    let error = Error::caused("Cannot connect to PostgreSQL", &fault);
+    // The library tells a missing password only in words.
+    let is_refused = fault.code().is_some_and(|state| lasts(state.code()))
+        || ["invalid configuration", "invalid peer certificate"].iter().any(|words| error.to_string().contains(words));
+    error.lasting_if(is_refused)
+}
+
+/// By the class of an SQLSTATE: faults of the statement, its data, its rights or the login.
+pub fn lasts(state: &str) -> bool {
+    let classes = ["0A", "21", "22", "23", "27", "28", "2B", "2F", "38", "39", "3D", "3F", "42", "44", "54", "P0"];
+    classes.iter().any(|class| state.starts_with(class))
 }
 
 /// From a detail such as `Key (a, b)=(1, 2) is duplicated.`

@@ -11,7 +11,11 @@ use tokio_postgres::{
     types::{FromSqlOwned, ToSql, Type},
 };
 
-use super::{faults::failure, tls::Tls, url};
+use super::{
+    faults::{failure, not_connected},
+    tls::Tls,
+    url,
+};
 use crate::{
     Error, Result,
     connectors::{CONNECT_TIMEOUT, Options},
@@ -66,9 +70,12 @@ impl Session {
             }
         };
         let outcome = timeout(patience, attempts).await.map_err(|_| {
-            Error::new(format!("PostgreSQL did not answer within {} s. Check the host and port.", patience.as_secs()))
+            Error::passing(format!(
+                "PostgreSQL did not answer within {} s. Check the host and port.",
+                patience.as_secs()
+            ))
         })?;
-        let (client, connection) = outcome.map_err(|fault| Error::caused("Cannot connect to PostgreSQL", &fault))?;
+        let (client, connection) = outcome.map_err(not_connected)?;
         // The client's calls report whatever ends the connection.
         let task = tokio::spawn(async { drop(connection.await) });
 
@@ -106,7 +113,7 @@ impl Session {
     }
 
     pub fn value<T: FromSqlOwned>(&mut self, sql: &str, texts: &[&str]) -> Result<T> {
-        let row = self.rows(sql, texts)?.pop().ok_or_else(|| Error::new("PostgreSQL gave no answer."))?;
+        let row = self.rows(sql, texts)?.pop().ok_or_else(|| Error::passing("PostgreSQL gave no answer."))?;
         row.try_get(0).map_err(failure)
     }
 

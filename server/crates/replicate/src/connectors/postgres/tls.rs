@@ -71,8 +71,9 @@ impl Tls {
         let mut config = match (&self.certificate, &self.key) {
             (None, None) => builder.with_no_client_auth(),
             (Some(certificate), Some(key)) => {
-                let key = PrivateKeyDer::from_pem_file(key)
-                    .map_err(|fault| Error::caused("Cannot read an unencrypted key from the sslkey file", &fault))?;
+                let key = PrivateKeyDer::from_pem_file(key).map_err(|fault| {
+                    Error::caused("Cannot read an unencrypted key from the sslkey file", &fault).lasting_if(true)
+                })?;
                 builder.with_client_auth_cert(certificates("sslcert", certificate)?, key).map_err(unusable)?
             }
             _ => return Err(Error::usage("A client certificate needs both sslcert and sslkey.")),
@@ -88,7 +89,7 @@ impl Tls {
 
 fn certificates(setting: &str, file: &str) -> Result<Vec<CertificateDer<'static>>> {
     let read = CertificateDer::pem_file_iter(file).and_then(Iterator::collect);
-    read.map_err(|fault| Error::caused(format!("Cannot read the {setting} file {file}"), &fault))
+    read.map_err(|fault| Error::caused(format!("Cannot read the {setting} file {file}"), &fault).lasting_if(true))
 }
 
 #[derive(Debug)]

@@ -210,13 +210,18 @@ impl Database for Sqlite {
 }
 
 fn failure(fault: rusqlite::Error) -> Error {
-    use rusqlite::ErrorCode::{DatabaseBusy, OperationInterrupted};
-    Error::new(match (fault.sqlite_error_code(), fault) {
+    use rusqlite::ErrorCode::*;
+    let of_the_moment = [DatabaseBusy, DatabaseLocked, FileLockingProtocolFailed, OperationInterrupted, SchemaChanged];
+    let of_the_machine = [DiskFull, SystemIoFailure, OutOfMemory, CannotOpen];
+    let may_pass =
+        fault.sqlite_error_code().is_some_and(|it| of_the_moment.contains(&it) || of_the_machine.contains(&it));
+    let error = Error::new(match (fault.sqlite_error_code(), fault) {
         (Some(DatabaseBusy), _) => {
             "Another program keeps the SQLite file locked. Let it finish, or set a longer command time-out.".into()
         }
         (Some(OperationInterrupted), _) => "A statement ran into the command time-out. Set a longer one.".into(),
         (_, rusqlite::Error::SqlInputError { msg, .. }) => format!("SQLite says: {msg}."),
         (_, fault) => format!("SQLite says: {fault}."),
-    })
+    });
+    error.lasting_if(!may_pass)
 }

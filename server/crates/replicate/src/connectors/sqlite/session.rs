@@ -53,7 +53,7 @@ struct Watch {
 impl Session {
     pub fn open(url: &str, options: &Options) -> Result<Self> {
         let given = path_in(url)?;
-        let cannot_open = |fault: &dyn std::error::Error| {
+        let cannot_open = |fault: &(dyn std::error::Error + 'static)| {
             Error::caused(format!("Cannot open the SQLite file {}", given.display()), fault)
         };
         let needed = if options.is_writer { given.parent().unwrap_or(&given) } else { &given };

@@ -86,7 +86,10 @@ impl<'a> Transaction<'a> {
     fn carry_out(&mut self, steps: &mut Steps<'_>) -> Result<()> {
         let mut segment = Segment::default();
         let updates = loop {
-            match steps.next().ok_or_else(|| Error::new("The source's changes ended early, so none was applied."))?? {
+            match steps
+                .next()
+                .ok_or_else(|| Error::passing("The source's changes ended early, so none was applied."))??
+            {
                 Step::Edits(target, edits) => segment.push(target, edits),
                 Step::Commit(updates) => break updates,
             }

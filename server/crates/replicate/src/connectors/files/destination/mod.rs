@@ -126,7 +126,7 @@ impl Destination for Folder {
 }
 
 fn ended_early() -> Error {
-    Error::new("The source's rows ended early, so nothing was changed.")
+    Error::passing("The source's rows ended early, so nothing was changed.")
 }
 
 impl Folder {

@@ -59,7 +59,7 @@ impl Survey {
             let found = at.map(|at| &self.found[at]);
             match found.and_then(|found| found.kind).filter(|&kind| !self.is_own && column.kind.or(kind) != column.kind)
             {
-                Some(kind) => Err(Error::new(format!(
+                Some(kind) => Err(Error::passing(format!(
                     "Its values are now of the type {kind}, not {}. Run again once the file is complete.",
                     column.kind
                 ))

@@ -96,7 +96,7 @@ impl S3 {
             }
             // S3 may quote the request in its answer.
             let secrets = self.bucket.token.iter().chain([&self.bucket.secret]);
-            Error::new(secrets.fold(message, |message, secret| message.replace(secret, "***")))
+            Error::passing(secrets.fold(message, |message, secret| message.replace(secret, "***")))
         })
     }
 

@@ -47,7 +47,9 @@ impl Amendments {
             return read(rows);
         }
         let amended = amended.find(|each| each.schema.columns == selection.schema.columns);
-        amended.ok_or_else(|| Error::new("The table was altered as its snapshot began. Run again."))?.apply(rows, read)
+        amended
+            .ok_or_else(|| Error::passing("The table was altered as its snapshot began. Run again."))?
+            .apply(rows, read)
     }
 }
 
@@ -106,7 +108,7 @@ impl Receiver for Window {
 
     fn reshaped(&mut self, table: usize) -> Error {
         self.unsettled.push(table);
-        Error::new("The table changed as its snapshot began.")
+        Error::passing("The table changed as its snapshot began.")
     }
 
     fn commit(&mut self, _: &Position) -> Result<()> {

@@ -66,7 +66,7 @@ impl Reader {
         match self.arrivals.recv_timeout(LONGEST_WAIT) {
             Ok(arrived) => arrived.map(Some),
             Err(RecvTimeoutError::Timeout) => Ok(None),
-            Err(RecvTimeoutError::Disconnected) => Err(Error::new("Reading the binlog has stopped.")),
+            Err(RecvTimeoutError::Disconnected) => Err(Error::passing("Reading the binlog has stopped.")),
         }
     }
 }

@@ -47,7 +47,7 @@ pub fn begin(source: &mut Binlog, session: &mut Session, tables: &[Captured]) ->
             None => drop(session.run("ROLLBACK")?),
         }
     }
-    let error = Error::new(
+    let error = Error::passing(
         "Its snapshot needs a moment in which no open transaction has written to it, and a minute has brought none. \
          Run again when it is quieter or, if it has no key, give it one.",
     );
@@ -100,7 +100,7 @@ fn await_commits(session: &mut Session) -> Result<()> {
     let (started, mut committing) = (Instant::now(), session.query::<u64>(COMMITTING)?);
     while let Some(first) = committing.first() {
         if started.elapsed() > PATIENCE {
-            return Err(Error::new(format!("The server's connection {first} has been committing for a minute.")));
+            return Err(Error::passing(format!("The server's connection {first} has been committing for a minute.")));
         }
         thread::sleep(PAUSE);
         let still = session.query::<u64>(COMMITTING)?;

@@ -72,7 +72,7 @@ impl Feed {
                 }
                 (Some((COPY_DATA, [b'k', .., 1])) | Some((b'c' | b'C', _)), Way::Stream { .. }) => {
                     // With no time-out set, it asks for a reply only then, and would wait for all to be confirmed.
-                    return Err(Error::new("PostgreSQL is shutting down. Run again when it is back."));
+                    return Err(Error::passing("PostgreSQL is shutting down. Run again when it is back."));
                 }
                 (Some((COPY_DATA, [b'k', sent @ ..])), Way::Stream { .. }) => {
                     decoder.pass(u64::from_be_bytes(*sent.first_chunk().ok_or_else(malformed)?));

@@ -64,7 +64,8 @@ impl Logical {
     fn lock(&mut self) -> Result<()> {
         let Server { database, publication, .. } = &mut self.server;
         self.is_locked = self.is_locked || database.lock(&TableName::plain(format!("_{}", publication.0)))?;
-        let busy = || Error::new("Another run of this capture is at work in the source. Try again when it has ended.");
+        let busy =
+            || Error::passing("Another run of this capture is at work in the source. Try again when it has ended.");
         self.is_locked.then_some(()).ok_or_else(busy)
     }
 }

@@ -103,7 +103,7 @@ impl Slot {
             Ok(holder.is_none().then_some(()))
         })?;
         holder.map_or(Ok(()), |process| {
-            Err(Error::new(format!("The server's process {process} is using {self}. Try again when it has ended.")))
+            Err(Error::passing(format!("The server's process {process} is using {self}. Try again when it has ended.")))
         })
     }
 }

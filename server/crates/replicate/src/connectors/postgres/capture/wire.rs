@@ -167,11 +167,13 @@ fn whole_length(bytes: &[u8]) -> Option<usize> {
 
 /// Its message, detail and hint.
 fn explain(said: &[u8]) -> Error {
-    let fields =
-        said.split(|&byte| byte == 0).filter_map(<[u8]>::split_first).filter(|(code, _)| b"MDH".contains(code));
-    let sentences: Vec<_> =
-        fields.map(|(_, text)| String::from_utf8_lossy(text).trim_end_matches('.').to_owned()).collect();
-    Error::new(format!("PostgreSQL says: {}.", sentences.join(". ")))
+    let fields = |wanted: &'static [u8]| {
+        let all = said.split(|&byte| byte == 0).filter_map(<[u8]>::split_first);
+        all.filter(|(code, _)| wanted.contains(code)).map(|(_, text)| String::from_utf8_lossy(text))
+    };
+    let sentences: Vec<_> = fields(b"MDH").map(|text| text.trim_end_matches('.').to_owned()).collect();
+    let lasts = fields(b"C").any(|state| crate::connectors::postgres::faults::lasts(&state));
+    Error::new(format!("PostgreSQL says: {}.", sentences.join(". "))).lasting_if(lasts)
 }
 
 fn failure(fault: io::Error) -> Error {

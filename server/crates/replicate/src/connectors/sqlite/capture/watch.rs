@@ -48,7 +48,7 @@ impl Watch {
     fn has_news(&mut self, session: &Session) -> Result<bool> {
         let facts = facts(session)?;
         if facts.ino() != self.inode {
-            return Err(Error::new("Another file has taken the SQLite file's place. Run again."));
+            return Err(Error::passing("Another file has taken the SQLite file's place. Run again."));
         }
         let modified = facts.modified().unwrap_or(SystemTime::UNIX_EPOCH);
         self.changed.take_if(|(known, _)| *known != modified);

@@ -53,7 +53,9 @@ impl Link {
         let session = Session::open(&self.url, &self.options)?;
         match session.server.id == self.server {
             true => Ok(session),
-            false => Err(Error::new("The URL has led to two servers. Capture needs an address that stays with one.")),
+            false => {
+                Err(Error::passing("The URL has led to two servers. Capture needs an address that stays with one."))
+            }
         }
     }
 
@@ -126,7 +128,7 @@ impl Dump {
                 let why = format!("The binlog cannot be read from {file}:{offset}");
                 // Later on, the server gives this error for passing troubles too.
                 return Err(match self.has_begun {
-                    true => Error::new(format!("{why}: {reason}. Should that last, run once with `reload`.")),
+                    true => Error::passing(format!("{why}: {reason}. Should that last, run once with `reload`.")),
                     false => lost_position(&format!("{why}; it was purged, reset or cut short ({reason}).")),
                 });
             }
@@ -134,6 +136,6 @@ impl Dump {
             Some(Err(fault)) => session::reason(&fault),
             None => "it has closed the connection".into(),
         };
-        Err(Error::new(format!("The server no longer sends its binlog: {reason}. The next run goes on from here.")))
+        Err(Error::passing(format!("The server no longer sends its binlog: {reason}. The next run goes on from here.")))
     }
 }
