@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     feed::Counts,
     job,
+    lifecycle::Action,
+    list::RunRow,
     replication::{RunOptions, is_default},
     status::Priority,
     time::Timestamp,
@@ -15,6 +17,8 @@ use crate::{
 
 pub const DEFAULT_PAGE_ROWS: u64 = 100;
 pub const MAX_PAGE_ROWS: u64 = 10_000;
+/// The runs or jobs that one request can act on.
+pub const MAX_BULK: usize = 10_000;
 pub const MIN_PASSWORD_CHARS: usize = 8;
 
 /// On a piece of a log: where in the output its first byte stood. If that is later than asked, the log cap dropped
@@ -106,6 +110,41 @@ pub struct Act {
     /// For a change, relaunch or resume. The others keep their values.
     #[serde(deserialize_with = "job::variables")]
     pub params: BTreeMap<String, String>,
+}
+
+/// One action on many runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct BulkAct {
+    pub action: Action,
+    pub runs: Vec<u64>,
+    #[serde(default)]
+    pub with: Act,
+}
+
+/// It has either `row` or `refusal`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct ActResult {
+    pub run: u64,
+    /// The run as it is now, or the new one that the action has made.
+    pub row: Option<RunRow>,
+    pub refusal: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct JobNames {
+    pub jobs: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct JobResult {
+    pub job: String,
+    pub refusal: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

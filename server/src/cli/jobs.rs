@@ -2,11 +2,11 @@ use std::path::PathBuf;
 
 use jobdeck_client::{Client, Error};
 use jobdeck_model::{
-    api::{Applied, AppliedNames},
+    api::{Applied, AppliedNames, JobNames},
     job::{CloneJob, JobFile},
 };
 
-use super::{Failure, Output};
+use super::{Failure, Output, failure::complain, output, runs::List};
 use crate::toml_file::TomlFile;
 
 #[derive(clap::Args)]
@@ -28,6 +28,9 @@ pub struct Clone {
     /// Leave the tasks out
     #[arg(long)]
     no_tasks: bool,
+    /// Leave the events out
+    #[arg(long)]
+    no_events: bool,
     /// Leave the additional settings at their defaults: priority, time-out, concurrency and the like
     #[arg(long)]
     no_settings: bool,
@@ -37,6 +40,21 @@ pub struct Clone {
     /// Another connection as the destination
     #[arg(long, value_name = "CONNECTION")]
     to: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Names {
+    /// The jobs' names
+    #[arg(required = true, value_name = "JOB")]
+    jobs: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Remove {
+    #[arg(value_parser = ["job", "connection", "calendar", "lock"])]
+    kind: String,
+    #[arg(value_parser = name)]
+    name: String,
 }
 
 pub async fn apply(client: &Client, apply: Apply, output: Output) -> Result<(), Failure> {
@@ -78,12 +96,38 @@ pub fn as_toml(file: &JobFile) -> String {
 pub async fn clone(client: &Client, clone: Clone, output: Output) -> Result<(), Failure> {
     let choices = CloneJob {
         tasks: !clone.no_tasks,
+        events: !clone.no_events,
         settings: !clone.no_settings,
         from: clone.from,
         to: clone.to,
         ..CloneJob::named(clone.new_name)
     };
     output.print(&client.clone_job(&clone.job, &choices).await?, |job| format!("created {}", job.spec.name))
+}
+
+pub async fn list(client: &Client, list: List, output: Output) -> Result<(), Failure> {
+    let page = client.jobs(&list.query("name")).await?;
+    output.print(&page.items, |rows| output::jobs(rows, page.total))
+}
+
+/// Goes on after a refusal, and then exits with 1.
+pub async fn enable(client: &Client, Names { jobs }: Names, enabled: bool, output: Output) -> Result<(), Failure> {
+    let (verb, mut outcome) = (if enabled { "enabled" } else { "disabled" }, Ok(()));
+    for result in client.enable_schedules(&JobNames { jobs }, enabled).await? {
+        match &result.refusal {
+            None => output.print(&result, |result| format!("{verb} the schedule of {}", result.job))?,
+            Some(refusal) => {
+                complain(refusal);
+                outcome = Err(Failure::Shown);
+            }
+        }
+    }
+    outcome
+}
+
+pub async fn remove(client: &Client, Remove { kind, name }: Remove, output: Output) -> Result<(), Failure> {
+    client.remove(&format!("{kind}s"), &name).await?;
+    output.print(&(), |()| format!("removed {kind} {name}"))
 }
 
 /// The name becomes part of a URL, where `..` would lead to another route.

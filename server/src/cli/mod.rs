@@ -1,5 +1,6 @@
 //! The command line.
 
+mod actions;
 mod connection;
 mod failure;
 mod import;
@@ -14,7 +15,7 @@ mod watch;
 use std::{path::PathBuf, process::ExitCode};
 
 use clap::{Parser, Subcommand};
-use jobdeck_model::{lifecycle::Action, run::RunId};
+use jobdeck_model::run::RunId;
 
 use self::{failure::Failure, output::Output};
 use crate::{
@@ -63,16 +64,26 @@ enum Command {
 enum ClientCommand {
     /// Print a link that signs a browser in, once
     Link,
-    /// Create or update the connections and jobs of a job file, all or none
+    /// Create or update the entries of a job file, all or none
     Apply(jobs::Apply),
-    /// Print every connection and job, in the form that apply takes
+    /// Print every connection, calendar, lock and job, in the form that apply takes
     Export,
     /// Copy a job under a new name, without its history
     Clone(jobs::Clone),
+    /// List jobs, with their schedules and last results
+    Jobs(runs::List),
+    /// Enable jobs' schedules
+    Enable(jobs::Names),
+    /// Disable jobs' schedules, and cancel their next runs
+    Disable(jobs::Names),
+    /// Remove a job, connection, calendar or lock
+    Remove(jobs::Remove),
     /// Run a job
     Run(runs::Run),
     /// List runs, newest first
     Runs(runs::List),
+    /// List running and waiting work in start order, then ended work
+    Queue(runs::List),
     /// Show one run
     Show {
         /// The run's number
@@ -83,12 +94,8 @@ enum ClientCommand {
     Watch(watch::Watch),
     /// Print a run's output
     Logs(logs::Logs),
-    /// End running runs and all their processes
-    Kill(runs::Targets),
-    /// Cancel runs that have not started
-    Cancel(runs::Targets),
-    /// Run ended runs again, with the same parameters and options
-    Relaunch(runs::Targets),
+    #[command(flatten)]
+    Act(actions::Command),
 }
 
 pub fn main() -> ExitCode {
@@ -123,13 +130,16 @@ async fn ask_server(command: ClientCommand, data: Option<PathBuf>, output: Outpu
         ClientCommand::Apply(apply) => jobs::apply(client, apply, output).await,
         ClientCommand::Export => jobs::export(client, output).await,
         ClientCommand::Clone(clone) => jobs::clone(client, clone, output).await,
+        ClientCommand::Jobs(list) => jobs::list(client, list, output).await,
+        ClientCommand::Enable(names) => jobs::enable(client, names, true, output).await,
+        ClientCommand::Disable(names) => jobs::enable(client, names, false, output).await,
+        ClientCommand::Remove(remove) => jobs::remove(client, remove, output).await,
         ClientCommand::Run(run) => runs::run(client, run, output).await,
         ClientCommand::Runs(list) => runs::list(client, list, output).await,
+        ClientCommand::Queue(list) => runs::queue(client, list, output).await,
         ClientCommand::Show { run } => output.print(&client.run(run).await?, output::story),
         ClientCommand::Watch(watch) => watch::watch(client, watch, output).await,
         ClientCommand::Logs(logs) => logs::logs(client, logs).await,
-        ClientCommand::Kill(targets) => runs::act(client, Action::Kill, targets, output).await,
-        ClientCommand::Cancel(targets) => runs::act(client, Action::Cancel, targets, output).await,
-        ClientCommand::Relaunch(targets) => runs::act(client, Action::Relaunch, targets, output).await,
+        ClientCommand::Act(command) => actions::act(client, command, output).await,
     }
 }

@@ -1,12 +1,13 @@
-//! Runs as text for a terminal, or as the API's JSON.
+//! Runs and jobs as text for a terminal, or as the API's JSON.
 
 use std::io::{self, Write};
 
 use jobdeck_model::{
     format,
-    list::RunRow,
+    list::{JobRow, RunRow},
     replication::RunOptions,
-    run::{RunDetail, TaskResult},
+    run::{Phase, RunDetail, TaskResult},
+    status::Status,
     time::Timestamp,
 };
 use serde::Serialize;
@@ -36,7 +37,8 @@ impl Output {
 
 pub fn sentence(run: &RunRow) -> String {
     let took = run.duration_ms.map(|ms| format!(" after {}", format::duration(ms)));
-    let due = run.planned_at.filter(|_| run.status.is_waiting()).map(|at| format!(" for {}", local(at)));
+    let due = run.due_at.filter(|_| run.status != Status::Queued);
+    let due = due.map(|at| format!(" {} {}", if run.status == Status::Held { "until" } else { "for" }, local(at)));
     let why = run.reason.as_ref().or(run.task.as_ref()).map(|why| format!(": {why}"));
     let rows =
         run.rows.filter(|_| !run.status.is_error()).map(|rows| format!(" ({})", pace(rows, run.rows_per_second)));
@@ -54,12 +56,9 @@ pub fn change(run: &RunRow) -> String {
 }
 
 pub fn table(runs: &[RunRow], total: u64) -> String {
-    if total == 0 {
-        return "No runs match.".into();
-    }
     let rows = runs.iter().map(|run| {
         let duration = or_empty(run.duration_ms.map(format::duration));
-        let (status, exit, reason) = (run.status.to_string(), or_empty(run.exit_code), or_empty(run.reason.as_ref()));
+        let (status, exit, reason) = (status(run), or_empty(run.exit_code), or_empty(run.reason.as_ref()));
         [
             run.id.to_string(),
             status,
@@ -73,10 +72,60 @@ pub fn table(runs: &[RunRow], total: u64) -> String {
             reason,
         ]
     });
-    let header = ["RUN", "STATUS", "JOB", "PRIORITY", "QUEUED", "PLANNED", "DURATION", "ROWS", "EXIT", "REASON"]
-        .map(String::from);
-    let more = (total > runs.len() as u64).then(|| format!("\n{} of {total} runs; --limit shows more.", runs.len()));
-    aligned([header].into_iter().chain(rows).collect()) + &or_empty(more)
+    let header = ["RUN", "STATUS", "JOB", "PRIORITY", "QUEUED", "PLANNED", "DURATION", "ROWS", "EXIT", "REASON"];
+    listing("runs", header, rows, total)
+}
+
+pub fn queue(runs: &[RunRow], total: u64) -> String {
+    let rows = runs.iter().map(|run| {
+        [
+            or_empty(run.position),
+            run.id.to_string(),
+            status(run),
+            run.job.clone(),
+            or_empty(run.group.zip(run.group_position.as_ref()).map(|(group, position)| format!("{group} {position}"))),
+            run.priority.to_string(),
+            local(run.queued_at),
+            or_empty(run.due_at.filter(|_| run.status != Status::Queued).map(local)),
+            or_empty(run.duration_ms.map(format::duration)),
+            or_empty(run.throughput_ms.map(format::duration)),
+            or_empty(run.reason.as_ref()),
+        ]
+    });
+    let header = ["#", "RUN", "STATUS", "JOB", "GROUP", "PRIORITY", "ADDED", "DUE", "PROCESS", "THROUGHPUT", "REASON"];
+    listing("runs", header, rows, total)
+}
+
+pub fn jobs(jobs: &[JobRow], total: u64) -> String {
+    let rows = jobs.iter().map(|job| {
+        [
+            job.name.clone(),
+            job.folder.clone(),
+            job.r#type.to_string(),
+            or_empty(job.last_status),
+            or_empty(job.last_finished_at.map(local)),
+            job.running.to_string(),
+            job.waiting.to_string(),
+        ]
+    });
+    listing("jobs", ["JOB", "FOLDER", "TYPE", "LAST", "ENDED", "RUNNING", "WAITING"], rows, total)
+}
+
+fn listing<const COLUMNS: usize>(
+    noun: &str,
+    header: [&str; COLUMNS],
+    rows: impl ExactSizeIterator<Item = [String; COLUMNS]>,
+    total: u64,
+) -> String {
+    if total == 0 {
+        return format!("No {noun} match.");
+    }
+    let more = (total > rows.len() as u64).then(|| format!("\n{} of {total} {noun}; --limit shows more.", rows.len()));
+    aligned([header.map(String::from)].into_iter().chain(rows).collect()) + &or_empty(more)
+}
+
+fn status(run: &RunRow) -> String {
+    format!("{}{}", run.status, if run.overdue && run.status == Status::Queued { " (overdue)" } else { "" })
 }
 
 pub fn story(run: &RunDetail) -> String {
@@ -90,6 +139,31 @@ pub fn story(run: &RunDetail) -> String {
     let times = [("Planned", row.planned_at), ("Started", row.started_at), ("Ended", row.finished_at)];
     facts.extend(times.into_iter().filter_map(|(title, time)| Some([title.into(), local(time?)])));
     facts.extend(run.relaunch_of.map(|earlier| ["Relaunch of".into(), format!("run {earlier}")]));
+    let schedule =
+        row.frequency.as_ref().zip(row.fired).map(|(frequency, fired)| format!("{frequency}; count {fired}"));
+    let parent = run.parent.as_ref().map(|parent| {
+        format!(
+            "run {} of {}{}",
+            parent.run,
+            parent.job,
+            or_empty(row.group_position.as_ref().map(|at| format!(", as {at}")))
+        )
+    });
+    let more = [
+        ("Schedule", schedule),
+        ("Position", row.position.map(|position| position.to_string())),
+        ("Overdue", row.overdue.then(|| "yes".into())),
+        ("Part of", parent),
+        ("Request file", row.request_file.clone()),
+        ("Locale", run.locale.clone()),
+        ("Lag", row.lag_ms.map(format::duration)),
+        ("Retained log", row.retained_bytes.map(format::bytes)),
+    ];
+    facts.extend(more.into_iter().filter_map(|(title, value)| Some([title.into(), value?])));
+    facts.extend(run.progress.iter().flat_map(|progress| &progress.children).map(|child| {
+        let title = if child.phase == Phase::Work { "Member" } else { "Event" };
+        [title.into(), format!("{child} {}", or_empty(child.ending))]
+    }));
     let RunOptions { tasks, reload, take_over, verify, repair, teardown } = &run.options;
     let switches =
         [("reload", reload), ("take over", take_over), ("verify", verify), ("repair", repair), ("teardown", teardown)];

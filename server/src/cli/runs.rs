@@ -3,18 +3,17 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressFinish};
 use jobdeck_client::{Client, Error};
 use jobdeck_model::{
-    api::{Act, ListQuery, MAX_PAGE_ROWS, Submit},
+    api::{ListQuery, MAX_PAGE_ROWS, Submit},
     filter,
-    lifecycle::Action,
     list::RunRow,
     replication::RunOptions,
     run::{RunDetail, RunId},
-    status::{Priority, Status},
+    status::Status,
     time::Timestamp,
 };
 use uuid::Uuid;
 
-use super::{Failure, Output, connection::Patience, failure::complain, jobs, output};
+use super::{Failure, Output, actions::Values, connection::Patience, jobs, output};
 
 /// Long enough for a service manager to restart the server.
 const RESUBMIT_FOR: Duration = Duration::from_secs(30);
@@ -24,16 +23,12 @@ pub struct Run {
     /// The job's name
     #[arg(value_parser = jobs::name)]
     job: String,
-    /// A value for one of the job's parameters; repeat for more
-    #[arg(long = "param", value_name = "K=V", value_parser = param)]
-    params: Vec<(String, String)>,
-    /// high, medium or low [default: the job's]
-    #[arg(long, value_name = "P")]
-    priority: Option<Priority>,
-    /// Start no earlier than this, as in 2027-03-28T02:30Z; without an offset, in this machine's zone
-    #[arg(long, value_name = "TIME", value_parser = time)]
-    at: Option<Timestamp>,
-    /// Run only this task; repeat for more
+    #[command(flatten)]
+    values: Values,
+    /// The tasks' LANG, as in de_DE.UTF-8
+    #[arg(long)]
+    locale: Option<String>,
+    /// Run only this task or group member; repeat for more
     #[arg(long = "task", value_name = "NAME")]
     tasks: Vec<String>,
     /// Forget the position, and replace the destination's rows
@@ -60,29 +55,23 @@ pub struct Run {
 pub struct List {
     /// Free text and qualifiers, as in: prices status:failed since:2h. Put -- before a negated term
     filter: Vec<String>,
-    /// The most runs to list
+    /// The most rows to list
     #[arg(long, value_name = "N", default_value_t = 100)]
     limit: u64,
 }
 
-#[derive(clap::Args)]
-pub struct Targets {
-    /// The runs' numbers
-    #[arg(required = true, value_name = "RUN", value_parser = number)]
-    runs: Vec<RunId>,
-    /// Why; it is kept with the run
-    #[arg(long, value_name = "TEXT")]
-    reason: Option<String>,
-    /// Act on this host's delivery only
-    #[arg(long)]
-    host: Option<String>,
+impl List {
+    /// For a list that is read in one page.
+    pub fn query(self, sort: &str) -> ListQuery {
+        ListQuery { q: self.filter.join(" "), sort: sort.into(), offset: 0, limit: Some(self.limit) }
+    }
 }
 
 pub async fn run(client: &Client, run: Run, output: Output) -> Result<(), Failure> {
     let Run { tasks, reload, take_over, verify, repair, teardown, .. } = run;
     let options = RunOptions { tasks, reload, take_over, verify: verify || repair, repair, teardown };
-    let submit =
-        Submit { params: run.params.into_iter().collect(), priority: run.priority, at: run.at, locale: None, options };
+    let Values { params, priority, at } = run.values;
+    let submit = Submit { params: params.into_iter().collect(), priority, at, locale: run.locale, options };
     let mut detail = accepted(client, &run.job, &submit).await?;
     if run.wait {
         detail = ended(client, detail.row.id).await?;
@@ -150,32 +139,14 @@ pub async fn list(client: &Client, list: List, output: Output) -> Result<(), Fai
     output.print(&rows, |rows| output::table(rows, total))
 }
 
-/// Goes on after a refusal, and then exits with 1.
-pub async fn act(client: &Client, action: Action, targets: Targets, output: Output) -> Result<(), Failure> {
-    let (act, mut outcome) = (Act { reason: targets.reason, host: targets.host, ..Act::default() }, Ok(()));
-    for id in targets.runs {
-        match client.act(id, action, &act).await {
-            Ok(detail) => output.print(&detail, |detail| output::sentence(&detail.row))?,
-            Err(Error::Refused(problem)) if matches!(problem.status, 404 | 409) => {
-                complain(&problem.detail);
-                outcome = Err(Failure::Shown);
-            }
-            Err(error) => return Err(error.into()),
-        }
-    }
-    outcome
+/// Unfinished work comes first, so ended runs show only if there is room.
+pub async fn queue(client: &Client, list: List, output: Output) -> Result<(), Failure> {
+    let page = client.runs(&list.query("queue_order")).await?;
+    output.print(&page.items, |rows| output::queue(rows, page.total))
 }
 
 pub fn number(text: &str) -> Result<RunId, String> {
     filter::run_number(text).ok_or_else(|| "a run is named by its number".into())
-}
-
-fn param(text: &str) -> Result<(String, String), String> {
-    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or_else(|| "write it as NAME=VALUE".into())
-}
-
-fn time(text: &str) -> Result<Timestamp, String> {
-    time_in(text, &jiff::tz::TimeZone::system())
 }
 
 /// The zone is for a time without an offset.

@@ -43,11 +43,11 @@ pub fn door() -> (Door, Inbox) {
 }
 
 impl Door {
-    /// Answers once the command is durable and the lists show it.
-    pub async fn ask(&self, command: Command) -> Result<Answer, Failure> {
+    /// The command takes its place at once. The answer comes when it is durable and the lists show it.
+    pub fn ask(&self, command: Command) -> impl Future<Output = Result<Answer, Failure>> + use<> {
         let (reply, answer) = oneshot::channel();
         self.requests.send((command, Some(reply))).ok();
-        answer.await.unwrap_or_else(|_| Err(Failure::Store("the server is stopping".into())))
+        async { answer.await.unwrap_or_else(|_| Err(Failure::Store("the server is stopping".into()))) }
     }
 
     /// For a host's report. One that is lost with a failed batch is asked for again when the engine is rebuilt.

@@ -85,7 +85,8 @@ async fn edit_job(
 
 /// Remove a job
 ///
-/// Refused while it has unfinished runs. Its ended runs stay in the history.
+/// Refused while it has unfinished runs, or a group or event starts it. Its ended runs stay in the history. For
+/// capture, one more run removes what the job has made in its source.
 #[utoipa::path(delete, path = "/jobs/{name}", params(("name" = String, Path)), responses((status = NO_CONTENT)))]
 async fn remove_job(State(app): State<App>, caller: Caller, Path(name): Path<String>) -> Result<StatusCode> {
     app.door.ask(Command::RemoveJob { actor: caller.actor(), name }).await?;
@@ -121,7 +122,7 @@ struct ApplyOptions {
     dry_run: bool,
 }
 
-/// Create or update connections and jobs, all or none
+/// Create or update connections, calendars, locks and jobs, all or none
 ///
 /// Those that the body does not name are left alone.
 #[utoipa::path(post, path = "/apply", params(ApplyOptions), request_body = JobFile, responses((status = OK, body = Applied)))]
@@ -134,7 +135,7 @@ async fn apply(
     decide(&app, Command::Apply { actor: caller.actor(), file, dry_run }).await
 }
 
-/// Give every connection and job, in the form that apply takes
+/// Give every connection, calendar, lock and job, in the form that apply takes
 ///
 /// Each secret is given as `***`, which apply takes as "keep".
 #[utoipa::path(get, path = "/export", responses((status = OK, body = JobFile)))]

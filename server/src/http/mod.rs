@@ -3,6 +3,8 @@
 mod account;
 mod assets;
 mod browse;
+mod bulk;
+mod calendars;
 mod caller;
 mod connections;
 mod extract;
@@ -60,6 +62,8 @@ pub fn router(app: App) -> Router {
             jobs::routes(),
             runs::routes(),
             schedules::routes(),
+            bulk::routes(),
+            calendars::routes(),
             logs::routes(),
             account::routes(),
             feed::routes(),

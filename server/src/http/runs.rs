@@ -70,14 +70,15 @@ async fn show_run(State(app): State<App>, Path(id): Path<RunId>) -> Result<Json<
     blocking(&app, move |app| Ok(Json(stored(app, id)?.detail()))).await
 }
 
-/// Kill, cancel or relaunch a run
+/// Act on a run
 ///
-/// A kill is for a running run, which is `stopping` until none of its processes is left. A cancel is for a waiting
-/// run. A relaunch is for an ended one, and makes a new run of the job as it is now, with the same parameters.
+/// A running run can be killed, and is `stopping` until none of its processes is left. A waiting one can be changed,
+/// moved to the front, held, released, retried, skipped or canceled. Relaunching or resuming an ended one makes a new
+/// run of the job as it is now. A refusal says why.
 #[utoipa::path(post, path = "/runs/{id}/{action}", request_body = Act,
     params(("id" = u64, Path), ("action" = inline(Action), Path)),
     responses(
-        (status = OK, body = RunDetail, description = "The run that was killed or canceled"),
+        (status = OK, body = RunDetail, description = "The run as it is now"),
         (status = CREATED, body = RunDetail, description = "The new run"),
     ))]
 async fn act_on_run(

@@ -1,6 +1,7 @@
 use jobdeck_model::{
-    api::Applied,
+    api::{Applied, JobNames, JobResult, ListQuery, Page},
     job::{CloneJob, Job, JobFile},
+    list::JobRow,
 };
 use reqwest::Method;
 
@@ -13,6 +14,20 @@ impl Client {
 
     pub async fn export(&self) -> Result<JobFile> {
         self.json(self.request(Method::GET, &["export"])).await
+    }
+
+    pub async fn jobs(&self, query: &ListQuery) -> Result<Page<JobRow>> {
+        self.json(self.request(Method::GET, &["jobs"]).query(query)).await
+    }
+
+    pub async fn enable_schedules(&self, jobs: &JobNames, enabled: bool) -> Result<Vec<JobResult>> {
+        self.json(self.request(Method::POST, &["schedules", if enabled { "enable" } else { "disable" }]).json(jobs))
+            .await
+    }
+
+    /// `list` is `jobs`, `connections`, `calendars` or `locks`.
+    pub async fn remove(&self, list: &str, name: &str) -> Result<()> {
+        self.send(self.request(Method::DELETE, &[list, name])).await.map(drop)
     }
 
     pub async fn clone_job(&self, job: &str, clone: &CloneJob) -> Result<Job> {

@@ -77,7 +77,7 @@ impl Engine {
         if self.clock.was_wrong_at(self.clock.latest) {
             self.clock.latest = now;
             self.rewind_schedules();
-            self.rewind_retries();
+            self.rewind_waits();
         }
         self.follow_changes();
     }
@@ -111,17 +111,21 @@ impl Engine {
     }
 
     /// A wait that was measured from the wrong clock would last until that time really comes.
-    fn rewind_retries(&mut self) {
+    fn rewind_waits(&mut self) {
         let mut stranded = Vec::new();
         for run in self.ledger.unfinished() {
             for (position, delivery) in run.deliveries.iter().enumerate() {
-                let is_timed = delivery.status == Status::Scheduled || delivery.release_at.is_some();
                 let failed_at = delivery.attempts.last().and_then(|attempt| attempt.finished_at);
-                if is_timed && failed_at.is_some_and(|at| self.clock.was_wrong_at(at)) {
+                let since = if delivery.turn == 0 { failed_at } else { Some(delivery.due_at) };
+                if delivery.status.is_waiting() && since.is_some_and(|at| self.clock.was_wrong_at(at)) {
                     stranded.push((run.id, position));
                 }
             }
         }
-        stranded.into_iter().for_each(|(id, position)| self.make_due(id, position, self.clock.now));
+        for (id, position) in stranded {
+            let delivery = &mut self.ledger.change(id).deliveries[position];
+            delivery.due_at = self.clock.now;
+            delivery.release_at = delivery.release_at.map(|at| at.min(self.clock.now));
+        }
     }
 }

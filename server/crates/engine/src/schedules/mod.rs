@@ -19,6 +19,9 @@ use jobdeck_timetable::Timetable;
 
 use crate::{Engine, Refusal, runs::passed_on};
 
+/// Taken times are not dropped as soon as they have passed, since the clock may be wrong and come back.
+const KEPT_TAKEN: usize = 20;
+
 /// The enabled schedules' times, or why one has none, as when its zone is missing from this machine.
 #[derive(Default)]
 pub struct Schedules(HashMap<JobId, Result<Timetable, Refusal>>);
@@ -128,7 +131,9 @@ impl Engine {
     fn plan(&mut self, id: JobId) {
         let (Some(job), Some(timetable)) = (self.catalog.get(id).cloned(), self.schedules.0.get(&id)) else { return };
         let state = self.catalog.state_mut(id);
-        state.taken.retain(|&time| time > state.settled_until);
+        if state.taken.len() > KEPT_TAKEN {
+            state.taken.retain(|&time| time > state.settled_until);
+        }
         let time = timetable.as_ref().map(|it| missed::times(it, state.settled_until, &state.taken).next());
         let planned = match time {
             Ok(Some(time)) => Ok(self.planned_run(&job, time)),

@@ -1,0 +1,96 @@
+//! One request about many runs or jobs, each with a result of its own.
+
+use axum::{Json, extract::State};
+use futures_util::future::join_all;
+use jobdeck_engine::Command;
+use jobdeck_model::{
+    api::{ActResult, BulkAct, JobNames, JobResult, MAX_BULK},
+    lifecycle::Action,
+};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{App, Caller, Error, Result, extract::Body};
+use crate::coordinator::{Answer, Failure};
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(act_on_runs))
+        .routes(routes!(enable_schedules))
+        .routes(routes!(disable_schedules))
+}
+
+/// Act on many runs
+///
+/// A refusal of one does not keep the others from being done. Runs that are moved to the front keep the order given.
+#[utoipa::path(post, path = "/actions", request_body = BulkAct, responses((status = OK, body = Vec<ActResult>)))]
+async fn act_on_runs(
+    State(app): State<App>,
+    caller: Caller,
+    Body(bulk): Body<BulkAct>,
+) -> Result<Json<Vec<ActResult>>> {
+    let BulkAct { action, mut runs, with } = bulk;
+    // Each goes before those that were moved earlier.
+    let is_reversed = action == Action::Front;
+    if is_reversed {
+        runs.reverse();
+    }
+    let commands = runs.iter().map(|&run| Command::Act { actor: caller.actor(), run, action, act: with.clone() });
+    let result = |(answer, &run): (Told, _)| match answer {
+        Ok(answer) => ActResult { run, row: answer.run.map(|run| run.row()), refusal: None },
+        Err(refusal) => ActResult { run, row: None, refusal: Some(refusal) },
+    };
+    let mut results: Vec<_> = ask_all(&app, "runs", commands).await?.into_iter().zip(&runs).map(result).collect();
+    if is_reversed {
+        results.reverse();
+    }
+    Ok(Json(results))
+}
+
+/// Enable jobs' schedules
+///
+/// The times that passed while a schedule was disabled are not made up for.
+#[utoipa::path(post, path = "/schedules/enable", request_body = JobNames, responses((status = OK, body = Vec<JobResult>)))]
+async fn enable_schedules(
+    State(app): State<App>,
+    caller: Caller,
+    Body(names): Body<JobNames>,
+) -> Result<Json<Vec<JobResult>>> {
+    switch_schedules(&app, &caller, names, true).await
+}
+
+/// Disable jobs' schedules
+///
+/// Each one's next run is canceled. Runs that are due or at work go on.
+#[utoipa::path(post, path = "/schedules/disable", request_body = JobNames, responses((status = OK, body = Vec<JobResult>)))]
+async fn disable_schedules(
+    State(app): State<App>,
+    caller: Caller,
+    Body(names): Body<JobNames>,
+) -> Result<Json<Vec<JobResult>>> {
+    switch_schedules(&app, &caller, names, false).await
+}
+
+async fn switch_schedules(app: &App, caller: &Caller, names: JobNames, enabled: bool) -> Result<Json<Vec<JobResult>>> {
+    let commands =
+        names.jobs.iter().map(|name| Command::EnableSchedule { actor: caller.actor(), name: name.clone(), enabled });
+    let answers = ask_all(app, "jobs", commands).await?;
+    Ok(Json(
+        names.jobs.into_iter().zip(answers).map(|(job, answer)| JobResult { job, refusal: answer.err() }).collect(),
+    ))
+}
+
+/// The answer, or the words of the refusal.
+type Told = std::result::Result<Answer, String>;
+
+/// The commands go in together, so that they share commits.
+async fn ask_all(app: &App, field: &str, commands: impl ExactSizeIterator<Item = Command>) -> Result<Vec<Told>> {
+    if commands.len() > MAX_BULK {
+        return Err(Error::invalid(field, format!("Name at most {MAX_BULK} at a time.")));
+    }
+    let told = |answer| match answer {
+        Ok(answer) => Ok(Ok(answer)),
+        Err(Failure::Refused(refusal)) => Ok(Err(refusal.to_string())),
+        Err(failure) => Err(Error::from(failure)),
+    };
+    join_all(commands.map(|command| app.door.ask(command)).collect::<Vec<_>>()).await.into_iter().map(told).collect()
+}
