@@ -51,8 +51,8 @@ pub fn run(id: RunId) -> String {
     ListAddress { run: Some(id), ..ListAddress::default() }.at(MONITOR)
 }
 
-pub fn history(job: &str) -> String {
-    ListAddress { filter: only_job(job), ..ListAddress::default() }.at(MONITOR)
+pub fn history(job: u64) -> String {
+    ListAddress { filter: format!("{}:{job}", Qualifier::JobId), ..ListAddress::default() }.at(MONITOR)
 }
 
 /// The filter that matches one job by its whole name.

@@ -3,7 +3,7 @@
 //! A row must match every term, and one of a term's values. A leading `-` negates a term, quotes keep spaces and
 //! commas in a value, and `=` before a name asks for the whole name instead of a part.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
@@ -31,8 +31,13 @@ pub enum Qualifier {
     Priority,
     User,
     Since,
+    Added,
     Reason,
     Id,
+    Group,
+    Schedule,
+    #[strum(serialize = "jobid")]
+    JobId,
 }
 
 impl Qualifier {
@@ -44,7 +49,7 @@ impl Qualifier {
     pub fn help(self) -> &'static str {
         match self {
             Self::Status => "One or more statuses, with commas between",
-            Self::Is => "In error, done or unfinished",
+            Self::Is => "In error, done, unfinished or overdue",
             Self::Job => "Part of a job's name; =name for the whole",
             Self::Type => "Script, group, event, or a mode of replication",
             Self::Folder => "Part of a folder's name",
@@ -54,18 +59,23 @@ impl Qualifier {
             Self::User => "Who asked for the run",
             Self::Since => "Queued, started or ended within a period",
             Self::Reason => "Words in the reason",
-            Self::Id => "A run's number",
+            Self::Id => "A run's number, or a range such as 10..20",
+            Self::Added => "Added within a period, from a time on, or between two",
+            Self::Group => "The number of a group's run",
+            Self::Schedule => "Enabled, disabled or none",
+            Self::JobId => "A job's id, which outlasts a new name",
         }
     }
 
-    /// The words that may follow the qualifier; for `since`, examples. Empty where any name will do.
+    /// The words that may follow the qualifier; for times, examples. Empty where any name will do.
     pub fn words(self) -> Vec<&'static str> {
         match self {
             Self::Status => Status::ALL.iter().map(Into::into).collect(),
             Self::Priority => Priority::ALL.iter().map(Into::into).collect(),
             Self::Type => JobType::ALL.iter().map(Into::into).collect(),
-            Self::Is => vec!["error", "done", "unfinished"],
-            Self::Since => vec!["15m", "2h", "1d", "7d"],
+            Self::Is => vec!["error", "done", "unfinished", "overdue"],
+            Self::Schedule => vec!["enabled", "disabled", "none"],
+            Self::Since | Self::Added => vec!["15m", "2h", "1d", "7d"],
             _ => Vec::new(),
         }
     }
@@ -92,9 +102,10 @@ pub enum Value {
     Status(Status),
     Priority(Priority),
     InError,
-    Id(u64),
+    Flag(Option<bool>),
+    /// Numbers, or times in milliseconds.
+    Between(RangeInclusive<i64>),
     Within(Period),
-    From(Timestamp),
 }
 
 /// A term as typed, right or wrong, so that a search box can complete and edit it.
@@ -189,20 +200,49 @@ fn meanings(qualifier: Option<Qualifier>, text: &str) -> Result<Vec<Value>, Stri
         }
         Some(of @ Qualifier::Is) => match folded.as_str() {
             "error" => Value::InError,
+            "overdue" => Value::Flag(Some(true)),
             "done" => return Ok(statuses(Status::is_done)),
             "unfinished" => return Ok(statuses(|status| !status.has_ended())),
             _ => return Err(unknown(of)),
         },
-        Some(Qualifier::Since) => text.parse().map(Value::Within).or(text.parse().map(Value::From)).map_err(|_| {
-            format!("`{text}` cannot follow `since:`. Use a period such as 2h, or a time such as 2027-03-28T00:00Z.")
+        Some(of @ Qualifier::Schedule) => match folded.as_str() {
+            "enabled" => Value::Flag(Some(true)),
+            "disabled" => Value::Flag(Some(false)),
+            "none" => Value::Flag(None),
+            _ => return Err(unknown(of)),
+        },
+        Some(of @ (Qualifier::Since | Qualifier::Added)) => times(text).ok_or_else(|| {
+            format!(
+                "`{text}` cannot follow `{of}:`. Use a period such as 2h, a time such as 2027-03-28T00:00Z, or two \
+                 times in order with `..` between."
+            )
         })?,
-        Some(Qualifier::Id) => Value::Id(run_number(text).ok_or_else(|| format!("`{text}` is not a run's number."))?),
+        Some(of @ (Qualifier::Id | Qualifier::Group | Qualifier::JobId)) => numbers(text)
+            .ok_or_else(|| format!("`{text}` cannot follow `{of}:`. Use a number, or a range such as 10..20."))?,
         _ => match folded.strip_prefix('=') {
             Some(whole) => Value::Exactly(whole.into()),
             None => Value::Containing(folded),
         },
     };
     Ok(vec![value])
+}
+
+/// Reads `A..B`, both included, of which one may be left out.
+fn range(text: &str, read: fn(&str) -> Option<i64>) -> Option<RangeInclusive<i64>> {
+    let (first, last) = text.split_once("..")?;
+    let end = |text: &str, open| if text.is_empty() { Some(open) } else { read(text) };
+    Some(end(first, 0)?..=end(last, i64::MAX)?).filter(|range| !range.is_empty())
+}
+
+fn times(text: &str) -> Option<Value> {
+    let read = |text: &str| text.parse().ok().map(|Timestamp(millis)| millis);
+    let between = range(text, read).or_else(|| Some(read(text)?..=i64::MAX));
+    between.map(Value::Between).or_else(|| text.parse().ok().map(Value::Within))
+}
+
+fn numbers(text: &str) -> Option<Value> {
+    let read = |text: &str| run_number(text).map(|number| number as i64);
+    read(text).map(|number| number..=number).or_else(|| range(text, read)).map(Value::Between)
 }
 
 /// Reads `12` or `#12`.
@@ -235,6 +275,16 @@ mod tests {
             (false, vec![Value::Within(Period::seconds(7200))]),
         ];
         assert_eq!(parse(r#" Prices  STATUS:failed,Timed-Out -job:="Month end","a,b" since:2h"#), Ok(expected));
+    }
+
+    #[test]
+    fn a_range_includes_its_ends_and_may_be_open() {
+        let ranges = [7..=7, 10..=20, 30..=i64::MAX, 0..=5].map(Value::Between);
+        assert_eq!(parse("id:7,#10..#20,30..,..5"), Ok(vec![(false, ranges.into())]));
+        let ranges = [1000..=i64::MAX, 1500..=60_000].map(Value::Between);
+        let times = "added:1970-01-01T00:00:01Z,1970-01-01T00:00:01.5Z..1970-01-01T01:01+01:00";
+        assert_eq!(parse(times), Ok(vec![(false, ranges.into())]));
+        assert!(parse("group:20..10").unwrap_err().contains("such as 10..20"));
     }
 
     #[test]

@@ -13,6 +13,7 @@ pub mod lifecycle;
 pub mod list;
 pub mod name;
 pub mod plan;
+pub mod purge;
 pub mod replication;
 pub mod run;
 mod scalar;

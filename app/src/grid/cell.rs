@@ -24,10 +24,11 @@ pub fn plain_cell<R: Row>(row: &R, column: usize, now: Timestamp) -> AnyView {
             let priority: &str = Priority::from_cell(cell).into();
             return noted(format::capitalized(priority), None, priority);
         }
+        Kind::Flag => if number == 0 { "No" } else { "Yes" }.into(),
         Kind::Count => format::count(number.unsigned_abs()),
         Kind::Bytes => format::bytes(number.unsigned_abs()),
         Kind::Duration => format::duration(number.unsigned_abs()),
-        Kind::Id | Kind::Integer | Kind::Text | Kind::Uuid => number.to_string(),
+        Kind::Id | Kind::Position | Kind::Integer | Kind::Text | Kind::Uuid => number.to_string(),
     };
     noted(text, None, if number == 0 { "zero" } else { "" })
 }
@@ -39,7 +40,7 @@ pub fn noted(text: String, note: Option<String>, class: &'static str) -> AnyView
 
 pub fn alignment(column: &Column) -> &'static str {
     match column.kind {
-        Kind::Integer | Kind::Count | Kind::Bytes | Kind::Duration => "number",
+        Kind::Position | Kind::Integer | Kind::Count | Kind::Bytes | Kind::Duration => "number",
         _ => "text",
     }
 }

@@ -189,7 +189,7 @@ impl Prompter {
                 <MenuItem
                     icon=Icon::SCHEDULED
                     label="History"
-                    on:click=move |_| self.navigator.go(&address::history(&name()))
+                    on:click=move |_| self.navigator.go(&address::history(job.get_value().id))
                 />
                 {has_several_tasks.then(|| run(Icon::RUNNING, "Run one task", Purpose::OneTask))}
                 {replicates.then(of_tables)}
@@ -214,6 +214,9 @@ impl GridRow for JobRow {
                     .into_any()
             }
             ("last_status", None) => noted("None yet".into(), None, "zero"),
+            ("next_at", _) if let Some(at) = self.next_at => {
+                noted(crate::format::until(at, now), Some(crate::clock::exact(at)), "planned")
+            }
             ("type", _) => noted(describe_type(self.r#type).1.into(), None, ""),
             _ => plain_cell(self, column, now),
         }

@@ -8,7 +8,7 @@ use jobdeck_model::{
     name::folded,
 };
 
-const MAX_SUGGESTIONS: usize = 14;
+const MAX_SUGGESTIONS: usize = 16;
 
 /// The part of a term that is being typed.
 #[derive(Clone, Debug, PartialEq)]

@@ -39,6 +39,10 @@ pub struct Column {
     pub searched: bool,
     /// Views count their rows by this column's values.
     pub counted: bool,
+    /// What the index keeps of a cell.
+    pub bytes: u8,
+    /// Most rows of a long history leave it empty, so the index keeps it apart.
+    pub is_rare: bool,
 }
 
 /// Decides how a column is stored and shown.
@@ -49,6 +53,9 @@ pub enum Kind {
     Text,
     Status,
     Priority,
+    Flag,
+    /// A queued run's place in the order of the column before this one. It is worked out when the row is read.
+    Position,
     /// Fits 32 bits.
     Integer,
     Count,
@@ -69,7 +76,33 @@ pub enum Cell<'a> {
 
 impl Column {
     pub(super) const fn new(title: &'static str, kind: Kind) -> Self {
-        Self { key: "", title, kind, width: None, qualifier: None, searched: false, counted: false }
+        let bytes = match kind {
+            Kind::Position => 0,
+            Kind::Status | Kind::Priority | Kind::Flag => 1,
+            Kind::Text | Kind::Integer => 4,
+            Kind::Id => 5,
+            Kind::Count | Kind::Bytes | Kind::Duration | Kind::Time => 6,
+            Kind::Uuid => 16,
+        };
+        Self {
+            key: "",
+            title,
+            kind,
+            width: None,
+            qualifier: None,
+            searched: false,
+            counted: false,
+            bytes,
+            is_rare: false,
+        }
+    }
+
+    pub(super) const fn bytes(self, bytes: u8) -> Self {
+        Self { bytes, ..self }
+    }
+
+    pub(super) const fn rare(self) -> Self {
+        Self { is_rare: true, ..self }
     }
 
     pub(super) const fn shown(self, width: u16) -> Self {

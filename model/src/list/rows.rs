@@ -22,83 +22,96 @@ row! {
         host: String = Column::new("Host", Kind::Text).shown(60).qualifier(Qualifier::Host).counted(),
         priority: Priority = Column::new("Priority", Kind::Priority).shown(72).qualifier(Qualifier::Priority),
         user: String = Column::new("User", Kind::Text).shown(64).qualifier(Qualifier::User),
-        queued_at: Timestamp = Column::new("Queued", Kind::Time).shown(88),
+        queued_at: Timestamp = Column::new("Queued", Kind::Time).shown(88).qualifier(Qualifier::Added),
         started_at: Option<Timestamp> = Column::new("Started", Kind::Time).shown(88),
         /// From start to end, once the run has ended.
         duration_ms: Option<u64> = Column::new("Duration", Kind::Duration).shown(96),
         /// Rows replicated, or read so far; null for a script job.
         rows: Option<u64> = Column::new("Rows", Kind::Count).shown(88),
         /// While tables are being read.
-        rows_per_second: Option<u32> = Column::new("Rows/s", Kind::Integer).shown(76),
+        rows_per_second: Option<u32> = Column::new("Rows/s", Kind::Integer).shown(76).rare(),
         exit_code: Option<i32> = Column::new("Exit", Kind::Integer).shown(52),
         /// Why the run waits, is stopping, or ended as it did.
         reason: Option<String> = Column::new("Reason", Kind::Text).shown(280).qualifier(Qualifier::Reason),
         uuid: Uuid = Column::new("UUID", Kind::Uuid).searched(),
-        job_id: u32 = Column::new("Job id", Kind::Integer),
-        r#type: JobType = Column::new("Type", Kind::Text).qualifier(Qualifier::Type),
+        job_id: u32 = Column::new("Job id", Kind::Integer).qualifier(Qualifier::JobId),
+        r#type: JobType = Column::new("Type", Kind::Text).qualifier(Qualifier::Type).bytes(1),
         /// The task or table now running.
-        task: Option<String> = Column::new("Task", Kind::Text),
+        task: Option<String> = Column::new("Task", Kind::Text).rare(),
         /// The time that its schedule or request named.
         planned_at: Option<Timestamp> = Column::new("Planned", Kind::Time),
         /// While it waits: when it is or became due. On hold: when it is released.
-        due_at: Option<Timestamp> = Column::new("Due", Kind::Time),
+        due_at: Option<Timestamp> = Column::new("Due", Kind::Time).rare(),
         /// From being added to its end, once a run that started has ended.
         throughput_ms: Option<u64> = Column::new("Throughput", Kind::Duration),
         /// Sorts running work first, then waiting work in start order, then ended work.
-        queue_order: u64 = Column::new("Order", Kind::Count),
-        /// While it is queued: its place among all queued runs, from 1.
-        position: Option<u32> = Column::new("Position", Kind::Integer),
+        queue_order: u64 = Column::new("Order", Kind::Count).bytes(7),
+        /// While it is queued: its place among all queued runs, from 1. It sorts as `queue_order` does.
+        position: Option<u32> = Column::new("Position", Kind::Position),
         /// It has waited past its job's allowed delay.
-        overdue: bool = Column::new("Overdue", Kind::Integer),
+        overdue: bool = Column::new("Overdue", Kind::Flag).qualifier(Qualifier::Is),
         /// The number of its group's run, which may be itself.
-        group: Option<u64> = Column::new("Group", Kind::Id),
+        group: Option<u64> = Column::new("Group", Kind::Id).qualifier(Qualifier::Group).rare(),
+        /// The run of which it is a member or an event.
+        parent_run: Option<u64> = Column::new("Parent", Kind::Id).rare(),
         /// Such as `2/5`.
-        group_position: Option<String> = Column::new("In group", Kind::Text),
+        group_position: Option<String> = Column::new("In group", Kind::Text).rare(),
         /// If a schedule made it: that schedule in a word or two, and how often it had fired.
         frequency: Option<String> = Column::new("Frequency", Kind::Text),
         fired: Option<u32> = Column::new("Count", Kind::Integer),
-        request_file: Option<String> = Column::new("Request file", Kind::Text),
+        request_file: Option<String> = Column::new("Request file", Kind::Text).rare(),
         /// For capture: how far the destination is behind the source, and how much log the source keeps for it.
-        lag_ms: Option<u64> = Column::new("Lag", Kind::Duration),
-        retained_bytes: Option<u64> = Column::new("Retained", Kind::Bytes),
+        lag_ms: Option<u64> = Column::new("Lag", Kind::Duration).rare(),
+        retained_bytes: Option<u64> = Column::new("Retained", Kind::Bytes).rare(),
         finished_at: Option<Timestamp> = Column::new("Ended", Kind::Time),
         /// When the run was last queued, started or ended.
         updated_at: Timestamp = Column::new("Updated", Kind::Time).qualifier(Qualifier::Since),
-        pid: Option<u32> = Column::new("PID", Kind::Integer),
+        pid: Option<u32> = Column::new("PID", Kind::Integer).bytes(3),
         cpu_ms: Option<u64> = Column::new("CPU time", Kind::Duration),
         peak_memory_bytes: Option<u64> = Column::new("Peak memory", Kind::Bytes),
         /// The host where the rows are read; null for a script job.
         source: Option<String> = Column::new("Source", Kind::Text).qualifier(Qualifier::Source),
-        delivery_count: u32 = Column::new("Deliveries", Kind::Integer),
-        done_count: u32 = Column::new("Done", Kind::Integer),
+        delivery_count: u32 = Column::new("Deliveries", Kind::Integer).bytes(2),
+        done_count: u32 = Column::new("Done", Kind::Integer).bytes(2),
         /// Deliveries in error. One turns the row red.
-        error_count: u32 = Column::new("In error", Kind::Integer).qualifier(Qualifier::Is),
+        error_count: u32 = Column::new("In error", Kind::Integer).qualifier(Qualifier::Is).bytes(2),
     }
 }
 
 row! {
     /// A job as lists show it.
     JobRow in List::Jobs, sorted by "name" {
-        id: u64 = Column::new("Id", Kind::Id),
-        name: String = Column::new("Job", Kind::Text).shown(192).qualifier(Qualifier::Job).searched(),
+        id: u64 = Column::new("Id", Kind::Id).qualifier(Qualifier::JobId),
+        name: String = Column::new("Job", Kind::Text).shown(160).qualifier(Qualifier::Job).searched(),
         folder: String = Column::new("Folder", Kind::Text).shown(84).qualifier(Qualifier::Folder).counted(),
         r#type: JobType = Column::new("Type", Kind::Text).shown(92).qualifier(Qualifier::Type),
         /// A replication job's connections.
         source: Option<String> = Column::new("Source", Kind::Text).shown(100),
         destination: Option<String> = Column::new("Destination", Kind::Text).shown(100),
-        /// How the run that ended last ended.
+        /// Its schedule in a word or two.
+        frequency: Option<String> = Column::new("Schedule", Kind::Text).shown(108),
+        /// Null without a schedule.
+        enabled: Option<bool> = Column::new("Enabled", Kind::Flag).shown(72).qualifier(Qualifier::Schedule),
+        /// When its schedule fires next.
+        next_at: Option<Timestamp> = Column::new("Next", Kind::Time).shown(88),
+        /// How the run that ended last ended. Events, and planned times that were skipped or canceled, do not count.
         last_status: Option<Status> =
             Column::new("Last result", Kind::Status).shown(112).qualifier(Qualifier::Status).counted(),
         last_finished_at: Option<Timestamp> = Column::new("Ended", Kind::Time).shown(88).qualifier(Qualifier::Since),
         last_duration_ms: Option<u64> = Column::new("Duration", Kind::Duration).shown(96),
         running: u32 = Column::new("Running", Kind::Integer).shown(80),
+        /// Without the next run of its schedule.
         waiting: u32 = Column::new("Waiting", Kind::Integer).shown(76),
-        task_count: u32 = Column::new("Tasks", Kind::Integer).shown(64),
+        task_count: u32 = Column::new("Tasks", Kind::Integer),
         /// The description's first line.
-        summary: String = Column::new("Description", Kind::Text).shown(264).searched(),
+        summary: String = Column::new("Description", Kind::Text).shown(160).searched(),
         priority: Priority = Column::new("Priority", Kind::Priority).qualifier(Qualifier::Priority),
         /// `running` or `queued` while the job has such runs.
         activity: Option<Status> = Column::new("Now", Kind::Status).qualifier(Qualifier::Status),
+        /// One of its unfinished runs is overdue.
+        overdue: bool = Column::new("Overdue", Kind::Flag).qualifier(Qualifier::Is),
+        /// The run that stands for `next_at`.
+        next_run: Option<u64> = Column::new("Next run", Kind::Id),
         param_count: u32 = Column::new("Parameters", Kind::Integer),
         last_run: Option<u64> = Column::new("Last run", Kind::Id),
         last_error_count: u32 = Column::new("In error", Kind::Integer).qualifier(Qualifier::Is),

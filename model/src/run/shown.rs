@@ -77,6 +77,7 @@ impl Run {
             position: None,
             overdue: self.deliveries.iter().any(|delivery| delivery.is_overdue),
             group: group.or((r#type == JobType::Group).then_some(self.id)),
+            parent_run: self.parent.as_ref().map(|parent| parent.run),
             group_position,
             frequency: spec.schedule.as_ref().filter(|_| self.fired.is_some()).map(|schedule| schedule.frequency()),
             fired: self.fired,

@@ -11,6 +11,7 @@ use jobdeck_model::{
     lifecycle::Action,
     list::RunRow,
     run::{Run, RunDetail, RunId},
+    status::Status,
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
@@ -67,7 +68,7 @@ async fn list_runs(
 /// Show a run, with its deliveries, attempts and task results
 #[utoipa::path(get, path = "/runs/{id}", params(("id" = u64, Path)), responses((status = OK, body = RunDetail)))]
 async fn show_run(State(app): State<App>, Path(id): Path<RunId>) -> Result<Json<RunDetail>> {
-    blocking(&app, move |app| Ok(Json(stored(app, id)?.detail()))).await
+    blocking(&app, move |app| Ok(Json(detail(app, stored(app, id)?)))).await
 }
 
 /// Act on a run
@@ -88,11 +89,18 @@ async fn act_on_run(
     Body(act): Body<Act>,
 ) -> Result<Response> {
     let run = decide(&app, Command::Act { actor: caller.actor(), run: id, action, act }).await?;
-    Ok(if run.id == id { Json(run.detail()).into_response() } else { created(&app, run) })
+    Ok(if run.id == id { Json(detail(&app, run)).into_response() } else { created(&app, run) })
 }
 
 pub fn stored(app: &Server, id: RunId) -> Result<Run> {
     Ok(app.store.read()?.run(Lookup::Run(id))?.ok_or_else(|| Refusal::no_run(id))?)
+}
+
+/// Only the lists know a run's position.
+pub fn detail(app: &Server, run: Run) -> RunDetail {
+    let mut detail = run.detail();
+    detail.row.position = app.lists.position(detail.row.id).filter(|_| detail.row.status == Status::Queued);
+    detail
 }
 
 async fn decide(app: &App, command: Command) -> Result<Run> {
@@ -101,5 +109,5 @@ async fn decide(app: &App, command: Command) -> Result<Run> {
 
 fn created(app: &App, run: Run) -> Response {
     let location = app.site.path(&format!("{API}/runs/{}", run.id));
-    (StatusCode::CREATED, [(header::LOCATION, location)], Json(run.detail())).into_response()
+    (StatusCode::CREATED, [(header::LOCATION, location)], Json(detail(app, run))).into_response()
 }

@@ -4,7 +4,6 @@ use jobdeck_model::{
     actor::Rights,
     feed::{Counts, Frame, Mirror, Window},
     list::{JobRow, RunRow, Sort},
-    run::Run,
     time::Period,
 };
 use jobdeck_views::{Query, View};
@@ -68,7 +67,12 @@ impl<R: Naive> Viewer<R> {
 
     /// Between the client's last frame and its pause the store has moved on, and a frame may be on its way.
     fn pause(&mut self, world: &mut World, rows: &[R]) {
-        let on_its_way = if world.rng.bool() { self.frame(world) } else { None };
+        let has_looked = world.rng.bool();
+        let on_its_way = if has_looked { self.frame(world) } else { None };
+        if has_looked && on_its_way.is_none() {
+            // With nothing to tell, the client's last frame stands for the present too.
+            self.expected = naive::view(rows, &self.terms, self.sort, self.folder);
+        }
         let (seq, on_screen) = (self.mirror.seq, self.mirror.rows().map(|row| (row.id(), row.clone())).collect());
         self.mirror.pause(1);
         on_its_way.into_iter().for_each(|frame| self.mirror.apply(frame));
@@ -117,12 +121,13 @@ impl<R: Naive> Viewer<R> {
             if frozen.contains_key(&id) {
                 assert_eq!((held, self.mirror.is_marked(id)), (frozen.get(&id), false), "{about}");
             } else if arrived.contains(&id) {
-                assert_eq!(held, now.get(&id).copied(), "{about}");
-                assert!(self.mirror.is_marked(id) || held == Some(then), "{about}");
+                assert_eq!(held, if self.mirror.is_marked(id) { now.get(&id).copied() } else { Some(then) }, "{about}");
+                assert!(held.zip(now.get(&id)).is_some_and(|(held, now)| naive::is_same(held, now)), "{about}");
             }
         }
         let was_shown: HashMap<u64, &R> = all.iter().map(|row| (row.id(), row)).collect();
-        let changed = all.iter().filter(|&then| now.get(&then.id()) != Some(&then)).count();
+        let changed =
+            all.iter().filter(|&then| now.get(&then.id()).is_none_or(|now| !naive::is_same(then, now))).count();
         let entered = present.0.iter().filter(|row| !was_shown.contains_key(&row.id())).count();
         assert!(self.mirror.changed as usize >= changed + entered, "{about}");
     }
@@ -134,7 +139,7 @@ fn random_window(world: &mut World, rows: usize) -> Window {
 }
 
 fn stored_rows(world: &World) -> (Vec<RunRow>, Vec<JobRow>) {
-    let runs: Vec<RunRow> = world.stored_runs().iter().map(Run::row).collect();
+    let runs = naive::run_rows(&world.stored_runs());
     let jobs = naive::job_rows(&world.store.read().unwrap().jobs().unwrap(), &runs);
     (runs, jobs)
 }

@@ -6,6 +6,7 @@ use jobdeck_model::{
     feed::Counts,
     job::{Job, JobType},
     list::{Cell, JobRow, Row, RunRow, Sort},
+    run::Run,
     status::{Priority, Status},
 };
 
@@ -85,13 +86,15 @@ pub fn view<R: Naive>(rows: &[R], terms: &[&Term<R>], sort: Sort, folder: Option
             }
         }
     }
+    let by = Sort::parse::<R>(&R::COLUMNS[sort.column].key.replace("position", "queue_order"))
+        .map_or(sort.column, |it| it.column);
     let mut shown: Vec<R> = passing("nothing").cloned().collect();
     shown.sort_by(|a, b| {
         let directed = |order: Ordering| {
             let order = order.then(a.id().cmp(&b.id()));
             if sort.descending { order.reverse() } else { order }
         };
-        match (a.cell(sort.column), b.cell(sort.column)) {
+        match (a.cell(by), b.cell(by)) {
             (Cell::Empty, Cell::Empty) => directed(Ordering::Equal),
             (Cell::Empty, _) => Ordering::Greater,
             (_, Cell::Empty) => Ordering::Less,
@@ -100,6 +103,14 @@ pub fn view<R: Naive>(rows: &[R], terms: &[&Term<R>], sort: Sort, folder: Option
         }
     });
     (shown, counts)
+}
+
+pub fn run_rows(runs: &[Run]) -> Vec<RunRow> {
+    let mut rows: Vec<RunRow> = runs.iter().map(Run::row).collect();
+    let mut queued: Vec<_> = rows.iter_mut().filter(|row| row.status == Status::Queued).collect();
+    queued.sort_by_key(|row| (row.queue_order, row.id));
+    queued.into_iter().zip(1..).for_each(|(row, position)| row.position = Some(position));
+    rows
 }
 
 pub fn job_rows(jobs: &[Arc<Job>], runs: &[RunRow]) -> Vec<JobRow> {
@@ -112,6 +123,11 @@ pub fn job_rows(jobs: &[Arc<Job>], runs: &[RunRow]) -> Vec<JobRow> {
             id: job.id,
             name: job.spec.name.clone(),
             folder: job.spec.folder.clone(),
+            frequency: None,
+            enabled: None,
+            next_at: None,
+            next_run: None,
+            overdue: false,
             last_status: last.map(|run| run.status),
             last_finished_at: last.and_then(|run| run.finished_at),
             last_duration_ms: last.and_then(|run| run.duration_ms),
@@ -134,4 +150,9 @@ pub fn job_rows(jobs: &[Arc<Job>], runs: &[RunRow]) -> Vec<JobRow> {
         }
     };
     jobs.iter().map(row).collect()
+}
+
+/// Others may have moved it in the queue.
+pub fn is_same<R: Row>(a: &R, b: &R) -> bool {
+    (0..R::COLUMNS.len()).all(|column| R::COLUMNS[column].key == "position" || a.cell(column) == b.cell(column))
 }

@@ -68,8 +68,8 @@ pub fn RunPanel(
     on_shortcut("Escape", move || show.run(None));
 
     let job = move || {
-        let job = run.read().as_ref()?.row.job.clone();
-        let history = address::href(&address::history(&job));
+        let (job, id) = run.read().as_ref().map(|run| (run.row.job.clone(), run.row.job_id))?;
+        let history = address::href(&address::history(id.into()));
         Some(view! { <a href=history title="Show this job's runs">{job}</a> })
     };
     let details = move || {

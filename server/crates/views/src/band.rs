@@ -72,6 +72,29 @@ impl Band {
         }
     }
 
+    /// Moves the band after its window without a scan, if the order is the line's. A queue that is worked off
+    /// drains the band at one end for as long as it lasts.
+    pub fn refill(&mut self, window: &Range<usize>, table: &Table, matcher: &Matcher, order: Order) {
+        let Some(line) = table.line.as_ref().filter(|line| line.column == order.0.column) else { return };
+        let (Some(&first), Some(&last)) = (self.entries.front(), self.entries.back()) else { return };
+        let beyond = |entry, is_later: bool, count: usize| {
+            let records = line.neighbours(entry, is_later != order.0.descending).filter_map(|id| table.find(id));
+            let matching = records.filter(|&record| matcher.matches(Some(record)));
+            // After a jump, a scan is quicker.
+            matching.map(|record| order.entry(table, record)).take(count.min(4 * MARGIN))
+        };
+        let (wanted, end) = (with_margin(window, self.total), self.start + self.entries.len());
+        if window.end.min(self.total) > end {
+            self.entries.extend(beyond(last, true, wanted.end - end));
+        }
+        if window.start < self.start {
+            for entry in beyond(first, false, self.start - wanted.start) {
+                self.entries.push_front(entry);
+                self.start -= 1;
+            }
+        }
+    }
+
     /// None if the window has left the band.
     pub fn ids(&mut self, window: &Range<usize>) -> Option<Vec<u64>> {
         let shown = window.start.min(self.total)..window.end.min(self.total);

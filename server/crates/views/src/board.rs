@@ -10,11 +10,15 @@ use jobdeck_model::{
     job::{Job, JobId},
     list::{JobRow, RunRow},
     run::RunId,
+    schedule::Schedule,
     status::Status,
     time::Timestamp,
 };
 
-use crate::table::Table;
+use crate::{
+    facts::{Facts, Reader},
+    table::Table,
+};
 
 const SUMMARY_CHARS: usize = 200;
 
@@ -29,14 +33,13 @@ pub struct Board {
 struct Runs {
     running: u32,
     waiting: u32,
-    last: Option<Ended>,
-}
-
-struct Ended {
-    order: (Timestamp, RunId),
-    status: Status,
-    duration_ms: Option<u64>,
-    error_count: u32,
+    overdue: u32,
+    /// The runs that wait for a time of the schedule.
+    planned: BTreeSet<(Timestamp, RunId)>,
+    /// How many runs could be the last result.
+    results: u32,
+    /// None with results if that run has been purged, until the table has been searched for another.
+    last: Option<(Timestamp, RunId)>,
 }
 
 impl Board {
@@ -55,42 +58,77 @@ impl Board {
         removed.into_iter().chain(jobs.into_iter().map(JobChange::Saved)).for_each(|change| self.change(&change));
     }
 
-    /// `was` is the run's status before this change, if it had one.
-    pub fn count(&mut self, was: Option<Status>, run: &RunRow) {
-        let Some((job, runs)) = self.jobs.get_mut(&JobId::from(run.job_id)) else { return };
-        let recount = |count: u32, test: fn(Status) -> bool| {
-            count + u32::from(test(run.status)) - u32::from(was.is_some_and(test))
+    /// A side is None if the run did not exist.
+    pub fn count(&mut self, before: Option<Facts>, after: Option<Facts>) {
+        let Some(run) = after.or(before).filter(|run| !run.is_event) else { return };
+        let Some((_, runs)) = self.jobs.get_mut(&run.job) else { return };
+        let recount = |count: &mut u32, test: fn(Facts) -> bool| {
+            *count = *count + u32::from(after.is_some_and(test)) - u32::from(before.is_some_and(test));
         };
-        runs.running = recount(runs.running, Status::is_working);
-        runs.waiting = recount(runs.waiting, Status::is_waiting);
-        if let Some(order) = run.finished_at.map(|at| (at, run.id))
-            && runs.last.as_ref().is_none_or(|last| last.order <= order)
-        {
-            runs.last =
-                Some(Ended { order, status: run.status, duration_ms: run.duration_ms, error_count: run.error_count });
+        let is_last_known = runs.last.is_some() || runs.results == 0;
+        recount(&mut runs.running, |run| run.status.is_working());
+        recount(&mut runs.waiting, |run| run.status.is_waiting() && planned(run).is_none());
+        recount(&mut runs.overdue, |run| run.is_overdue && !run.status.has_ended());
+        recount(&mut runs.results, |run| result(run).is_some());
+        before.and_then(planned).inspect(|time| _ = runs.planned.remove(time));
+        runs.planned.extend(after.and_then(planned));
+        match after.and_then(result) {
+            ended @ Some(_) if is_last_known => runs.last = runs.last.max(ended),
+            _ => runs.last = runs.last.filter(|&(_, last)| last != run.id),
         }
-        self.stale.insert(job.id);
+        self.stale.insert(run.job);
     }
 
-    pub fn publish(&mut self, table: &mut Table) {
+    pub fn publish(&mut self, table: &mut Table, runs: &Table, reader: &Reader) {
+        self.find_last_results(runs, reader);
+        let mut removed = Vec::new();
         for id in std::mem::take(&mut self.stale) {
-            match self.jobs.get(&id).map(|(job, runs)| row(job, runs)) {
-                Some(row) if table.find(id).is_some_and(|record| table.row::<JobRow>(record) == row) => {}
+            match self.jobs.get(&id).map(|(job, own)| row(job, own, runs)) {
+                Some(row) if table.find(id).is_some_and(|record| table.row::<JobRow>(record, None) == row) => {}
                 Some(row) => table.put(&row),
-                None => table.remove(id),
+                None => removed.push(id),
             }
+        }
+        table.remove(&removed);
+    }
+
+    /// Rarely needed, since a purge takes the oldest runs first.
+    fn find_last_results(&mut self, runs: &Table, reader: &Reader) {
+        let is_lost = |id: &JobId| self.jobs.get(id).is_some_and(|(_, own)| own.last.is_none() && own.results > 0);
+        let lost: BTreeSet<JobId> = self.stale.iter().copied().filter(is_lost).collect();
+        if lost.is_empty() {
+            return;
+        }
+        for run in runs.records().map(|record| reader.read(runs, record)).filter(|run| lost.contains(&run.job)) {
+            self.jobs.entry(run.job).and_modify(|(_, own)| own.last = own.last.max(result(run)));
         }
     }
 }
 
-fn row(job: &Job, runs: &Runs) -> JobRow {
-    let (spec, last) = (&job.spec, runs.last.as_ref());
+fn planned(run: Facts) -> Option<(Timestamp, RunId)> {
+    run.awaits.filter(|_| run.is_recurring).map(|time| (time, run.id))
+}
+
+fn result(run: Facts) -> Option<(Timestamp, RunId)> {
+    let was_passed_over = run.is_recurring && !run.has_started && run.status.is_done();
+    run.finished_at.filter(|_| !run.is_event && !was_passed_over).map(|time| (time, run.id))
+}
+
+fn row(job: &Job, runs: &Runs, table: &Table) -> JobRow {
+    let last = runs.last.and_then(|(_, id)| table.find(id)).map(|record| table.row::<RunRow>(record, None));
+    let (spec, last) = (&job.spec, last.as_ref());
+    let (next_at, next_run) = runs.planned.first().copied().unzip();
     JobRow {
         id: job.id,
         name: spec.name.clone(),
         folder: spec.folder.clone(),
+        frequency: spec.schedule.as_ref().map(Schedule::frequency),
+        enabled: spec.schedule.as_ref().map(Schedule::is_enabled),
+        next_at,
+        next_run,
+        overdue: runs.overdue > 0,
         last_status: last.map(|last| last.status),
-        last_finished_at: last.map(|last| last.order.0),
+        last_finished_at: last.and_then(|last| last.finished_at),
         last_duration_ms: last.and_then(|last| last.duration_ms),
         running: runs.running,
         waiting: runs.waiting,
@@ -102,7 +140,7 @@ fn row(job: &Job, runs: &Runs) -> JobRow {
         destination: spec.replicate.as_ref().map(|replicate| replicate.to.clone()),
         activity: (runs.running > 0).then_some(Status::Running).or((runs.waiting > 0).then_some(Status::Queued)),
         param_count: spec.params.len() as u32,
-        last_run: last.map(|last| last.order.1),
+        last_run: last.map(|last| last.id),
         last_error_count: last.map_or(0, |last| last.error_count),
         version: job.version,
     }

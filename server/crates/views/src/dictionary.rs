@@ -1,44 +1,121 @@
 //! A text column's distinct values. Rows hold a value's number, so a filter tests each text once.
+//!
+//! A text goes with the last record that holds it, and its number is given out again.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+};
 
 use jobdeck_model::name;
+
+/// A reader that has missed more new texts than this reads them all again.
+const NEWS_LENGTH: usize = 4096;
 
 #[derive(Default)]
 pub struct Dictionary {
     numbers: HashMap<Arc<str>, u32>,
-    texts: Vec<Arc<str>>,
-    folded: Vec<Box<str>>,
+    /// By number.
+    words: Vec<Word>,
+    free: Vec<u32>,
+    /// The numbers of the latest texts to be added, and how many have been added in all.
+    news: VecDeque<u32>,
+    added: u64,
+}
+
+#[derive(Default)]
+struct Word {
+    text: Arc<str>,
+    folded: Arc<str>,
+    holders: u32,
 }
 
 impl Dictionary {
-    pub fn number(&mut self, text: &str) -> u32 {
-        self.numbers.get(text).copied().unwrap_or_else(|| {
-            let (number, shared) = (self.texts.len() as u32, Arc::<str>::from(text));
-            self.numbers.insert(shared.clone(), number);
-            self.texts.push(shared);
-            self.folded.push(name::folded(text).into());
-            number
-        })
+    /// The text stays until its number has been released as often as it was held.
+    pub fn hold(&mut self, text: &str) -> i64 {
+        let number = self.numbers.get(text).copied().unwrap_or_else(|| self.add(text.into()));
+        self.words[number as usize].holders += 1;
+        number.into()
+    }
+
+    pub fn release(&mut self, number: i64) {
+        let word = &mut self.words[number as usize];
+        word.holders -= 1;
+        if word.holders == 0 {
+            self.numbers.remove(&std::mem::take(word).text);
+            self.free.push(number as u32);
+        }
     }
 
     pub fn text(&self, number: i64) -> &str {
-        &self.texts[number as usize]
+        &self.words[number as usize].text
     }
 
-    /// By number.
-    pub fn folded(&self) -> &[Box<str>] {
-        &self.folded
+    pub fn folded(&self, number: i64) -> &str {
+        &self.words[number as usize].folded
+    }
+
+    /// Brings `answers`, which has one for each number, up to date. `seen` is what the last call gave, or 0.
+    pub fn answer(&self, answers: &mut Vec<bool>, seen: u64, test: impl Fn(&str) -> bool) -> u64 {
+        answers.resize(self.words.len(), false);
+        let count = answers.len();
+        let ask = |number: usize| answers[number] = test(&self.words[number].folded);
+        match self.news.len().checked_sub((self.added - seen) as usize) {
+            Some(first) => self.news.range(first..).map(|&number| number as usize).for_each(ask),
+            None => (0..count).for_each(ask),
+        }
+        self.added
     }
 
     /// By number, each text's place in alphabetical order. Texts that differ only in letter case share a place.
     pub fn ranks(&self) -> Vec<i64> {
-        let mut sorted: Vec<usize> = (0..self.folded.len()).collect();
-        sorted.sort_unstable_by_key(|&number| &self.folded[number]);
+        let folded = |number: usize| &self.words[number].folded;
+        let mut sorted: Vec<usize> = (0..self.words.len()).collect();
+        sorted.sort_unstable_by_key(|&number| folded(number));
         let mut ranks = vec![0; sorted.len()];
-        for (rank, equals) in (0..).zip(sorted.chunk_by(|&a, &b| self.folded[a] == self.folded[b])) {
+        for (rank, equals) in (0..).zip(sorted.chunk_by(|&a, &b| folded(a) == folded(b))) {
             equals.iter().for_each(|&number| ranks[number] = rank);
         }
         ranks
+    }
+
+    fn add(&mut self, text: Arc<str>) -> u32 {
+        let number = self.free.pop().unwrap_or_else(|| {
+            self.words.push(Word::default());
+            self.words.len() as u32 - 1
+        });
+        let folded = Some(name::folded(&text)).filter(|folded| *folded != *text).map_or(text.clone(), Arc::from);
+        self.numbers.insert(text.clone(), number);
+        self.words[number as usize] = Word { text, folded, holders: 0 };
+        if self.news.len() == NEWS_LENGTH {
+            self.news.pop_front();
+        }
+        self.news.push_back(number);
+        self.added += 1;
+        number
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_serves_again_and_its_readers_learn_of_it() {
+        let (mut dictionary, mut answers, mut seen) = (Dictionary::default(), Vec::new(), 0);
+        let kept = dictionary.hold("Even");
+        for texts_between in [1, 2, NEWS_LENGTH, NEWS_LENGTH + 1] {
+            for word in ["EVEN 2", "odd"] {
+                for count in 1..texts_between {
+                    let number = dictionary.hold(&count.to_string());
+                    dictionary.release(number);
+                }
+                let number = dictionary.hold(word);
+                seen = dictionary.answer(&mut answers, seen, |text| text.starts_with("even"));
+                assert_eq!(answers, [true, word != "odd"]);
+                dictionary.release(number);
+            }
+        }
+        assert_eq!((dictionary.text(kept), dictionary.numbers.len()), ("Even", 1));
     }
 }

@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use jobdeck_model::feed::Counts;
 
 use crate::{
+    line::Queued,
     matcher::Matcher,
     order::{Order, Rank},
+    record::Record,
     table::Table,
 };
 
@@ -18,12 +20,20 @@ pub struct Frozen {
     pub ids: Vec<u64>,
     pub counts: Counts,
     pub changed: HashSet<u64>,
+    queued: Queued,
 }
 
 impl Frozen {
-    pub fn new(at: u64, stamp: u64, mut ranks: Vec<Rank>, order: Order, counts: Counts) -> Self {
+    pub fn new(at: u64, stamp: u64, mut ranks: Vec<Rank>, order: Order, counts: Counts, queued: Queued) -> Self {
         ranks.sort_unstable();
-        Self { at, stamp, ids: ranks.iter().map(|&rank| order.id_of(rank)).collect(), counts, changed: HashSet::new() }
+        let ids = ranks.iter().map(|&rank| order.id_of(rank)).collect();
+        Self { at, stamp, ids, counts, changed: HashSet::new(), queued }
+    }
+
+    /// A row that has not changed keeps the position that it had at the pause.
+    pub fn position(&self, table: &Table, record: Record<'_>) -> Option<u32> {
+        let line = table.line.as_ref()?;
+        if record.seq() > self.at { line.position(record) } else { line.position_among(&self.queued, record) }
     }
 
     /// Notes the rows of the view that have changed, come or gone after `seen`.

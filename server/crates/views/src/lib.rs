@@ -6,11 +6,14 @@
 mod band;
 mod board;
 mod dictionary;
+mod facts;
 mod frozen;
+mod line;
 mod matcher;
 mod order;
 mod record;
 mod scan;
+mod shelf;
 mod table;
 mod tally;
 mod view;
@@ -24,11 +27,12 @@ use jobdeck_model::{
     feed::Window,
     job::Job,
     list::{JobRow, List, Row, RunRow},
+    run::RunId,
     time::Timestamp,
 };
 
 pub use self::view::{Query, View};
-use crate::{board::Board, table::Table};
+use crate::{board::Board, facts::Reader, table::Table};
 
 pub struct Lists(RwLock<State>);
 
@@ -36,6 +40,7 @@ struct State {
     runs: Table,
     jobs: Table,
     board: Board,
+    reader: Reader,
 }
 
 /// Takes in one batch, or all that the lists have missed. Views see none of it until it is dropped.
@@ -44,7 +49,7 @@ pub struct Update<'a>(RwLockWriteGuard<'a, State>);
 impl Default for Lists {
     fn default() -> Self {
         let (runs, jobs) = (Table::new(RunRow::COLUMNS), Table::new(JobRow::COLUMNS));
-        Self(RwLock::new(State { runs, jobs, board: Board::default() }))
+        Self(RwLock::new(State { reader: Reader::new(&runs), runs, jobs, board: Board::default() }))
     }
 }
 
@@ -75,6 +80,12 @@ impl Lists {
         Ok(Page { items: frame.rows, total: frame.total, counts: frame.counts.unwrap_or_default(), seq: frame.seq })
     }
 
+    /// None unless the run is queued.
+    pub fn position(&self, run: RunId) -> Option<u32> {
+        let runs = &self.read().runs;
+        runs.position(runs.find(run)?)
+    }
+
     fn read(&self) -> RwLockReadGuard<'_, State> {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
@@ -101,15 +112,29 @@ impl Update<'_> {
 
     /// The run's job must have been given first.
     pub fn run(&mut self, row: &RunRow) {
-        let State { runs, board, .. } = &mut *self.0;
-        board.count(runs.find(row.id).map(|record| runs.row::<RunRow>(record).status), row);
+        let State { runs, board, reader, .. } = &mut *self.0;
+        let before = reader.find(runs, row.id);
         runs.put(row);
+        board.count(before, reader.find(runs, row.id));
+    }
+
+    /// The ids are distinct.
+    pub fn remove_runs(&mut self, ids: &[RunId]) {
+        let State { runs, board, reader, .. } = &mut *self.0;
+        ids.iter().for_each(|&id| board.count(reader.find(runs, id), None));
+        runs.remove(ids);
+    }
+
+    /// Removes all other runs. The ids ascend.
+    pub fn keep_runs(&mut self, ids: &[RunId]) {
+        let others = self.0.runs.records().map(|record| record.id()).filter(|id| ids.binary_search(id).is_err());
+        self.remove_runs(&others.collect::<Vec<_>>());
     }
 }
 
 impl Drop for Update<'_> {
     fn drop(&mut self) {
-        let State { jobs, board, .. } = &mut *self.0;
-        board.publish(jobs);
+        let State { runs, jobs, board, reader } = &mut *self.0;
+        board.publish(jobs, runs, reader);
     }
 }

@@ -41,11 +41,13 @@ enum Test {
     /// A bit for each status or priority.
     OneOf(u64),
     Uuid(Uuid),
-    /// `known` has the answer for each text in the column's dictionary.
+    Empty,
+    /// `known` has the answer for each text in the column's dictionary, as of `seen`.
     Text {
         column: usize,
         values: Vec<Value>,
         known: Vec<bool>,
+        seen: u64,
     },
 }
 
@@ -67,9 +69,9 @@ impl Matcher {
     /// Tests the texts that the table has gained. Call it before `fit` whenever the table may have changed.
     pub fn learn(&mut self, table: &Table) {
         for (_, test) in self.clauses.iter_mut().flat_map(|clause| &mut clause.tests) {
-            if let Test::Text { column, values, known } = test {
-                let new = &table.dictionaries[*column].folded()[known.len()..];
-                known.extend(new.iter().map(|text| values.iter().any(|value| text_matches(value, text))));
+            if let Test::Text { column, values, known, seen } = test {
+                let test = |text: &str| values.iter().any(|value| text_matches(value, text));
+                *seen = table.dictionaries[*column].answer(known, *seen, test);
             }
         }
     }
@@ -98,7 +100,7 @@ impl Clause {
         let columns = || table.columns.iter().enumerate();
         let tests = columns().flat_map(|(position, column)| {
             let values: Vec<&Value> = term.values.iter().filter(|value| applies(term, value, column)).collect();
-            tests(position, column.kind, &values, now).into_iter().map(move |test| (table.places[position], test))
+            tests(position, column.kind, &values, now).into_iter().map(move |test| (table.place(position), test))
         });
         let counted = columns().find(|(_, column)| column.counted && column.qualifier == term.qualifier);
         let on_failure = counted.map_or(Fit::Miss, |(position, _)| Fit::AllBut(position));
@@ -111,7 +113,9 @@ fn applies(term: &Term, value: &Value, column: &Column) -> bool {
         (None, _) => column.searched,
         // `is:done` stands for several statuses.
         (_, Value::Status(_)) => column.qualifier == Some(Qualifier::Status),
-        (qualifier, _) => column.qualifier == qualifier,
+        (qualifier, _) => {
+            column.qualifier == qualifier && matches!(value, Value::Flag(_)) == (column.kind == Kind::Flag)
+        }
     }
 }
 
@@ -123,17 +127,19 @@ fn tests(column: usize, kind: Kind, values: &[&Value], now: Timestamp) -> Vec<Te
     };
     let exactly = |number: u64| Test::Between(number as i64..=number as i64);
     let single = |value: &&Value| match (value, kind) {
-        (Value::Id(id), _) => Some(exactly(*id)),
+        (Value::Between(range), _) => Some(Test::Between(range.clone())),
+        (Value::Flag(flag), _) => Some(flag.map_or(Test::Empty, |flag| exactly(flag.into()))),
         (Value::InError, _) => Some(Test::Between(1..=i64::MAX)),
         (Value::Within(period), _) => Some(Test::Between(now.minus(*period).0..=i64::MAX)),
-        (Value::From(time), _) => Some(Test::Between(time.0..=i64::MAX)),
         (Value::Containing(text), Kind::Id) => filter::run_number(text).map(exactly),
         (Value::Containing(text), Kind::Uuid) => text.parse().ok().map(Test::Uuid),
         _ => None,
     };
     match kind {
         _ if values.is_empty() => Vec::new(),
-        Kind::Text => vec![Test::Text { column, values: values.iter().copied().cloned().collect(), known: Vec::new() }],
+        Kind::Text => {
+            vec![Test::Text { column, values: values.iter().copied().cloned().collect(), known: Vec::new(), seen: 0 }]
+        }
         Kind::Status | Kind::Priority => vec![Test::OneOf(values.iter().map(bit).fold(0, |all, bit| all | bit))],
         _ => values.iter().filter_map(single).collect(),
     }
@@ -142,7 +148,8 @@ fn tests(column: usize, kind: Kind, values: &[&Value], now: Timestamp) -> Vec<Te
 impl Test {
     #[inline]
     fn holds(&self, record: Record<'_>, place: Place) -> bool {
-        record.number(place).is_some_and(|number| match self {
+        record.number(place).map_or(matches!(self, Self::Empty), |number| match self {
+            Self::Empty => false,
             Self::Between(range) => range.contains(&number),
             Self::OneOf(bits) => bits >> number & 1 == 1,
             Self::Uuid(uuid) => record.uuid(place) == *uuid,

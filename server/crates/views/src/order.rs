@@ -21,14 +21,14 @@ pub struct Order(pub Sort);
 
 impl Order {
     pub fn entry(self, table: &Table, record: Record<'_>) -> Entry {
-        Entry { cell: record.number(table.places[self.0.column]), id: record.id() }
+        Entry { cell: record.number(table.place(self.0.column)), id: record.id() }
     }
 
     pub fn compare(self, table: &Table, a: Entry, b: Entry) -> Ordering {
         let cells = match (a.cell, b.cell) {
             (Some(a), Some(b)) if self.is_text(table) => {
-                let texts = table.dictionaries[self.0.column].folded();
-                texts[a as usize].cmp(&texts[b as usize])
+                let texts = &table.dictionaries[self.0.column];
+                texts.folded(a).cmp(texts.folded(b))
             }
             (a, b) => a.cmp(&b),
         };
@@ -38,7 +38,7 @@ impl Order {
 
     /// Ranks rows in the order that `compare` gives.
     pub fn ranker(self, table: &Table) -> impl Fn(Record<'_>) -> Rank + use<> {
-        let place = table.places[self.0.column];
+        let place = table.place(self.0.column);
         let alphabet = self.is_text(table).then(|| table.dictionaries[self.0.column].ranks());
         move |record| {
             let cell = record.number(place).map(|cell| alphabet.as_ref().map_or(cell, |ranks| ranks[cell as usize]));

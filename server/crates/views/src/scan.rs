@@ -20,7 +20,7 @@ pub fn scan(table: &Table, seq: u64, matcher: &Matcher, order: Order, wanted: us
     let mut scan = Scan { total: 0, tally: Tally::new(table), ranks: Vec::new() };
     let rank_of = order.ranker(table);
     let mut too_late = Rank::MAX;
-    let mut visit = |record: Record<'_>| {
+    let visit = |record: Record<'_>| {
         let fit = matcher.fit(record);
         if fit == Fit::Miss {
             return;
@@ -39,13 +39,11 @@ pub fn scan(table: &Table, seq: u64, matcher: &Matcher, order: Order, wanted: us
             }
         }
     };
-    let unchanged = table.records().filter(|record| record.seq() <= seq);
     // Most columns rise with the id, so this meets the wanted rows first.
     if order.0.descending {
-        unchanged.rev().for_each(&mut visit);
+        table.records_at(seq).rev().for_each(visit);
     } else {
-        unchanged.for_each(&mut visit);
+        table.records_at(seq).for_each(visit);
     }
-    table.changes_since(seq).filter_map(|change| change.before).for_each(visit);
     scan
 }

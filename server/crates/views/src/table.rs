@@ -1,4 +1,4 @@
-//! One list's rows by ascending id, and a journal of what recent changes replaced.
+//! One list's rows, and a journal of what recent changes replaced.
 
 use std::collections::VecDeque;
 
@@ -6,7 +6,9 @@ use jobdeck_model::list::{Cell, Column, Kind, Row};
 
 use crate::{
     dictionary::Dictionary,
-    record::{self, Place, Record},
+    line::Line,
+    record::{Layout, Packed, Place, Record},
+    shelf::Shelf,
 };
 
 /// Some seconds of the heaviest load. A view that falls further behind scans the table again.
@@ -14,11 +16,11 @@ const JOURNAL_LENGTH: usize = 16_384;
 
 pub struct Table {
     pub columns: &'static [Column],
-    pub places: Vec<Place>,
-    /// By column; empty unless it holds text.
+    /// By column; empty unless it holds text. A record holds its texts until it leaves the journal.
     pub dictionaries: Vec<Dictionary>,
-    record_size: usize,
-    records: Vec<u8>,
+    pub line: Option<Line>,
+    layout: Layout,
+    shelf: Shelf,
     seq: u64,
     journal: VecDeque<Replaced>,
     /// The journal holds every change after this sequence number.
@@ -28,7 +30,7 @@ pub struct Table {
 struct Replaced {
     seq: u64,
     id: u64,
-    record: Option<Box<[u8]>>,
+    record: Option<Packed>,
 }
 
 /// A row then and now. A side is None if the row did not exist.
@@ -40,10 +42,10 @@ pub struct Change<'a> {
 
 impl Table {
     pub fn new(columns: &'static [Column]) -> Self {
-        let (places, record_size) = record::layout(columns.iter().map(|column| column.kind));
+        let layout = Layout::new(columns);
         let dictionaries = columns.iter().map(|_| Dictionary::default()).collect();
-        let (records, journal) = Default::default();
-        Self { columns, places, dictionaries, record_size, records, seq: 0, journal, journal_start: 0 }
+        let (line, shelf) = (Line::of(columns, &layout), Shelf::new(&layout));
+        Self { columns, dictionaries, line, layout, shelf, seq: 0, journal: VecDeque::new(), journal_start: 0 }
     }
 
     pub fn seq(&self) -> u64 {
@@ -55,52 +57,64 @@ impl Table {
         self.seq = seq;
     }
 
-    pub fn put<R: Row>(&mut self, row: &R) {
-        let found = self.position(row.id());
-        self.remember(row.id(), found.ok());
-        let (Ok(position) | Err(position)) = found;
-        let start = position * self.record_size;
-        if found.is_err() {
-            self.records.splice(start..start, std::iter::repeat_n(0, self.record_size));
-        }
-        let bytes = &mut self.records[start..start + self.record_size];
-        record::write_seq(bytes, self.seq);
-        for (column, (&place, dictionary)) in self.places.iter().zip(&mut self.dictionaries).enumerate() {
-            match row.cell(column) {
-                Cell::Empty => record::write_number(bytes, place, None),
-                Cell::Number(number) => record::write_number(bytes, place, Some(number)),
-                Cell::Text(text) => record::write_number(bytes, place, Some(dictionary.number(text).into())),
-                Cell::Uuid(uuid) => record::write_uuid(bytes, place, uuid),
-            }
-        }
+    pub fn place(&self, column: usize) -> Place {
+        self.layout.places[column]
     }
 
-    pub fn remove(&mut self, id: u64) {
-        if let Ok(position) = self.position(id) {
-            self.remember(id, Some(position));
-            self.records.drain(position * self.record_size..(position + 1) * self.record_size);
+    pub fn put<R: Row>(&mut self, row: &R) {
+        let mut packed = self.layout.blank(self.seq);
+        for (column, (&place, dictionary)) in self.layout.places.iter().zip(&mut self.dictionaries).enumerate() {
+            match row.cell(column) {
+                Cell::Empty => {}
+                Cell::Number(number) => packed.write_number(place, number),
+                Cell::Text(text) => packed.write_number(place, dictionary.hold(text)),
+                Cell::Uuid(uuid) => packed.write_uuid(place, uuid),
+            }
         }
+        self.remember(row.id(), Some(packed.record()));
+        self.shelf.put(packed.record());
+    }
+
+    pub fn remove(&mut self, ids: &[u64]) {
+        let mut present: Vec<u64> = ids.iter().copied().filter(|&id| self.find(id).is_some()).collect();
+        present.sort_unstable();
+        present.dedup();
+        present.iter().for_each(|&id| self.remember(id, None));
+        self.shelf.remove(&present);
     }
 
     pub fn find(&self, id: u64) -> Option<Record<'_>> {
-        self.position(id).ok().map(|position| self.record(position))
+        self.shelf.find(id)
     }
 
-    pub fn row<R: Row>(&self, record: Record<'_>) -> R {
+    /// As the line is now.
+    pub fn position(&self, record: Record<'_>) -> Option<u32> {
+        self.line.as_ref()?.position(record)
+    }
+
+    pub fn row<R: Row>(&self, record: Record<'_>, position: Option<u32>) -> R {
         let mut columns = 0..;
         R::from_cells(|| {
             let column = columns.next().unwrap_or_default();
-            match (record.number(self.places[column]), self.columns[column].kind) {
+            match (record.number(self.place(column)), self.columns[column].kind) {
+                (_, Kind::Position) => position.map_or(Cell::Empty, |position| Cell::Number(position.into())),
                 (None, _) => Cell::Empty,
                 (Some(number), Kind::Text) => Cell::Text(self.dictionaries[column].text(number)),
-                (Some(_), Kind::Uuid) => Cell::Uuid(record.uuid(self.places[column])),
+                (Some(_), Kind::Uuid) => Cell::Uuid(record.uuid(self.place(column))),
                 (Some(number), _) => Cell::Number(number),
             }
         })
     }
 
+    /// By ascending id.
     pub fn records(&self) -> impl DoubleEndedIterator<Item = Record<'_>> {
-        self.records.chunks_exact(self.record_size).map(Record)
+        self.shelf.records()
+    }
+
+    /// The records as they were at `seq`, which the journal must reach, roughly by ascending id.
+    pub fn records_at(&self, seq: u64) -> impl DoubleEndedIterator<Item = Record<'_>> {
+        let unchanged = self.records().filter(move |record| record.seq() <= seq);
+        unchanged.chain(self.changes_since(seq).filter_map(|change| change.before))
     }
 
     /// Whether `changes_since` can look back as far as `seq`.
@@ -109,44 +123,31 @@ impl Table {
     }
 
     /// One change for each row that differs from what it was at `seq`, however often it has changed.
-    pub fn changes_since(&self, seq: u64) -> impl Iterator<Item = Change<'_>> {
+    pub fn changes_since(&self, seq: u64) -> impl DoubleEndedIterator<Item = Change<'_>> {
         let later = self.journal.range(self.journal.partition_point(|entry| entry.seq <= seq)..);
         later.filter_map(move |entry| {
-            let before = entry.record.as_deref().map(Record);
+            let before = entry.record.as_ref().map(Packed::record);
             let is_first = before.is_none_or(|record| record.seq() <= seq);
             is_first.then(|| Change { id: entry.id, before, after: self.find(entry.id) })
         })
     }
 
-    fn remember(&mut self, id: u64, position: Option<usize>) {
+    /// Call it before the shelf changes.
+    fn remember(&mut self, id: u64, after: Option<Record<'_>>) {
         if self.journal.len() == JOURNAL_LENGTH {
-            self.journal_start = self.journal.pop_front().map_or(0, |oldest| oldest.seq);
+            self.forget_oldest();
         }
-        let record = position.map(|position| self.record(position).0.into());
-        self.journal.push_back(Replaced { seq: self.seq, id, record });
+        let before = self.shelf.find(id);
+        self.line.iter_mut().for_each(|line| line.change(before, after));
+        self.journal.push_back(Replaced { seq: self.seq, id, record: before.map(Record::packed) });
     }
 
-    fn record(&self, position: usize) -> Record<'_> {
-        Record(&self.records[position * self.record_size..][..self.record_size])
-    }
-
-    /// As `binary_search` gives it.
-    fn position(&self, id: u64) -> Result<usize, usize> {
-        let count = self.records.len() / self.record_size;
-        let newest = count.checked_sub(1).map(|last| self.record(last).id());
-        let Some(distance) = newest.and_then(|newest| newest.checked_sub(id)) else { return Err(count) };
-        // Ids are distinct, so the row is no further from the end than this. Without gaps it is exactly there.
-        let (mut low, mut high) = ((count - 1).saturating_sub(distance as usize), count - 1);
-        while self.record(low).id() < id {
-            let middle = (low + high).div_ceil(2);
-            if self.record(middle).id() <= id {
-                low = middle;
-            } else if middle == low + 1 {
-                return Err(middle);
-            } else {
-                high = middle;
-            }
+    fn forget_oldest(&mut self) {
+        let Some(oldest) = self.journal.pop_front() else { return };
+        self.journal_start = oldest.seq;
+        let Some(record) = oldest.record.as_ref().map(Packed::record) else { return };
+        for column in (0..self.columns.len()).filter(|&column| self.columns[column].kind == Kind::Text) {
+            record.number(self.place(column)).into_iter().for_each(|number| self.dictionaries[column].release(number));
         }
-        if self.record(low).id() == id { Ok(low) } else { Err(low) }
     }
 }

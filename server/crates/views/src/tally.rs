@@ -20,7 +20,7 @@ struct Counted {
 impl Tally {
     pub fn new(table: &Table) -> Self {
         let counted = (0..table.columns.len()).filter(|&column| table.columns[column].counted);
-        Self(counted.map(|column| Counted { column, place: table.places[column], rows: Vec::new() }).collect())
+        Self(counted.map(|column| Counted { column, place: table.place(column), rows: Vec::new() }).collect())
     }
 
     /// `step` is 1 for a row that comes and -1 for one that goes.

@@ -1,16 +1,18 @@
 //! One client's filter, order and window, and what it has been sent of them.
 
-use std::{collections::HashSet, ops::Range};
+use std::{collections::HashMap, ops::Range};
 
 use jobdeck_model::{
     actor::Rights,
     feed::{Backlog, Counts, Frame, ViewId, Window},
     filter::{Filter, Value},
-    list::{List, Row, Sort},
+    list::{Kind, List, Row, Sort},
     time::{Period, Timestamp},
 };
 
-use crate::{Lists, band::Band, frozen::Frozen, matcher::Matcher, order::Order, scan::scan, table::Table};
+use crate::{
+    Lists, band::Band, frozen::Frozen, matcher::Matcher, order::Order, record::Record, scan::scan, table::Table,
+};
 
 pub struct Query {
     filter: Filter,
@@ -21,12 +23,9 @@ pub struct Query {
 
 impl Query {
     pub fn parse<R: Row>(filter: &str, sort: &str, rights: Rights) -> Result<Self, String> {
-        Ok(Self {
-            filter: Filter::parse(filter, R::COLUMNS)?,
-            order: Order(Sort::parse::<R>(sort)?),
-            rights,
-            list: R::LIST,
-        })
+        let (filter, mut sort) = (Filter::parse(filter, R::COLUMNS)?, Sort::parse::<R>(sort)?);
+        sort.column -= usize::from(R::COLUMNS[sort.column].kind == Kind::Position);
+        Ok(Self { filter, order: Order(sort), rights, list: R::LIST })
     }
 
     fn matcher(&self, table: &Table, now: Timestamp) -> Matcher {
@@ -63,6 +62,8 @@ enum Mode {
 struct Sent {
     seq: u64,
     ids: Vec<u64>,
+    /// Of each row that the client holds.
+    positions: HashMap<u64, Option<u32>>,
     counts: Counts,
     /// Total, offset and the number of rows changed while paused.
     figures: (usize, usize, usize),
@@ -103,9 +104,11 @@ impl View {
         matcher.learn(table);
         let found = scan(table, at, &matcher, self.query.order, usize::MAX);
         let counts = found.tally.counts(table);
+        let queued = table.line.as_ref().map(|line| line.queued_among(table.records_at(at))).unwrap_or_default();
         // Commits need not wait for the sort.
         drop(state);
-        self.state = Some((matcher, Mode::Paused(Frozen::new(at, stamp, found.ranks, self.query.order, counts))));
+        let frozen = Frozen::new(at, stamp, found.ranks, self.query.order, counts, queued);
+        self.state = Some((matcher, Mode::Paused(frozen)));
         (self.seen, self.expires_at, self.sent) = (at, None, None);
     }
 
@@ -122,12 +125,19 @@ impl View {
             }
         };
 
+        let records: Vec<_> = ids.iter().filter_map(|&id| table.find(id)).collect();
+        let position = |record| match mode {
+            Mode::Live(_) => table.position(record),
+            Mode::Paused(frozen) => frozen.position(table, record),
+        };
+        let positions: HashMap<_, _> = records.iter().map(|&record| (record.id(), position(record))).collect();
+
         let sent = self.sent.as_ref();
-        let held: HashSet<u64> = sent.iter().flat_map(|sent| sent.ids.iter().copied()).collect();
-        let records = ids.iter().filter_map(|&id| table.find(id));
-        let news: Vec<_> = records
-            .filter(|record| !held.contains(&record.id()) || (frozen.is_none() && record.seq() > seen))
-            .collect();
+        let is_news = |record: &Record<'_>| {
+            let held = sent.and_then(|sent| sent.positions.get(&record.id()));
+            held.is_none_or(|held| frozen.is_none() && (record.seq() > seen || *held != positions[&record.id()]))
+        };
+        let news: Vec<_> = records.into_iter().filter(is_news).collect();
         let figures = (total, self.window.start, frozen.map_or(0, |(_, changed)| changed));
         let frame = Frame {
             view: self.id,
@@ -135,7 +145,7 @@ impl View {
             total: total as u64,
             offset: self.window.start as u64,
             ids: sent.is_none_or(|sent| sent.ids != ids).then(|| ids.clone()),
-            rows: news.iter().map(|&record| table.row(record)).collect(),
+            rows: news.iter().map(|&record| table.row(record, positions[&record.id()])).collect(),
             counts: sent.is_none_or(|sent| sent.counts != counts).then(|| counts.clone()),
             paused: frozen.map(|(at, changed)| Backlog {
                 changed: changed as u64,
@@ -146,7 +156,7 @@ impl View {
         if is_empty && sent.is_some_and(|sent| sent.figures == figures) {
             return None;
         }
-        self.sent = Some(Sent { seq, ids, counts, figures });
+        self.sent = Some(Sent { seq, ids, positions, counts, figures });
         Some(frame)
     }
 
@@ -162,6 +172,7 @@ impl View {
                 }
                 Mode::Live(band) if is_fresh && table.reaches(seen) => {
                     table.changes_since(seen).for_each(|change| band.apply(&change, table, &matcher, order));
+                    band.refill(&self.window, table, &matcher, order);
                     band.ids(&self.window)?
                 }
                 Mode::Live(_) => return None,
