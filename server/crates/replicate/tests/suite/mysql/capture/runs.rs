@@ -1,5 +1,14 @@
 //! Whole runs into PostgreSQL.
 
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
 use jobdeck_model::{job::Task, replication::Mode};
 use jobdeck_replicate::{Owner, Work};
 
@@ -128,4 +137,34 @@ fn a_job_that_finds_another_server_stops() {
     let moved = work.changed(|work| work.source = mariadb.url.clone());
     moved.fails(&["reload"]);
     moved.changed(|work| work.options.reload = true).succeeds();
+}
+
+#[test]
+fn a_continuous_run_goes_on_through_new_files_columns_and_cascades() {
+    let definition = "CREATE TABLE p (id int PRIMARY KEY); INSERT INTO p VALUES (1), (2), (3);
+        CREATE TABLE t (id int PRIMARY KEY, FOREIGN KEY (id) REFERENCES p (id) ON DELETE CASCADE)";
+    for (from, to, work) in captured(definition, &[]) {
+        let (work, stop) = (work.changed(|work| work.settings.continuous = true), AtomicBool::new(false));
+        thread::scope(|scope| {
+            let run = scope.spawn(|| jobdeck_replicate::run_until(&work, Arc::new(drop), &stop));
+            let missed = [
+                "INSERT INTO t VALUES (1)",
+                "FLUSH BINARY LOGS; INSERT INTO t VALUES (2)",
+                "DELETE FROM p WHERE id = 1",
+                "ALTER TABLE t ADD n int DEFAULT 3",
+                "INSERT INTO t VALUES (3, 4)",
+            ]
+            .into_iter()
+            .find(|change| {
+                let (rows, started) = (from.execute(change).rows("t"), Instant::now());
+                while to.rows("t") != rows && !run.is_finished() && started.elapsed() < Duration::from_secs(60) {
+                    thread::sleep(Duration::from_millis(10));
+                }
+                to.rows("t") != rows
+            });
+            stop.store(true, Ordering::Relaxed);
+            run.join().unwrap().unwrap();
+            assert_eq!(missed, None);
+        });
+    }
 }
