@@ -1,5 +1,14 @@
 //! Files as the destination of a capture.
 
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
 use super::rig::{Rig, capture, log_rows};
 use crate::{
     files::Shelf,
@@ -90,6 +99,30 @@ fn what_a_kill_has_left_before_the_manifest_is_swept_and_written_again() {
         assert_eq!(changes(&rig.destinations[0]), ["snapshot NULL 1 a", "update NULL 1 b"]);
         assert_eq!(shelf.files("t").len(), 2);
     }
+}
+
+#[test]
+fn a_continuous_run_gathers_many_transactions_in_a_file() {
+    let (from, shelf, stop) = (items().with("PRAGMA journal_mode = WAL"), Shelf::local(), AtomicBool::new(false));
+    let work = capture(&from, &shelf, []);
+    work.succeeds();
+    let (continuous, started) = (work.changed(|work| work.settings.continuous = true), Instant::now());
+    thread::scope(|scope| {
+        let run = scope.spawn(|| jobdeck_replicate::run_until(&continuous, Arc::new(drop), &stop));
+        for id in 2..22 {
+            from.execute(&format!("INSERT INTO t (id) VALUES ({id})"));
+            // Far enough apart to be read one by one.
+            thread::sleep(Duration::from_millis(40));
+        }
+        while shelf.files("t").len() < 2 && !run.is_finished() {
+            thread::sleep(Duration::from_millis(10));
+        }
+        stop.store(true, Ordering::Relaxed);
+        assert_eq!(run.join().unwrap().unwrap()[0].error, None);
+    });
+    assert!(shelf.files("t").len() as u64 <= 2 + started.elapsed().as_secs() / 10);
+    work.succeeds();
+    assert_eq!(changes(&shelf).len(), 21);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use std::{
 use super::super::{failure, session::Session};
 use crate::{Error, Result};
 
-const POLL: Duration = Duration::from_millis(10);
+const POLL: Duration = Duration::from_millis(25);
 const PATIENCE: Duration = Duration::from_millis(100);
 /// The coarsest step of a file system's clock.
 const SETTLING: Duration = Duration::from_secs(2);
