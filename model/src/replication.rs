@@ -279,6 +279,18 @@ impl Mode {
     pub const ALL: &[Self] = Self::VARIANTS;
 }
 
+/// A task whose rows are to be sampled.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct SampleRequest {
+    #[serde(flatten)]
+    pub task: crate::job::Task,
+    /// As its job declares them. The query and filter take their defaults.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub params: std::collections::BTreeMap<String, crate::job::Param>,
+}
+
 impl Deletes {
     /// For a task that does not say.
     pub fn implied(reads_every_row: bool, may_delete: bool) -> Self {

@@ -7,9 +7,9 @@ use uuid::Uuid;
 
 use crate::{
     connection::Url,
-    job::{Job, Variables},
+    job::{Job, Variables, When},
     replication::RunOptions,
-    run::{Parent, RunId, TaskResult},
+    run::{Parent, Role, RunId, TaskResult, Verdict},
     status::Status,
     time::Timestamp,
 };
@@ -37,11 +37,13 @@ pub struct Assignment {
     /// Who asked for the run.
     pub user: String,
     pub planned_at: Timestamp,
+    /// As 2027-03-28, in the zone of the schedule behind the run, or else the server's.
+    pub planned_date: String,
     pub locale: Option<String>,
     /// For a command or webhook event, `job` has that as its only task.
     pub parent: Option<Parent>,
-    /// What that task calls, if it is a webhook.
-    pub webhook: Option<String>,
+    /// If that task is a webhook: its URL, or why there is none.
+    pub webhook: Option<Result<String, String>>,
 }
 
 /// Every order can be repeated without harm.
@@ -84,6 +86,26 @@ pub struct EventOutput {
     pub params: Variables,
     /// Cancels the run, for this reason.
     pub cancel: Option<String>,
+}
+
+impl EventOutput {
+    /// Of the file or answer that it is read from.
+    pub const MAX_BYTES: usize = 256 * 1024;
+}
+
+impl Assignment {
+    /// Whether a run waits for this one's output.
+    pub fn is_event_before(&self) -> bool {
+        matches!(self.parent, Some(Parent { role: Role::Event { when: When::Before, .. }, .. }))
+    }
+
+    /// For an event after a run: what that came to.
+    pub fn parent_result(&self) -> Option<&Verdict> {
+        match &self.parent.as_ref()?.role {
+            Role::Event { result, .. } => result.as_ref(),
+            Role::Member { .. } => None,
+        }
+    }
 }
 
 impl Order {

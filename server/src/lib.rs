@@ -12,6 +12,8 @@ pub mod replication;
 mod serve;
 mod text_file;
 mod toml_file;
+mod webhook;
+pub mod worker;
 
 /// The hidden command with which the binary becomes a supervisor.
 pub const SUPERVISE: &str = "supervise";

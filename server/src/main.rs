@@ -1,6 +1,6 @@
 use std::{env, process::ExitCode};
 
-use jobdeck::replication::{probe, worker};
+use jobdeck::{replication::probe, worker};
 
 fn main() -> ExitCode {
     // Supervisors and their like are many and short-lived, so they start before the command line's parser does.

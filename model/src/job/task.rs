@@ -38,7 +38,7 @@ pub struct Task {
     /// Default: all.
     #[serde(skip_serializing_if = "is_default")]
     pub columns: Vec<String>,
-    /// A condition in the source's SQL.
+    /// A condition in the source's SQL. Like `query` and `sql`, it takes the run's parameters as `:name`.
     #[serde(skip_serializing_if = "is_default")]
     pub filter: Option<String>,
     /// The columns that tell rows apart. Default: the source's primary key.
@@ -47,7 +47,7 @@ pub struct Task {
     /// A time or an integer that rises whenever a row changes. Without one, each run replaces the rows.
     #[serde(skip_serializing_if = "is_default")]
     pub check_column: Option<String>,
-    /// Default: `ignore` with a check column, `hard` without.
+    /// Default: `ignore` with a check column, or with a key and parameters; else `hard`.
     #[serde(skip_serializing_if = "is_default")]
     pub deletes: Option<Deletes>,
     /// The check value at which the first load starts.

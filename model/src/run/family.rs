@@ -13,6 +13,9 @@ pub struct Parent {
     /// Among that job's members or events, from 0.
     pub position: usize,
     pub role: Role,
+    /// That of the schedule behind the parent, so that a whole family has one planned date.
+    #[serde(default)]
+    pub zone: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

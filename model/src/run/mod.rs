@@ -177,6 +177,12 @@ impl Run {
         self.planned_at.unwrap_or(self.queued_at)
     }
 
+    /// The zone in which the planned time is a date. None stands for the server's.
+    pub fn zone(&self) -> Option<&str> {
+        let inherited = self.parent.as_ref().and_then(|parent| parent.zone.as_deref());
+        inherited.or_else(|| self.job.spec.schedule.as_ref()?.zone.as_deref())
+    }
+
     /// From then until it ends, also between attempts, the delivery counts against its job's concurrency.
     pub fn has_begun(&self, delivery: &Delivery) -> bool {
         self.progress.is_some() || !delivery.attempts.is_empty()

@@ -5,9 +5,9 @@ use jobdeck_engine::Refusal;
 use jobdeck_model::{
     connection::{Connection, TestConnection, Tested, Url},
     format,
-    job::{JobSpec, JobType, Task},
+    job::{JobSpec, JobType},
     name,
-    replication::{CaptureCheck, TableInfo, TablePreview, TableSample},
+    replication::{CaptureCheck, SampleRequest, TableInfo, TablePreview, TableSample},
     run::LOCAL_HOST,
 };
 use serde::{Deserialize, de::DeserializeOwned};
@@ -62,17 +62,18 @@ async fn list_tables(State(app): State<App>, Path(name): Path<String>) -> Result
 }
 
 /// Give the columns and first rows of a task's table or query
-#[utoipa::path(post, path = "/connections/{name}/sample", params(("name" = String, Path)), request_body = Task,
+#[utoipa::path(post, path = "/connections/{name}/sample", params(("name" = String, Path)), request_body = SampleRequest,
     responses((status = OK, body = TableSample)))]
 async fn sample_table(
     State(app): State<App>,
     Path(name): Path<String>,
-    Body(task): Body<Box<Task>>,
+    Body(request): Body<Box<SampleRequest>>,
 ) -> Result<Json<TableSample>> {
-    if task.table.is_some() == task.query.is_some() {
+    if request.task.table.is_some() == request.task.query.is_some() {
         return Err(Error::invalid("table", "Give either a table or a query."));
     }
-    ask(&app, refused, move |app| Ok(Question::Sample(url_of(&app.store.read()?.connections()?, &name)?, task))).await
+    ask(&app, refused, move |app| Ok(Question::Sample(url_of(&app.store.read()?.connections()?, &name)?, request)))
+        .await
 }
 
 #[derive(Deserialize, IntoParams)]

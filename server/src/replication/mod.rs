@@ -9,11 +9,11 @@ use std::env;
 
 use jobdeck_model::{
     connection::Url,
-    job::{JobSpec, JobType, Task},
+    job::{JobSpec, JobType, Task, Variables},
     replication::RunOptions,
     work::Order,
 };
-use jobdeck_replicate::{Owner, Work};
+use jobdeck_replicate::{Owner, Params, Work};
 use uuid::Uuid;
 
 /// What a host connects to. `env:NAME` is looked up here, since no other process gets the server's environment.
@@ -30,7 +30,7 @@ pub fn with_resolved_urls(mut order: Order) -> Order {
     order
 }
 
-/// The work of one step of a replication job. Without a `uuid`, no job owns the tables.
+/// The work of one step of a replication job, with its parameters' defaults. Without a `uuid`, no job owns the tables.
 pub fn work(job: &JobSpec, uuid: Option<Uuid>, step: &[Task], options: &RunOptions, [from, to]: [&Url; 2]) -> Work {
     let (mut others, mut options) = (job.named_tasks(), options.clone());
     others.retain(|task| step.iter().all(|own| own.name != task.name));
@@ -49,6 +49,7 @@ pub fn work(job: &JobSpec, uuid: Option<Uuid>, step: &[Task], options: &RunOptio
         settings: job.replicate.clone().unwrap_or_default(),
         tasks: step.into(),
         elsewhere: others.into_iter().filter(Task::is_replication).collect(),
+        params: Params::new(&job.params, &Variables::new()),
         options,
         continue_on_error: job.continue_on_error,
     }

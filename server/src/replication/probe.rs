@@ -10,10 +10,10 @@ use std::{
 
 use jobdeck_model::{
     connection::{Tested, Url},
-    job::{JobSpec, Task},
-    replication::{CaptureCheck, RunOptions, TablePreview},
+    job::{JobSpec, Task, Variables},
+    replication::{CaptureCheck, RunOptions, SampleRequest, TablePreview},
 };
-use jobdeck_replicate::browse;
+use jobdeck_replicate::{Params, browse};
 use jobdeck_runner::{Mask, OWN_PROGRAM};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -28,7 +28,7 @@ const TIMED_OUT: i32 = 124;
 pub enum Question {
     Test(Url),
     Tables(Url),
-    Sample(Url, Box<Task>),
+    Sample(Url, Box<SampleRequest>),
     Preview { job: Box<JobSpec>, owner: Uuid, ends: Box<[Url; 2]> },
     CaptureCheck { job: Box<JobSpec>, owner: Uuid, ends: Box<[Url; 2]> },
 }
@@ -80,7 +80,10 @@ impl Question {
         Ok(match self {
             Self::Test(url) => json!(Tested { summary: browse::test(&url.reveal())? }),
             Self::Tables(url) => json!(browse::tables(&url.reveal())?),
-            Self::Sample(url, task) => json!(browse::sample(&url.reveal(), task)?),
+            Self::Sample(url, request) => {
+                let defaults = Params::new(&request.params, &Variables::new());
+                json!(browse::sample(&url.reveal(), &request.task, &defaults)?)
+            }
             Self::Preview { job, owner, ends } => {
                 json!(preview(job, Some(*owner), &RunOptions::default(), ends.each_ref())?)
             }

@@ -1,22 +1,15 @@
-//! The process that carries out a statement, or a step of tables, for a supervisor.
+//! How a worker carries out a statement, or a step of tables.
 
-use std::{
-    process::ExitCode,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jobdeck_model::{
     connection::Url, format, name::folded, replication::ALL_TABLES, run::TaskResult, status::Status, time::Timestamp,
+    work::Assignment,
 };
-use jobdeck_replicate::{Error, Event, Result, TableResult};
+use jobdeck_replicate::{Error, Event, Params, Result, TableResult, Work};
 use jobdeck_runner::worker::{Channel, Errand, News};
 
-/// It exits with 0 once it has told all, whatever became of the tasks.
-pub fn main() -> ExitCode {
-    let Some((channel, errand)) = Channel::open() else {
-        eprintln!("A supervisor starts workers by itself; this command is not for use by hand.");
-        return ExitCode::from(2);
-    };
+pub fn carry_out(channel: Channel, errand: Errand) {
     let first = TaskResult {
         status: Status::Running,
         started_at: Some(Timestamp::now()),
@@ -30,7 +23,6 @@ pub fn main() -> ExitCode {
     if let Err(error) = outcome {
         step.fail(0, &error);
     }
-    ExitCode::SUCCESS
 }
 
 struct Step {
@@ -41,8 +33,8 @@ struct Step {
 fn run_sql(errand: &Errand, sql: &str, step: &Step) -> Result<()> {
     let task = &errand.tasks[0];
     let url = url(errand, task.connection.as_deref().unwrap_or_default())?.reveal();
-    let timeout = errand.job.spec.replicate.as_ref().and_then(|settings| settings.command_timeout);
-    let changed = jobdeck_replicate::run_sql(&url, sql, timeout.map(|timeout| timeout.duration()));
+    let timeout = errand.assignment.job.spec.replicate.as_ref().and_then(|settings| settings.command_timeout);
+    let changed = jobdeck_replicate::run_sql(&url, sql, &params(errand), timeout.map(|timeout| timeout.duration()));
     let changed = changed.map_err(|error| Error::caused(format!("In task `{}`", task.name), &error))?;
     let summary = format!("Rows changed: {}", format::count(changed));
     step.channel.send(&News::Log(format!("{}: {summary}", task.name)));
@@ -52,20 +44,24 @@ fn run_sql(errand: &Errand, sql: &str, step: &Step) -> Result<()> {
 
 /// An error means that no table was started.
 fn replicate(errand: &Errand, step: &Arc<Step>) -> Result<()> {
-    let Errand { job, tasks, options, .. } = errand;
+    let Errand { assignment: Assignment { job, options, .. }, tasks } = errand;
     let settings =
         job.spec.replicate.as_ref().ok_or_else(|| Error::usage("The job has tables, but no `replicate`."))?;
     let from = url(errand, &settings.from)?;
     // A job's teardown never looks at its destination, which may be gone.
     let ends = [from, if options.teardown { from } else { url(errand, &settings.to)? }];
-    let work = super::work(&job.spec, Some(job.uuid), tasks, options, ends);
+    let work = Work { params: params(errand), ..super::work(&job.spec, Some(job.uuid), tasks, options, ends) };
     let (step, chosen) = (step.clone(), work.options.tasks.clone());
     let listener = Arc::new(move |event| step.hear(event, &chosen));
     super::stop::run(&work, job.spec.streams(options), listener).map(drop)
 }
 
+fn params(errand: &Errand) -> Params {
+    Params::new(&errand.assignment.job.spec.params, &errand.assignment.params)
+}
+
 fn url<'a>(errand: &'a Errand, connection: &str) -> Result<&'a Url> {
-    errand.connections[connection]
+    errand.assignment.connections[connection]
         .as_ref()
         .map_err(|fault| Error::usage(format!("The connection {connection} cannot be used. {fault}")))
 }

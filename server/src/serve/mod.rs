@@ -29,7 +29,7 @@ use crate::{
     coordinator::{self, Coordinator, Door},
     data_dir::{self, DataDir},
     http::{self, App, Server},
-    replication,
+    replication, webhook,
 };
 
 pub fn serve(data: &DataDir, settings: Settings) -> Result<()> {
@@ -78,7 +78,7 @@ fn start_work(
         reports.tell(Command::Report { host: LOCAL_HOST.into(), report })
     })
     .context("cannot start the runner")?;
-    let send = move |order| runner.send(replication::with_resolved_urls(order));
+    let send = move |order| runner.send(webhook::with_resolved_url(replication::with_resolved_urls(order)));
     first.orders.into_iter().for_each(&send);
 
     let (alive, stopped) = oneshot::channel();

@@ -80,7 +80,7 @@ fn the_environment_holds_the_jobs_variables_and_none_of_the_servers() {
     server.launch(server.serve_command().env("CANARY", "x").env("JOBDECK_SLOTS", "2").env("LANG", "C"));
     let (params, tasks) = (json!({"region": "north", "day": "monday"}), json!([{"name": "show", "run": "env"}]));
     server.add_job(json!({"name": "job", "folder": "ops", "env": {"MODE": "full"}, "params": params, "tasks": tasks}));
-    let id = server.submit_with("job", json!({"params": {"region": "south"}}));
+    let id = server.submit_with("job", json!({"params": {"region": "south"}, "at": "2020-02-29T23:30:00Z"}));
 
     let log = server.output_of(id);
     let mut variables: BTreeMap<_, _> = log.lines().map(|line| line.split_once('=').unwrap()).collect();
@@ -90,6 +90,7 @@ fn the_environment_holds_the_jobs_variables_and_none_of_the_servers() {
         "JOBDECK_PARAM_REGION": "south", "JOBDECK_PARAM_DAY": "monday", "JOBDECK_JOB": "job", "JOBDECK_FOLDER": "ops",
         "JOBDECK_RUN": "1", "JOBDECK_RUN_UUID": server.run(id).row.uuid, "JOBDECK_ATTEMPT": "1",
         "JOBDECK_HOST": "local", "JOBDECK_TASK": "show", "JOBDECK_USER": "admin",
+        "JOBDECK_PLANNED_AT": "2020-02-29T23:30:00.000Z", "JOBDECK_PLANNED_DATE": "2020-02-29",
     });
     assert_eq!(json!(variables), expected);
 }

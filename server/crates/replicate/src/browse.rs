@@ -9,7 +9,7 @@ use jobdeck_model::{
 use tempfile::TempDir;
 
 use crate::{
-    Error, Result,
+    Error, Params, Result,
     connectors::{self, Connection, Options, Rows, Scale, Selection},
     data::{Batch, Column, Schema},
     pipeline,
@@ -44,8 +44,9 @@ pub fn tables(url: &str) -> Result<Vec<TableInfo>> {
 }
 
 /// Of the task's table or query, with its filter and all columns.
-pub fn sample(url: &str, task: &Task) -> Result<TableSample> {
+pub fn sample(url: &str, task: &Task, params: &Params) -> Result<TableSample> {
     let mut source = connectors::connect(url, &reading())?;
+    let task = &params.bind_task(task, source.dialect())?;
     let relation = pipeline::relation(task, &source.tables()?)?;
     let schema = source.describe(&relation)?;
     let selection = Selection { relation, schema, filter: task.filter.clone(), range: None, limit: Some(SAMPLE_ROWS) };

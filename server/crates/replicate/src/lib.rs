@@ -8,6 +8,7 @@ pub mod capture;
 pub mod connectors;
 pub mod data;
 mod error;
+mod params;
 mod pipeline;
 mod preview;
 pub mod sql;
@@ -19,13 +20,16 @@ use std::time::Duration;
 
 pub use self::{
     error::{Error, Result},
+    params::{Dialect, Params},
     pipeline::{run, run_until},
     preview::preview,
     work::{Event, Listener, Owner, TableResult, Work},
 };
 
 /// Runs a SQL task's statements, and gives the rows that they changed.
-pub fn run_sql(url: &str, sql: &str, timeout: Option<Duration>) -> Result<u64> {
+pub fn run_sql(url: &str, sql: &str, params: &Params, timeout: Option<Duration>) -> Result<u64> {
     let options = connectors::Options { is_writer: true, timeout, ..connectors::Options::default() };
-    connectors::connect_database(&connectors::resolve(url)?, &options)?.script(sql)
+    let mut database = connectors::connect_database(&connectors::resolve(url)?, &options)?;
+    let sql = params.bind(sql, database.script_dialect()?)?;
+    database.script(&sql)
 }

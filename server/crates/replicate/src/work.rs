@@ -6,6 +6,8 @@ use jobdeck_model::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::Params;
+
 /// It holds secrets, so it cannot be printed.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Work {
@@ -19,6 +21,7 @@ pub struct Work {
     pub tasks: Vec<Task>,
     /// The job's other such tasks, which this step leaves alone.
     pub elsewhere: Vec<Task>,
+    pub params: Params,
     pub options: RunOptions,
     pub continue_on_error: bool,
 }

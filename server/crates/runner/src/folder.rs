@@ -18,7 +18,9 @@ impl Folder {
     pub fn create(data: &Path) -> io::Result<Self> {
         // Supervisors change their working directory.
         let folder = Self { data: std::path::absolute(data)? };
-        for path in [folder.work(), folder.logs(), folder.offers(), folder.claims(), folder.supervisors()] {
+        for path in
+            [folder.work(), folder.logs(), folder.offers(), folder.claims(), folder.outputs(), folder.supervisors()]
+        {
             os::create_private_dir(&path)
                 .map_err(|error| io::Error::new(error.kind(), format!("cannot create {}: {error}", path.display())))?;
         }
@@ -37,6 +39,10 @@ impl Folder {
         self.work().join("claims")
     }
 
+    pub fn outputs(&self) -> PathBuf {
+        self.work().join("outputs")
+    }
+
     pub fn supervisors(&self) -> PathBuf {
         self.work().join("supervisors")
     }
@@ -51,6 +57,10 @@ impl Folder {
 
     pub fn claim(&self, attempt: AttemptId) -> PathBuf {
         self.claims().join(file_name(attempt))
+    }
+
+    pub fn output(&self, attempt: AttemptId) -> PathBuf {
+        self.outputs().join(file_name(attempt))
     }
 
     pub fn identity(&self, supervisor: &str) -> PathBuf {

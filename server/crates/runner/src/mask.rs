@@ -22,7 +22,11 @@ pub struct Mask {
 
 impl Mask {
     pub fn new<'a>(urls: impl IntoIterator<Item = &'a Url>) -> Self {
-        let mut secrets: Vec<String> = urls.into_iter().flat_map(Url::secrets).collect();
+        Self::of(urls.into_iter().flat_map(Url::secrets).collect())
+    }
+
+    pub fn of(mut secrets: Vec<String>) -> Self {
+        secrets.retain(|secret| !secret.is_empty());
         let lines = secrets.iter().flat_map(|secret| secret.lines()).filter(|line| line.len() >= SHORTEST_LINE);
         secrets.extend(lines.map(String::from).collect::<Vec<_>>());
         secrets.sort();

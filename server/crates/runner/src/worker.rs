@@ -4,17 +4,15 @@
 //! gets one [`Errand`] and sends [`News`]. The runner does not know what it does.
 
 use std::{
-    collections::BTreeMap,
     io::{BufRead, BufReader},
     process,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Mutex, PoisonError},
 };
 
 use jobdeck_model::{
-    connection::Url,
-    job::{Job, Task},
-    replication::RunOptions,
+    job::Task,
     run::TaskResult,
+    work::{Assignment, EventOutput},
 };
 use serde::{Deserialize, Serialize};
 
@@ -28,11 +26,9 @@ pub const WORK: &str = "work";
 
 #[derive(Serialize, Deserialize)]
 pub struct Errand {
-    pub job: Arc<Job>,
+    pub assignment: Assignment,
     /// One of the job's steps.
     pub tasks: Vec<Task>,
-    pub options: RunOptions,
-    pub connections: BTreeMap<String, Result<Url, String>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,6 +38,8 @@ pub enum News {
     /// The whole state of the task at that position. The supervisor adds what it knows of the process and the log.
     Task(usize, Box<TaskResult>),
     Log(String),
+    /// What a webhook before a run has answered.
+    Output(EventOutput),
 }
 
 /// A worker's end of the socket.

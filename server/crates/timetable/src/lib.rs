@@ -18,7 +18,10 @@ use jobdeck_model::{
 };
 
 use self::{calendar::Excluded, pattern::Pattern};
-pub use self::{calendar::check_calendar, zone::server_zone};
+pub use self::{
+    calendar::check_calendar,
+    zone::{date_in, server_zone},
+};
 
 /// A schedule is tried from this fixed time, in 2026, so that whether it is valid does not depend on the clock.
 const TRIAL_START: Timestamp = Timestamp(1_767_225_600_000);

@@ -5,6 +5,7 @@ mod browser;
 mod databases;
 mod feed;
 mod gate;
+mod listener;
 mod port;
 mod process;
 mod server;
@@ -18,6 +19,7 @@ use std::{
 pub use self::{
     api::{Ask, Reply},
     feed::Feed,
+    listener::Listener,
     port::Port,
     process::{Process, kill, peak_memory_mib, terminate},
     server::Server,

@@ -75,6 +75,11 @@ impl Server {
         run
     }
 
+    /// Waits until the run has made its member or event at that position in time.
+    pub fn child(&self, id: RunId, position: usize) -> RunId {
+        wait_for("a member or event", || Some(self.run(id).progress?.children.get(position)?.run))
+    }
+
     pub fn wait_until_idle(&self) {
         wait_until("all runs to end", || self.get("/runs?q=is:unfinished&limit=1").json::<Page<RunRow>>().total == 0);
     }

@@ -93,9 +93,10 @@ impl Engine {
             options: run.options_of(delivery),
             user: run.actor.user.clone(),
             planned_at: run.planned_time(),
+            planned_date: jobdeck_timetable::date_in(run.zone(), run.planned_time()),
             locale: run.locale.clone(),
             parent: run.parent.clone(),
-            webhook: run.own_event().and_then(|(event, _)| event.webhook.clone()),
+            webhook: run.own_event().and_then(|(event, _)| event.webhook.clone()).map(Ok),
         })))
     }
 }

@@ -103,12 +103,13 @@ impl Engine {
         let parent = &self.ledger[id];
         let is_member = matches!(role, Role::Member { .. });
         let is_detached = !is_member && parent.job.spec.events[position].detach;
+        let zone = parent.zone().map(String::from);
         let child = Run {
             priority: parent.priority,
             locale: parent.locale.clone(),
             planned_at: Some(parent.planned_time()),
             actor: Actor { user: parent.actor.user.clone(), via: if is_member { Via::Group } else { Via::Event } },
-            parent: Some(Parent { run: id, job: parent.job.spec.name.clone(), position, role }),
+            parent: Some(Parent { run: id, job: parent.job.spec.name.clone(), position, role, zone }),
             ..child
         };
         let run = self.accept(child, None);

@@ -14,7 +14,7 @@ use std::{
 use jobdeck_model::replication::RowCounts;
 
 use crate::{
-    Error, Result,
+    Dialect, Error, Result,
     capture::{ChangeSource, Steps},
     data::{Batch, Column, Schema, TableName},
     sql::{Database, Sql},
@@ -51,6 +51,8 @@ pub trait Source: Send {
     fn identity(&mut self) -> Result<String>;
     /// The users' tables and views, by name: not the system's, not Jobdeck's own, and not partitions.
     fn tables(&mut self) -> Result<Vec<Listed>>;
+    /// The SQL of its queries and filters.
+    fn dialect(&self) -> Dialect;
     fn describe(&mut self, relation: &Relation) -> Result<Schema>;
     /// All from one consistent snapshot, taken when this is called, in any order and in flat memory.
     fn read(&mut self, selection: &Selection, rows: &mut Rows<'_>) -> Result<()>;

@@ -20,7 +20,10 @@ pub struct Planned {
     /// Among the run's tables.
     pub position: usize,
     pub name: String,
+    /// With the values of the run's parameters in its query and filter.
     pub task: Task,
+    /// There are such values, so another run may select other rows.
+    pub has_params: bool,
     /// In Load Folder, the table that the files fill.
     pub relation: Relation,
     pub destination: TableName,
@@ -39,9 +42,12 @@ pub fn plan(work: &Work, source: &mut dyn Connection, naming: Naming) -> Result<
 
     let mut tables: Vec<Planned> = Vec::new();
     let mut writers = HashMap::new();
-    for (task, is_own) in tasks {
-        let name = task.own_name().unwrap_or_default().to_owned();
+    for (typed, is_own) in tasks {
+        let name = typed.own_name().unwrap_or_default().to_owned();
         let is_wanted = is_own && is_chosen(&work.options.tasks, &name);
+        let bind = || work.params.bind_task(&typed, source.dialect()).map_err(|error| error.in_table(&name));
+        let task = if is_wanted { bind()? } else { typed.clone() };
+        let has_params = task != typed;
         let located = match &task.table {
             Some(table) if loads_folder => Ok(Relation::Table(named(table, naming))),
             _ => relation(&task, &listed),
@@ -57,7 +63,7 @@ pub fn plan(work: &Work, source: &mut dyn Connection, naming: Naming) -> Result<
         }
         let entry = listed.iter().find(|each| matches!(&relation, Relation::Table(table) if *table == each.table));
         let (rows, bytes) = entry.map_or((None, None), |entry| (entry.rows, entry.bytes));
-        let planned = Planned { position: tables.len(), name, task, relation, destination, rows, bytes };
+        let planned = Planned { position: tables.len(), name, task, has_params, relation, destination, rows, bytes };
         tables.extend(is_wanted.then_some(planned));
     }
     match &work.options.tasks[..] {

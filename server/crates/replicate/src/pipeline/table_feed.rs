@@ -54,12 +54,19 @@ impl<'a> TableFeed<'a> {
         Ok(Self { table, selection, checked_by, check, deletes: Deletes::Ignore, route: None })
     }
 
+    /// Whether the table keeps the rows that other runs' parameters have selected.
+    pub fn gathers(&self, context: &Context<'_>) -> bool {
+        let can_add =
+            !self.selection.schema.key.is_empty() || context.work.settings.existing_rows == ExistingRows::Append;
+        self.table.has_params && self.table.task.deletes.is_none() && can_add
+    }
+
     /// What the task says, or else what suits the table.
     fn deletes(&self, context: &Context<'_>, standing: &Standing) -> Result<Deletes> {
         let has_marks = |schema: &Schema| schema.find(DELETED_AT).is_some();
         let is_soft = !has_marks(&self.selection.schema)
             && standing.existing.as_ref().is_some_and(|table| has_marks(&table.schema));
-        let replaces = self.checked_by.is_none() || context.work.options.repair;
+        let replaces = (self.checked_by.is_none() || context.work.options.repair) && !self.gathers(context);
         let deletes = match self.table.task.deletes {
             Some(Deletes::Hard | Deletes::Soft) if !standing.may_delete() => {
                 return Err(Error::new(
@@ -79,6 +86,19 @@ impl<'a> TableFeed<'a> {
             ));
         }
         Ok(deletes)
+    }
+
+    /// The table holds what other values selected, and mirroring deletes would remove that.
+    fn check_replacement(&self, context: &Context<'_>) -> Result<()> {
+        if self.table.task.deletes.is_none() {
+            return Err(Error::new(
+                "It holds rows that other parameter values or settings selected, and has no key to merge by. To keep \
+                 them, set `key`, or `existing_rows` to append. To keep only each run's rows, set `deletes` to hard.",
+            ));
+        }
+        let note = "Its parameter values or settings have changed. As `deletes` says, only what they select is kept.";
+        context.log(Verbosity::Quiet, self.table, note);
+        Ok(())
     }
 
     /// All that decides which rows a position stands for.
@@ -138,6 +158,10 @@ impl Feed for TableFeed<'_> {
     fn prepare(&mut self, context: &Context<'_>, _: &mut dyn Connection, standing: &mut Standing) -> Result<Prepared> {
         self.deletes = self.deletes(context, standing)?;
         let meaning = self.meaning(context, &standing.claim.source);
+        let removes_rows = self.deletes != Deletes::Ignore && standing.has_rows() && !standing.must_replace;
+        if self.table.has_params && removes_rows && meaning != standing.claim.meaning {
+            self.check_replacement(context)?;
+        }
         // Repaired rows are ahead of a capture's position, and its changes must not reach them a second time.
         if context.work.options.repair && standing.claim.meaning.starts_with(CAPTURE) {
             standing.claim.position.take();

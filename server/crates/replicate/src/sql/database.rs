@@ -1,7 +1,7 @@
 //! What differs between SQL databases. `Sql` builds the source and the destination on top of it.
 
 use crate::{
-    Result,
+    Dialect, Result,
     connectors::{Existing, Listed, Mapped, Mark, Naming, Relation, Rows, Scale, Selection},
     data::{Batch, Column, Schema, TableName},
     stream::Alteration,
@@ -48,6 +48,11 @@ pub trait Database: Send {
 
     /// One statement. Gives the rows that it changed.
     fn execute(&mut self, sql: &str) -> Result<u64>;
+    fn dialect(&self) -> Dialect;
+    /// That of a `script`, which has the server's own settings.
+    fn script_dialect(&mut self) -> Result<Dialect> {
+        Ok(self.dialect())
+    }
     /// A user's statements, as typed. Gives the rows that they changed.
     fn script(&mut self, sql: &str) -> Result<u64>;
     /// Reads these columns by `SELECT … FROM {from}`, where `from` may go on with WHERE and LIMIT. A value that is not

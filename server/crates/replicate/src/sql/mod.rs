@@ -12,7 +12,7 @@ use jobdeck_model::replication::RowCounts;
 
 pub use self::database::{Database, Loadable, Reference};
 use crate::{
-    Error, Result,
+    Dialect, Error, Result,
     capture::Steps,
     connectors::{Destination, End, Existing, Listed, Mapped, Mark, Naming, Relation, Rows, Scale, Selection, Source},
     data::{Column, Schema, TableName},
@@ -46,6 +46,10 @@ impl Source for Sql {
         tables.retain(|listed| !listed.table.name.starts_with(OWN_PREFIX));
         tables.sort_by(|a, b| a.table.cmp(&b.table));
         Ok(tables)
+    }
+
+    fn dialect(&self) -> Dialect {
+        self.0.dialect()
     }
 
     fn describe(&mut self, relation: &Relation) -> Result<Schema> {

@@ -59,7 +59,8 @@ pub fn verify(context: &Context<'_>, ends: &mut Ends, group: &[&Planned], result
 
 /// A difference is the result's error.
 fn compare(context: &Context<'_>, ends: &mut Ends, table: &Planned, result: &mut TableResult) -> Result<()> {
-    let selection = TableFeed::new(table, context, &mut *ends.source)?.selection;
+    let feed = TableFeed::new(table, context, &mut *ends.source)?;
+    let (gathers, selection) = (feed.gathers(context), feed.selection);
     let Some(existing) = ends.destination.inspect(&table.destination)? else {
         result.error = Some(format!("The destination has no table {}.", table.destination));
         result.differences = vec!["Every row is missing.".into()];
@@ -101,6 +102,7 @@ fn compare(context: &Context<'_>, ends: &mut Ends, table: &Planned, result: &mut
         }
         let claims = ends.destination.claims(&table.destination)?;
         let expects_more = table.task.deletes == Some(Deletes::Ignore)
+            || gathers
             || claims.iter().any(|claim| claim.is_shared || claim.has_foreign_rows);
         findings = suspects.findings(schema, expects_more)?;
     }

@@ -98,5 +98,5 @@ fn a_filter_compares_numbers_as_numbers_and_leaves_values_exact() {
     sync(&shelf, &copy, [query]).fails(&["A query needs a database"]);
 
     shelf.put("long.csv", format!("n\n{}", "1\n".repeat(100_000)));
-    assert_eq!(browse::sample(&shelf.url, &table("long")).unwrap().rows.len(), 20);
+    assert_eq!(browse::sample(&shelf.url, &table("long"), &Default::default()).unwrap().rows.len(), 20);
 }

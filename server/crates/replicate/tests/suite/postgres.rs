@@ -353,9 +353,9 @@ fn statements_count_their_rows_and_keep_to_the_time_out() {
     let place = postgres("");
     let script =
         "CREATE TABLE t (a int); INSERT INTO t VALUES (1), (2); SELECT * FROM t; UPDATE t SET a = 3 WHERE a = 2";
-    assert_eq!(run_sql(&place.url, script, None), Ok(3));
-    assert_eq!(run_sql(&place.url, "VACUUM t", None), Ok(0));
-    let error = |sql: &str, timeout| run_sql(&place.url, sql, timeout).unwrap_err().to_string();
+    assert_eq!(run_sql(&place.url, script, &Default::default(), None), Ok(3));
+    assert_eq!(run_sql(&place.url, "VACUUM t", &Default::default(), None), Ok(0));
+    let error = |sql: &str, timeout| run_sql(&place.url, sql, &Default::default(), timeout).unwrap_err().to_string();
     assert!(error("BEGIN; DELETE FROM t", None).contains("COMMIT"));
     assert!(error("SELECT pg_sleep(600)", Some(Duration::from_millis(500))).contains("time-out"));
     assert_eq!(place.rows("t"), ["1", "3"]);

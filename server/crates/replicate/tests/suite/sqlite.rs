@@ -287,8 +287,8 @@ fn a_table_is_locked_until_its_connection_ends() {
 fn statements_count_their_rows_and_keep_to_the_time_out() {
     let (place, brief) = (Place::sqlite(), Some(Duration::from_millis(50)));
     let script = "CREATE TABLE t (a); INSERT INTO t VALUES (1), (2); CREATE INDEX i ON t (a); SELECT 1; -- done";
-    assert_eq!(run_sql(&place.url, script, None), Ok(2));
-    let error = |sql: &str, timeout| run_sql(&place.url, sql, timeout).unwrap_err().to_string();
+    assert_eq!(run_sql(&place.url, script, &Default::default(), None), Ok(2));
+    let error = |sql: &str, timeout| run_sql(&place.url, sql, &Default::default(), timeout).unwrap_err().to_string();
     assert!(error("BEGIN; DELETE FROM t", None).contains("COMMIT"));
     assert!(error(&fill("t", u32::MAX, "i"), brief).contains("time-out"));
 

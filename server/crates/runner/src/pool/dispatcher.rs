@@ -94,6 +94,8 @@ impl Dispatcher {
     fn forget(&mut self, attempt: AttemptId) {
         self.attempts.remove(&attempt);
         discard(&self.host.folder.claim(attempt));
+        // A supervisor that was killed has left it.
+        discard(&self.host.folder.output(attempt));
     }
 
     /// Picks up an attempt that an earlier runner may have started. False if it is free to start.

@@ -35,6 +35,8 @@ pub fn take_over(host: &Host, unfinished: &[AttemptId]) -> io::Result<()> {
             discard(&path);
         }
     }
+    let awaited: HashSet<_> = unfinished.iter().map(|&attempt| host.folder.output(attempt)).collect();
+    list(&host.folder.outputs())?.iter().filter(|path| !awaited.contains(*path)).for_each(|path| discard(path));
     for path in list(&host.folder.supervisors())? {
         if !path.file_stem().and_then(|name| name.to_str()).is_some_and(|name| at_work.contains(name)) {
             match Identity::load(&path) {

@@ -8,9 +8,11 @@ use jobdeck_model::{
     work::{Assignment, Ending, Report},
 };
 
-use super::{Supervisor, results::Results, shell::Shells, station::Station, tree::Tree, worker::Worker};
+use super::{Supervisor, output, results::Results, shell::Shells, station::Station, tree::Tree, worker::Worker};
 use crate::{
     claim::{Entry, Journal},
+    environment,
+    folder::{Folder, discard},
     log::LogWriter,
     mask::Mask,
     os::{self, Signal},
@@ -37,6 +39,7 @@ pub struct Attempt<'a> {
     assignment: &'a Assignment,
     job: &'a JobSpec,
     shells: &'a Shells,
+    folder: &'a Folder,
     station: &'a mut Station,
     tree: Tree,
     steps: Vec<Vec<Task>>,
@@ -66,6 +69,7 @@ impl<'a> Attempt<'a> {
             assignment,
             job,
             shells: &supervisor.shells,
+            folder: &supervisor.folder,
             station,
             tree,
             results: Results::new(journal, &steps),
@@ -83,6 +87,9 @@ impl<'a> Attempt<'a> {
     pub fn run(mut self) -> (Report, Tree) {
         let steps = std::mem::take(&mut self.steps);
         let mut ending = self.run_steps(&steps).unwrap_or_else(|| outcome::ending(&self.results.tasks));
+        if self.assignment.is_event_before() {
+            ending = self.with_output(ending);
+        }
         self.results.end(&ending, self.log.length());
         if let Some(error) = self.log.loss() {
             let loss = format!("Some output was lost, as the log could not be written: {error}.");
@@ -94,6 +101,21 @@ impl<'a> Attempt<'a> {
             self.station.wait(None, None, None);
         }
         (Report { attempt: self.assignment.attempt, tasks: self.results.tasks, ending: Some(ending) }, self.tree)
+    }
+
+    /// The output is part of the ending, and so is kept in the claim until the server has it.
+    fn with_output(&mut self, ending: Ending) -> Ending {
+        let path = self.folder.output(self.assignment.attempt);
+        let written = if ending.status.is_done() { output::read(&path) } else { Ok(None) };
+        discard(&path);
+        match written {
+            Ok(written) => Ending { output: written.or(self.results.answer.take()), ..ending },
+            Err(fault) => {
+                let reason = format!("Its $JOBDECK_OUTPUT cannot be used. {fault}");
+                self.log.notice(&reason);
+                Verdict::failed(reason).ending(ending.exit_code)
+            }
+        }
     }
 
     /// Gives an ending if an interruption decided it.
@@ -158,10 +180,14 @@ impl<'a> Attempt<'a> {
 
     /// Gives the PID, or why there is none.
     fn start(&mut self, step: &[Task]) -> Result<u32, String> {
+        let environment = environment::of_task(self.assignment, &step[0].name, self.folder);
+        let is_command =
+            |task: &Task| !task.is_replication() && task.sql.is_none() && self.assignment.webhook.is_none();
         self.tree.start_task(|output| match step {
-            [task] if !task.is_replication() && task.sql.is_none() => self.shells.spawn(self.assignment, task, output),
+            [task] if is_command(task) => self.shells.spawn(self.assignment, task, &environment, output),
             _ => {
-                let worker = Worker::spawn(self.assignment, step, output).map_err(|error| error.to_string())?;
+                let worker =
+                    Worker::spawn(self.assignment, step, &environment, output).map_err(|error| error.to_string())?;
                 Ok(self.worker.insert(worker).pid)
             }
         })

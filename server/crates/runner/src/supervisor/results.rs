@@ -2,7 +2,12 @@
 
 use std::{collections::HashMap, ops::Range, time::Instant};
 
-use jobdeck_model::{job::Task, run::TaskResult, status::Status, work::Ending};
+use jobdeck_model::{
+    job::Task,
+    run::TaskResult,
+    status::Status,
+    work::{Ending, EventOutput},
+};
 
 use crate::{
     claim::{Entry, Journal},
@@ -15,6 +20,8 @@ pub struct Results {
     pub tasks: Vec<TaskResult>,
     /// Something has changed since the last report.
     pub has_news: bool,
+    /// A webhook's.
+    pub answer: Option<EventOutput>,
     /// The names of all tasks, reached or not.
     plan: Vec<String>,
     /// The positions of the current step's tasks.
@@ -27,7 +34,7 @@ impl Results {
     pub fn new(mut journal: Journal, steps: &[Vec<Task>]) -> Self {
         let plan: Vec<_> = steps.iter().flatten().map(|task| task.name.clone()).collect();
         journal.add(&Entry::Plan(plan.clone()));
-        Self { journal, tasks: Vec::new(), has_news: false, plan, step: 0..0, paces: HashMap::new() }
+        Self { journal, tasks: Vec::new(), has_news: false, answer: None, plan, step: 0..0, paces: HashMap::new() }
     }
 
     /// The first task stands for the whole step until a worker says more.

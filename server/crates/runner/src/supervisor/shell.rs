@@ -10,7 +10,7 @@ use std::{
 use jobdeck_model::{job::Task, work::Assignment};
 
 use crate::{
-    environment::{self, DEFAULT_PATH},
+    environment::{DEFAULT_PATH, Environment},
     os,
 };
 
@@ -29,7 +29,13 @@ impl Shells {
     }
 
     /// Gives the shell's PID, or why it did not start.
-    pub fn spawn(&self, assignment: &Assignment, task: &Task, output: &PipeWriter) -> Result<u32, String> {
+    pub fn spawn(
+        &self,
+        assignment: &Assignment,
+        task: &Task,
+        environment: &Environment,
+        output: &PipeWriter,
+    ) -> Result<u32, String> {
         let job = &assignment.job.spec;
         let dir = job.working_dir.as_ref().map(PathBuf::from).or_else(env::home_dir).unwrap_or_else(|| "/".into());
         env::set_current_dir(&dir)
@@ -45,7 +51,7 @@ impl Shells {
             }
         };
         args.extend(["-c", &task.run]);
-        os::spawn_task(&program, &args, &environment::of_task(assignment, &task.name), None, output)
+        os::spawn_task(&program, &args, environment, None, output)
             .map_err(|error| format!("the shell `{}` cannot be run: {error}", args[0]))
     }
 }

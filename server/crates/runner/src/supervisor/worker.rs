@@ -9,7 +9,7 @@ use jobdeck_model::{job::Task, run::TaskResult, work::Assignment};
 
 use super::results::Results;
 use crate::{
-    environment,
+    environment::Environment,
     log::LogWriter,
     mask::Mask,
     os::{self, OWN_PROGRAM, Socket},
@@ -24,13 +24,17 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn spawn(assignment: &Assignment, step: &[Task], output: &PipeWriter) -> io::Result<Self> {
+    pub fn spawn(
+        assignment: &Assignment,
+        step: &[Task],
+        environment: &Environment,
+        output: &PipeWriter,
+    ) -> io::Result<Self> {
         let (ours, theirs) = Socket::pair()?;
-        let (mut link, environment) = (Link::new(ours)?, environment::of_task(assignment, &step[0].name));
+        let mut link = Link::new(ours)?;
         let pid =
-            os::spawn_task(Path::new(OWN_PROGRAM), &["jobdeck-worker", WORK], &environment, Some(&theirs), output)?;
-        let Assignment { job, options, connections, .. } = assignment.clone();
-        link.send(&Errand { job, tasks: step.into(), options, connections });
+            os::spawn_task(Path::new(OWN_PROGRAM), &["jobdeck-worker", WORK], environment, Some(&theirs), output)?;
+        link.send(&Errand { assignment: assignment.clone(), tasks: step.into() });
         Ok(Self { link: Some(link), pid })
     }
 
@@ -44,6 +48,7 @@ impl Worker {
             match news {
                 News::Plan(names) => results.replan(names, log.length()),
                 News::Task(position, task) => results.hear(position, self.completed(*task, mask), log.length()),
+                News::Output(output) => results.answer = Some(output),
                 News::Log(line) => log.write(format!("{}\n", mask.hide(&line)).as_bytes()),
             }
         }

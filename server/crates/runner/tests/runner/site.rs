@@ -202,6 +202,7 @@ pub fn job_with(tasks: &[&str], change: impl FnOnce(&mut JobSpec)) -> Assignment
         job: Arc::new(Job { id: 1, uuid: Uuid::nil(), version: 1, saved_by, saved_at: Timestamp(0), spec }),
         user: "operator".into(),
         planned_at: Timestamp(0),
+        planned_date: "1970-01-01".into(),
         locale: None,
         parent: None,
         webhook: None,

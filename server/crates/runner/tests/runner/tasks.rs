@@ -42,6 +42,8 @@ fn the_environment_is_the_documented_one() {
         ("JOBDECK_HOST", "local"),
         ("JOBDECK_TASK", "task-1"),
         ("JOBDECK_USER", "operator"),
+        ("JOBDECK_PLANNED_AT", "1970-01-01T00:00:00.000Z"),
+        ("JOBDECK_PLANNED_DATE", "1970-01-01"),
     ]);
     assert_eq!(log.lines().map(|line| line.split_once('=').unwrap()).collect::<BTreeMap<_, _>>(), expected);
 }

@@ -45,7 +45,13 @@ pub fn run(id: u64, job: &Arc<Job>) -> Run {
         locale: Some("de_DE.UTF-8".into()),
         request_file: Some(AWKWARD.into()),
         fired: Some(3),
-        parent: Some(Parent { run: 9, job: AWKWARD.into(), position: 1, role: Role::Member { of: 2 } }),
+        parent: Some(Parent {
+            zone: Some("Europe/Berlin".into()),
+            run: 9,
+            job: AWKWARD.into(),
+            position: 1,
+            role: Role::Member { of: 2 },
+        }),
         progress: Some(Box::new(Progress::new(at, Phase::Before))),
         deliveries: vec![delivery("local"), delivery("store-1")],
         ..Run::new(id, Uuid::from_u128(id.into()), job.clone(), actor(), at)

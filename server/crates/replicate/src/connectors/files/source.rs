@@ -15,7 +15,7 @@ use super::{
     storage::{Listing, name_of},
 };
 use crate::{
-    Error, Result,
+    Dialect, Error, Result,
     connectors::{End, Listed, Mark, Relation, Rows, Scale, Selection, Source},
     data::{Batch, Column, Row, Schema, TableName},
 };
@@ -52,6 +52,10 @@ impl Source for Folder {
             tables.push(Listed { table: TableName::plain(name), is_view: false, rows, bytes });
         }
         Ok(tables)
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::Sqlite
     }
 
     fn describe(&mut self, relation: &Relation) -> Result<Schema> {

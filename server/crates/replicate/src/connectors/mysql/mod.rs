@@ -21,7 +21,7 @@ use super::{
     Existing, LOCK_PATIENCE, Listed, Mapped, Mark, Naming, Options, Relation, Rows, Scale, Selection, wait_for_lock,
 };
 use crate::{
-    Error, Result,
+    Dialect, Error, Result,
     data::{
         Batch, Column, Schema, TableName, Type,
         calendar::{MICROS_PER_SECOND, UNIX_MICROS},
@@ -124,6 +124,14 @@ impl Database for Mysql {
 
     fn execute(&mut self, sql: &str) -> Result<u64> {
         self.0.run_exactly(sql)
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::of_mysql_mode("")
+    }
+
+    fn script_dialect(&mut self) -> Result<Dialect> {
+        Ok(Dialect::of_mysql_mode(&self.0.query::<String>("SELECT @@GLOBAL.sql_mode")?.concat()))
     }
 
     fn script(&mut self, sql: &str) -> Result<u64> {

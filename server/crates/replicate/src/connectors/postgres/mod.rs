@@ -16,7 +16,7 @@ use std::time::Duration;
 use self::session::Session;
 use super::{Existing, LOCK_PATIENCE, Listed, Mapped, Mark, Naming, Options, Relation, Rows, wait_for_lock};
 use crate::{
-    Result,
+    Dialect, Result,
     data::{Batch, Column, Schema, TableName, Type, calendar},
     sql::{Database, Loadable, Reference},
     stream::Alteration,
@@ -136,6 +136,10 @@ impl Database for Postgres {
 
     fn execute(&mut self, sql: &str) -> Result<u64> {
         self.0.execute(sql)
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::Postgres
     }
 
     fn script(&mut self, sql: &str) -> Result<u64> {

@@ -16,7 +16,7 @@ pub use self::capture::connect as connect_changes;
 use self::{locks::LockFile, session::Session};
 use super::{Existing, LOCK_PATIENCE, Listed, Mapped, Mark, Naming, Options, Relation, Rows, Scale};
 use crate::{
-    Error, Result,
+    Dialect, Error, Result,
     data::{Batch, Column, Schema, TableName, Type, calendar},
     sql::{Database, Loadable, Reference, marks},
     stream::Alteration,
@@ -110,6 +110,10 @@ impl Database for Sqlite {
 
     fn may_drop_rows(&mut self, quoted: &str) -> Result<bool> {
         load::has_triggers(&self.session, quoted)
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::Sqlite
     }
 
     fn script(&mut self, sql: &str) -> Result<u64> {

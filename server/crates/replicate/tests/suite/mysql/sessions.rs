@@ -130,7 +130,7 @@ fn a_reader_changes_nothing_and_can_stop_early() {
 #[test]
 fn a_script_runs_as_typed_and_counts_what_it_changed() {
     for place in SERVERS.map(|server| server().with("CREATE TABLE t (n int, zone text)")) {
-        let run = |sql: &str| run_sql(&place.url, sql, None).map_err(|error| error.to_string());
+        let run = |sql: &str| run_sql(&place.url, sql, &Default::default(), None).map_err(|error| error.to_string());
         assert_eq!(
             run("INSERT INTO t VALUES (1, @@time_zone), (2, ':a?'); SELECT * FROM t; UPDATE t SET n = 1;"),
             Ok(3)
@@ -147,7 +147,8 @@ fn a_script_runs_as_typed_and_counts_what_it_changed() {
 #[test]
 fn a_statement_that_times_out_is_ended_on_the_server() {
     for place in SERVERS.map(|server| server().with("CREATE TABLE t (n int); INSERT INTO t VALUES (1)")) {
-        let slow = run_sql(&place.url, "UPDATE t SET n = 2 + SLEEP(40)", Some(Duration::from_secs(2)));
+        let slow =
+            run_sql(&place.url, "UPDATE t SET n = 2 + SLEEP(40)", &Default::default(), Some(Duration::from_secs(2)));
         assert!(slow.unwrap_err().to_string().contains("time-out of 2 s"));
         // This waits for the row's lock.
         place.execute("SET innodb_lock_wait_timeout = 20; UPDATE t SET n = n + 10");

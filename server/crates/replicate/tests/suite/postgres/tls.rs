@@ -45,7 +45,7 @@ fn outcome((server, folder): &(Postgres, String), who: &str, settings: &str) -> 
 fn each_sslmode_means_what_it_does_in_libpq() {
     let server = start("-CA authority.crt -CAkey authority.key -addext basicConstraints=CA:FALSE");
     let users = "CREATE USER secure; CREATE USER plain; CREATE USER certified; CREATE USER knows PASSWORD 'p@ss'";
-    run_sql(&server.0.url(), users, None).unwrap();
+    run_sql(&server.0.url(), users, &Default::default(), None).unwrap();
     for (who, settings, expected) in [
         ("postgres@127.0.0.1", "", "TLS true"),
         ("postgres@127.0.0.1", "sslmode=disable", "TLS false"),
