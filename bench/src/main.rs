@@ -10,7 +10,7 @@ mod replication;
 mod server;
 mod table;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, thread};
 
 use anyhow::{Context, Result, bail};
 use clap::{Parser, ValueEnum, value_parser};
@@ -96,8 +96,12 @@ async fn measure(options: &Options) -> Result<Table> {
         rounds(Part::Replication).try_for_each(|_| replication::measure(&sources, &mut table))?;
     }
     if options.only.contains(&Part::Capture) {
-        let servers = capture::Servers::start(options)?;
-        rounds(Part::Capture).try_for_each(|_| capture::measure(options, &servers, &mut table))?;
+        let measure = || {
+            let servers = capture::Servers::start(options)?;
+            rounds(Part::Capture).try_for_each(|_| capture::measure(options, &servers, &mut table))
+        };
+        // Its database client blocks on a runtime of its own.
+        thread::scope(|scope| scope.spawn(measure).join().expect("the benchmark does not panic"))?;
     }
     Ok(table)
 }

@@ -47,8 +47,10 @@ fn nothing_cascades_that_the_source_has_kept() {
 
 #[test]
 fn a_table_that_refers_to_itself_grows_and_shrinks() {
-    let tree = "CREATE TABLE tree (id int PRIMARY KEY, up int, FOREIGN KEY (up) REFERENCES tree (id) ON DELETE CASCADE)";
-    let rig = Rig::into(Place::postgres().with(tree), Vec::from_iter(Place::databases().into_iter().map(|to| to.with(tree))));
+    let tree =
+        "CREATE TABLE tree (id int PRIMARY KEY, up int, FOREIGN KEY (up) REFERENCES tree (id) ON DELETE CASCADE)";
+    let rig =
+        Rig::into(Place::postgres().with(tree), Vec::from_iter(Place::databases().into_iter().map(|to| to.with(tree))));
     rig.run();
     rig.after("INSERT INTO tree VALUES (9, NULL), (8, 9), (7, 8), (6, 7), (5, 9)").is_equal("tree");
     rig.after("DELETE FROM tree WHERE id = 8").has("tree", &["5|9", "9|NULL"]);
@@ -56,7 +58,8 @@ fn a_table_that_refers_to_itself_grows_and_shrinks() {
 
 #[test]
 fn deleted_rows_are_kept_or_marked_by_choice() {
-    let source = Place::postgres().with("CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, 'a'), (2, 'b')");
+    let source =
+        Place::postgres().with("CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, 'a'), (2, 'b')");
     let mut rig = Rig::into(source, Place::databases());
     let task = |to: &str, deletes| Task { name: to.into(), to: Some(to.into()), deletes: Some(deletes), ..table("t") };
     rig.tasks = vec![task("kept", Deletes::Ignore), task("marked", Deletes::Soft)];

@@ -24,6 +24,8 @@ macro_rules! on_every_source {
 
 mod busy;
 mod change_log;
+mod constraints;
+mod postgres;
 mod rig;
 mod scenarios;
 mod sqlite;

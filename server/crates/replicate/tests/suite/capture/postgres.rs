@@ -51,7 +51,10 @@ fn an_unchanged_external_value_stays() {
          INSERT INTO docs VALUES (1, 0, repeat('n', 20000), NULL); UPDATE docs SET n = 3 WHERE id IN (1, 10)",
     );
     rig.is_equal("docs");
-    assert_eq!(rig.destinations[2].query("SELECT id, length(body) FROM docs"), ["10|20000", "1|20000", "2|20000", "3|20000"]);
+    assert_eq!(
+        rig.destinations[2].query("SELECT id, length(body) FROM docs"),
+        ["10|20000", "1|20000", "2|20000", "3|20000"]
+    );
 
     rig.destinations[0].execute("DELETE FROM docs WHERE id = 2");
     rig.source.execute("UPDATE docs SET n = 4");
@@ -71,7 +74,10 @@ fn instants_and_wall_times_are_kept_as_binary_and_as_text() {
         for to in &rig.destinations {
             let rows = to.rows("times");
             assert_eq!(rows[0][1..], rows[1][1..]);
-            assert!(rows[1].starts_with("2|2027-03-01 04:30:00.5") && rows[1].contains("|2027-03-01 10:00:00.5|"), "{rows:?}");
+            assert!(
+                rows[1].starts_with("2|2027-03-01 04:30:00.5") && rows[1].contains("|2027-03-01 10:00:00.5|"),
+                "{rows:?}"
+            );
         }
     }
 }
@@ -80,7 +86,8 @@ fn instants_and_wall_times_are_kept_as_binary_and_as_text() {
 fn the_slot_advances_while_its_tables_are_idle_and_goes_with_a_teardown() {
     let mut rig = into_sqlite(&format!("{ITEMS}; CREATE TABLE busy (n int); CREATE TABLE notes (v text)"));
     rig.tasks = vec![table("items"), table("notes")];
-    let identities = "SELECT relname::text, relreplident::text FROM pg_class WHERE relname IN ('busy', 'items', 'notes')";
+    let identities =
+        "SELECT relname::text, relreplident::text FROM pg_class WHERE relname IN ('busy', 'items', 'notes')";
     rig.after("INSERT INTO busy SELECT generate_series(1, 1000)");
     assert_eq!(rig.source.query(identities), ["busy|d", "items|d", "notes|f"]);
     assert_eq!(rig.source.query("SELECT tablename::text FROM pg_publication_tables"), ["items", "notes"]);
@@ -96,7 +103,9 @@ fn the_slot_advances_while_its_tables_are_idle_and_goes_with_a_teardown() {
     assert!(["slot", "publication", "FULL on public.notes"].iter().all(|part| summary.contains(part)), "{summary}");
     assert!(teardown.succeeds()[0].summary.contains("nothing"));
     assert_eq!(rig.source.query(identities), ["busy|d", "items|d", "notes|d"]);
-    assert!(rig.source.query(&format!("SELECT slot_name::text {SLOT} UNION SELECT pubname FROM pg_publication")).is_empty());
+    assert!(
+        rig.source.query(&format!("SELECT slot_name::text {SLOT} UNION SELECT pubname FROM pg_publication")).is_empty()
+    );
     rig.after("DELETE FROM items WHERE id = 1").has("items", &["2|b"]);
 }
 
@@ -115,7 +124,8 @@ fn an_identity_stays_full_for_as_long_as_any_capture_needs_it() {
 #[test]
 fn a_lost_slot_stops_the_capture_until_it_is_reloaded() {
     let rig = into_sqlite(ITEMS);
-    for loss in ["pg_replication_slot_advance(slot_name, pg_current_wal_lsn())", "pg_drop_replication_slot(slot_name)"] {
+    for loss in ["pg_replication_slot_advance(slot_name, pg_current_wal_lsn())", "pg_drop_replication_slot(slot_name)"]
+    {
         rig.source.execute("UPDATE items SET v = v || '!'").execute(&format!("SELECT {loss} {SLOT}"));
         (0..2).for_each(|_| work(&rig).fails(&["replication slot", "reload"]));
         work(&rig).changed(|work| work.options.reload = true).succeeds();
@@ -172,11 +182,16 @@ fn a_change_of_shape_is_followed_or_stops_with_the_cure() {
 
 #[test]
 fn a_task_s_key_need_not_be_the_table_s() {
-    let source = Place::postgres().with("CREATE TABLE t (id int PRIMARY KEY, code text, secret text); INSERT INTO t VALUES (1, 'a', 's')");
+    let source = Place::postgres()
+        .with("CREATE TABLE t (id int PRIMARY KEY, code text, secret text); INSERT INTO t VALUES (1, 'a', 's')");
     let mut rig = Rig::into(source, [Place::sqlite()]);
-    rig.tasks = vec![Task { key: vec!["code".into()], columns: vec!["code".into()], to: Some("codes".into()), ..table("t") }];
+    rig.tasks =
+        vec![Task { key: vec!["code".into()], columns: vec!["code".into()], to: Some("codes".into()), ..table("t") }];
     rig.run();
-    follows(&rig, "UPDATE t SET code = 'b'; INSERT INTO t VALUES (2, 'c', 's'), (3, 'd', 's'); DELETE FROM t WHERE id = 2");
+    follows(
+        &rig,
+        "UPDATE t SET code = 'b'; INSERT INTO t VALUES (2, 'c', 's'), (3, 'd', 's'); DELETE FROM t WHERE id = 2",
+    );
     assert_eq!(rig.destinations[0].rows("codes"), ["b", "d"]);
 }
 
