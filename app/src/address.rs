@@ -14,6 +14,7 @@ pub const MONITOR: &str = "/";
 pub const JOBS: &str = "/jobs";
 /// Outside `/jobs/`, where any word can be a job's name.
 pub const ADD_JOB: &str = "/add-job";
+pub const CALENDARS: &str = "/calendars";
 pub const CONNECTIONS: &str = "/connections";
 pub const ACCOUNT: &str = "/account";
 

@@ -5,15 +5,17 @@ use std::sync::Arc;
 use gloo_net::http::{Method, RequestBuilder, Response};
 use jobdeck_model::{
     api::{
-        Account, Act, CreateToken, CreatedToken, LOG_ENDED_HEADER, LOG_LENGTH_HEADER, LOG_START_HEADER, Page, Problem,
-        SetPassword, Stopped, Submit, Token,
+        Account, Act, CreateToken, CreatedToken, JobNames, JobResult, LOG_ENDED_HEADER, LOG_LENGTH_HEADER,
+        LOG_START_HEADER, Page, Problem, SetPassword, Stopped, Submit, Token,
     },
     connection::{ConnectionInfo, ConnectionSpec, TestConnection, Tested},
-    job::{CloneJob, Job, JobSpec, Task},
+    job::{CloneJob, Job, JobFile, JobSpec, Task},
     lifecycle::Action,
     list::JobRow,
-    replication::{TableInfo, TablePreview, TableSample},
+    replication::{CaptureCheck, TableInfo, TablePreview, TableSample},
     run::{RunDetail, RunId},
+    schedule::{Calendar, Schedule, SchedulePreview},
+    setup::Lock,
 };
 use serde::{Serialize, de::DeserializeOwned};
 use web_sys::AbortController;
@@ -98,7 +100,36 @@ pub async fn sample(connection: &str, task: &Task) -> Answer<Arc<TableSample>> {
 }
 
 pub async fn preview(job: &JobSpec, saved: Option<String>) -> Answer<Vec<TablePreview>> {
-    post(&saved.map_or("preview".into(), |name| format!("preview?job={}", encoded(&name))), job).await
+    post(&about_saved("preview", saved), job).await
+}
+
+pub async fn check_capture(job: &JobSpec, saved: Option<String>) -> Answer<CaptureCheck> {
+    post(&about_saved("capture-check", saved), job).await
+}
+
+pub async fn preview_schedule(schedule: &Schedule) -> Answer<SchedulePreview> {
+    post("schedules/preview", schedule).await
+}
+
+pub async fn enable_schedules(jobs: Vec<String>, enabled: bool) -> Answer<Vec<JobResult>> {
+    post(if enabled { "schedules/enable" } else { "schedules/disable" }, &JobNames { jobs }).await
+}
+
+pub async fn calendars() -> Answer<Vec<Calendar>> {
+    get("calendars").await
+}
+
+pub async fn locks() -> Answer<Vec<Lock>> {
+    get("locks").await
+}
+
+pub async fn apply(file: &JobFile) -> Answer<()> {
+    send(Method::POST, "apply", json(file)).await.map(drop)
+}
+
+/// `list` is `calendars` or `locks`.
+pub async fn remove_from(list: &str, name: &str) -> Answer<()> {
+    send(Method::DELETE, &format!("{list}/{}", encoded(name)), None).await.map(drop)
 }
 
 pub async fn account() -> Answer<Account> {
@@ -163,6 +194,10 @@ pub fn url(path: &str) -> String {
 
 fn job_path(name: &str, rest: &str) -> String {
     format!("jobs/{}{rest}", encoded(name))
+}
+
+fn about_saved(path: &str, job: Option<String>) -> String {
+    job.map_or(path.into(), |name| format!("{path}?job={}", encoded(&name)))
 }
 
 fn connection_path(name: &str, rest: &str) -> String {

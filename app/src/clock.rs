@@ -44,11 +44,16 @@ impl Clock {
 
 /// The date, the time to the millisecond and the zone, where the viewer is.
 pub fn exact(time: Timestamp) -> String {
+    format::exact(time, offset_minutes(time), zone())
+}
+
+/// The IANA name of the viewer's zone.
+pub fn zone() -> &'static str {
     static ZONE: LazyLock<String> = LazyLock::new(|| {
         let options = Intl::DateTimeFormat::new(&Array::new(), &Object::new()).resolved_options();
         Reflect::get(&options, &"timeZone".into()).ok().and_then(|zone| zone.as_string()).unwrap_or_default()
     });
-    format::exact(time, offset_minutes(time), &ZONE)
+    &ZONE
 }
 
 pub fn date(time: Timestamp) -> String {

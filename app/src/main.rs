@@ -4,6 +4,7 @@ mod account;
 mod address;
 mod api;
 mod browse;
+mod calendars;
 mod clock;
 mod connections;
 mod editor;
@@ -24,6 +25,7 @@ use leptos_router::{
 
 use crate::{
     account::{AccountScreen, SignedIn},
+    calendars::CalendarsScreen,
     clock::Clock,
     connections::{ConnectionsScreen, TablesScreen},
     editor::{AddJobScreen, EditJobScreen, Unsaved},
@@ -60,6 +62,7 @@ fn Console() -> impl IntoView {
                     <Route path=path!("jobs") view=JobsScreen />
                     <Route path=path!("jobs/:name/edit") view=EditJobScreen />
                     <Route path=path!("add-job") view=AddJobScreen />
+                    <Route path=path!("calendars") view=CalendarsScreen />
                     <Route path=path!("connections") view=ConnectionsScreen />
                     <Route path=path!("connections/:name") view=TablesScreen />
                     <Route path=path!("account") view=AccountScreen />

@@ -24,7 +24,7 @@ export const cellsOf = (within: Locator, name: string) =>
     .filter({ has: within.page().getByRole("rowheader", { name, exact: true }) })
     .getByRole("cell");
 
-export async function goTo(page: Page, screen: "Monitor" | "Jobs" | "Connections" | "Account"): Promise<void> {
+export async function goTo(page: Page, screen: string): Promise<void> {
   await page.getByRole("navigation").getByRole("link", { name: screen }).click();
 }
 

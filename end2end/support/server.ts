@@ -84,6 +84,7 @@ export class Server {
     try {
       if (!this.#process) await this.start();
       const jobs = await this.api.call<Listed<{ name: string }>>("GET", "jobs?limit=10000");
+      await this.api.call("POST", "schedules/disable", { jobs: jobs.items.map(({ name }) => name) });
       for (const { name } of jobs.items) await this.api.stop(name);
       await this.api.untilNone("is:unfinished");
     } finally {

@@ -6,7 +6,7 @@ import { Sqlite } from "../support/sqlite.ts";
 import { expect, test } from "./fixtures.ts";
 import { chooseEnds, copyJob, expectRunToEnd, SHOP, shopAndCopy } from "./shop.ts";
 
-const task = (page: Page, title: string) => page.locator(".task-summary", { hasText: title });
+const task = (page: Page, title: string) => page.locator(".entry-summary", { hasText: title });
 
 async function addSqlite(page: Page, name: string, file: Sqlite): Promise<void> {
   const dialog = ui.dialog(page);

@@ -218,6 +218,8 @@ pub struct ColumnInfo {
     /// In the connection's own words.
     pub r#type: String,
     pub nullable: bool,
+    /// A time or an integer, as a check column must be.
+    pub is_ordered: bool,
 }
 
 /// What a run would do to one table. Nothing has been written.
@@ -275,8 +277,21 @@ impl std::fmt::Display for Finding {
     }
 }
 
+impl Replication {
+    /// The position of the check column of a table whose task names none. Each column has its name, and whether it is
+    /// a time or an integer.
+    pub fn default_check_column(&self, columns: &[(&str, bool)]) -> Option<usize> {
+        let present = |name: &String| find_name(name, columns.iter().map(|&(name, _)| name));
+        self.check_columns.iter().filter_map(present).find(|&position| columns[position].1)
+    }
+}
+
 impl Mode {
     pub const ALL: &[Self] = Self::VARIANTS;
+
+    pub fn takes_check_columns(self) -> bool {
+        matches!(self, Self::Standard | Self::SyncAll)
+    }
 }
 
 /// A task whose rows are to be sampled.

@@ -127,6 +127,8 @@ pub struct SchedulePreview {
     pub zone: String,
     /// The next times, earliest first.
     pub times: Vec<Timestamp>,
+    /// The same, as the clocks of that zone show them.
+    pub local_times: Vec<String>,
 }
 
 impl Schedule {

@@ -7,7 +7,7 @@ use crate::{
     api,
     clock::{self, Clock},
     format,
-    ui::{Field, FormDialog, Icon, Refusal, Submission},
+    ui::{CopyButton, Field, FormDialog, Icon, Refusal, Submission},
 };
 
 #[component]
@@ -90,20 +90,12 @@ pub fn Tokens() -> impl IntoView {
 
 #[component]
 fn Secret(secret: String) -> impl IntoView {
-    let (copied, text) = (RwSignal::new(false), secret.clone());
-    let copy = move |_| {
-        let writing = window().navigator().clipboard().write_text(&text);
-        leptos::task::spawn_local(async move { _ = copied.try_set(writing.await.is_ok()) });
-    };
+    let text = secret.clone();
     view! {
         <div class="secret">
             <p>"Copy this token now. It is not shown again."</p>
             <output aria-label="Secret">{secret}</output>
-            // Browsers keep the clipboard from pages that came over plain HTTP.
-            <button class="button small" hidden=!window().is_secure_context() on:click=copy>
-                {Icon::COPY.view()}
-                {move || if copied.get() { "Copied" } else { "Copy" }}
-            </button>
+            <CopyButton text />
         </div>
     }
     .into_any()

@@ -1,5 +1,6 @@
 //! Ways to look at tables, which the connections, the editor and the preview share.
 
+mod capture;
 mod list;
 mod preview;
 mod sample;
@@ -7,6 +8,7 @@ mod sample;
 use leptos::prelude::*;
 
 pub use self::{
+    capture::SourceCheck,
     list::{TableSearch, table_label},
     preview::PreviewDialog,
     sample::sample_view,

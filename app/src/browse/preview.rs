@@ -1,9 +1,12 @@
 //! What a run would do to each table.
 
-use jobdeck_model::{job::JobSpec, replication::TablePreview};
+use jobdeck_model::{
+    job::{JobSpec, JobType},
+    replication::TablePreview,
+};
 use leptos::prelude::*;
 
-use super::{TableSearch, deletes_badge, sample_view, size};
+use super::{SourceCheck, TableSearch, deletes_badge, sample_view, size};
 use crate::{
     api, format,
     ui::{Dialog, Icon, awaited, fetched},
@@ -16,10 +19,12 @@ pub fn PreviewDialog(
     saved: Option<String>,
     on_close: Callback<()>,
 ) -> impl IntoView {
+    let check = (job.r#type() == JobType::Cdc).then(|| SourceCheck::new(job.clone(), saved.clone()).view());
     let previews =
         fetched(move || Some((job.clone(), saved.clone())), async |(job, saved)| api::preview(&job, saved).await);
     view! {
         <Dialog title="Preview" on_close attr:class="preview">
+            {check}
             {move || awaited(previews.get(), "Reading the source and the destination…", tables)}
         </Dialog>
     }

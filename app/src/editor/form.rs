@@ -2,14 +2,16 @@
 
 use jobdeck_model::{
     job::{JobSpec, JobType},
+    schedule::SchedulePreview,
     validation::FieldError,
 };
 use leptos::prelude::*;
 
 use super::{draft::Draft, prompts::Prompt, source::Source};
 use crate::{
+    api,
     connections::Connections,
-    ui::{Binding, Submission},
+    ui::{Binding, Checkbox, Fetched, Field, Submission, fetched, last_answer},
 };
 
 #[derive(Clone, Copy)]
@@ -22,6 +24,8 @@ pub struct Form {
     pub job_type: Memo<JobType>,
     pub connections: Connections,
     pub source: Source,
+    /// What the server makes of the schedule's times.
+    pub preview: Fetched<SchedulePreview>,
     pub prompt: RwSignal<Option<Prompt>>,
 }
 
@@ -36,9 +40,11 @@ impl Form {
         let checked = Memo::new(move |_| draft.read().check());
         let job_type = Memo::new(move |_| draft.read().job_type);
         let source = Memo::new(move |_| {
-            let has_tables = matches!(job_type.get(), JobType::Standard | JobType::SyncAll);
+            let has_tables = matches!(job_type.get(), JobType::Standard | JobType::Cdc | JobType::SyncAll);
             Some(draft.read().replication.from.clone()).filter(|name| has_tables && !name.is_empty())
         });
+        let preview = fetched(move || draft.read().schedule.times(), async |times| api::preview_schedule(&times).await);
+        let preview = last_answer(preview);
         Self {
             draft,
             submission: Submission::default(),
@@ -47,6 +53,7 @@ impl Form {
             job_type,
             connections: Connections::load(),
             source: Source::new(source),
+            preview: Memo::new(move |_| draft.with(|draft| draft.schedule.times()).and(preview.get())),
             prompt: RwSignal::new(None),
         }
     }
@@ -54,6 +61,18 @@ impl Form {
     pub fn edit(self, edit: impl FnOnce(&mut Draft)) {
         self.draft.update(edit);
         self.submission.problem.set(None);
+    }
+
+    /// Opens a dialog about the job as it stands, which needs no name for that.
+    pub fn ask_about(self, prompt: fn(Box<JobSpec>) -> Prompt) {
+        let mut draft = self.draft.get();
+        if draft.name.is_empty() {
+            draft.name = "new".into();
+        }
+        match draft.check() {
+            Ok(job) => self.prompt.set(Some(prompt(job.into()))),
+            Err(_) => self.attempted.set(true),
+        }
     }
 
     /// Reads through the same function that an edit writes through, so that each field is named once.
@@ -76,8 +95,9 @@ impl Form {
 
     /// The fault at a path such as `tasks.0.run`, whether this form or the server found it.
     pub fn error(self, path: &str, is_empty: bool) -> Option<String> {
-        let checked = self.checked.read();
-        let found = checked.as_ref().err().and_then(|errors| errors.iter().find(|error| error.field == path));
+        let (checked, preview) = (self.checked.read(), self.preview.read());
+        let previewed = preview.as_ref().and_then(|answer| answer.as_ref().err()).map(|problem| &problem.errors);
+        let found = checked.as_ref().err().into_iter().chain(previewed).flatten().find(|error| error.field == path);
         let due = found.filter(|_| !is_empty || self.attempted.get());
         due.map(|error| error.message.clone()).or_else(|| self.submission.error(path))
     }
@@ -87,9 +107,23 @@ impl Form {
         Signal::derive(move || self.error(&path, false))
     }
 
-    pub fn has_fault_in_task(self, position: usize) -> bool {
-        let prefix = format!("tasks.{position}.");
-        let has_one = |errors: &[FieldError]| errors.iter().any(|error| error.field.starts_with(&prefix));
+    /// Runs after each attempt to save, and each refusal, to bring the faults into view.
+    pub fn on_refusal(self, reveal: Box<dyn Fn()>) {
+        // Every edit clears the refusal, and must not reopen what the user has closed.
+        let is_refused = Memo::new(move |_| self.submission.problem.read().is_some());
+        Effect::new(move || {
+            self.attempted.track();
+            // Unlike a signal, a memo that is only tracked is never computed.
+            is_refused.with(|_| ());
+            untrack(&reveal);
+        });
+    }
+
+    /// Whether an attempt to save has met a fault at or under a path.
+    pub fn has_fault_in(self, path: &str) -> bool {
+        let is_under =
+            |field: &str| field.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        let has_one = |errors: &[FieldError]| errors.iter().any(|error| is_under(&error.field));
         self.attempted.get() && self.checked.read().as_ref().is_err_and(|errors| has_one(errors))
             || self.submission.problem.read().as_ref().is_some_and(|problem| has_one(&problem.errors))
     }
@@ -111,5 +145,32 @@ impl Form {
         let (path, binding) = (path.into(), self.bind(lens));
         let value = binding.value;
         (binding, Signal::derive(move || self.error(&path, value.read().is_empty())))
+    }
+
+    /// As `bind`, for a value that is always there. A plain function keeps the generated code to one copy.
+    pub fn value<T: Clone + Default + PartialEq + Send + Sync + 'static>(
+        self,
+        value: fn(&mut Draft) -> &mut T,
+    ) -> Binding<T> {
+        self.bind(move |draft| Some(value(draft)))
+    }
+
+    pub fn field(
+        self,
+        path: &str,
+        value: fn(&mut Draft) -> &mut String,
+        [label, placeholder, hint]: [&str; 3],
+    ) -> AnyView {
+        let (binding, error) = self.text(path, move |draft| Some(value(draft)));
+        view! { <Field label binding error placeholder hint /> }.into_any()
+    }
+
+    pub fn flag(self, value: fn(&mut Draft) -> &mut bool, label: &'static str, hint: &str) -> AnyView {
+        view! { <Checkbox label binding=self.value(value) hint /> }.into_any()
+    }
+
+    /// The line of a closed section.
+    pub fn summary(self, words: fn(&Draft) -> String) -> Signal<String> {
+        Signal::derive(move || Some(words(&self.draft.read())).filter(|it| !it.is_empty()).unwrap_or("None".into()))
     }
 }

@@ -1,14 +1,23 @@
 //! The screen that adds or edits a job.
 
 mod draft;
+mod entries;
+mod environment;
+mod events;
 mod form;
-mod lists;
+mod job_search;
+mod members;
+mod params;
+mod policies;
 mod prompts;
 mod replication;
+mod schedule;
+mod section;
 mod settings;
 mod source;
 mod tasks;
 mod unsaved;
+mod values;
 
 use jobdeck_model::{
     api::Submit,
@@ -20,9 +29,9 @@ use leptos_router::hooks::use_params_map;
 pub use self::unsaved::Unsaved;
 use self::{
     form::Form,
-    lists::VariableList,
     prompts::{Prompt, Prompts},
     replication::{Advanced, Ends, TypeCards},
+    section::{keyed, shown},
     settings::{Identity, Settings},
     tasks::Tasks,
     unsaved::Edit,
@@ -62,7 +71,7 @@ pub fn EditJobScreen() -> impl IntoView {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Saving {
+pub enum Saving {
     Only,
     AndRun,
     /// In place of a version that someone else has saved meanwhile.
@@ -124,6 +133,12 @@ fn Editor(saved: Option<Job>) -> impl IntoView {
             }
         });
     };
+    let save_checked = move |saving| match form.checked.get() {
+        Ok(job) if job.r#type() == JobType::Cdc => {
+            form.prompt.set(Some(Prompt::Check(job.into(), Some(saving))));
+        }
+        _ => save(saving),
+    };
     let has_faults = move || {
         let refused = form.submission.problem.read().as_ref().is_some_and(|problem| !problem.errors.is_empty());
         refused || form.attempted.get() && form.checked.read().is_err()
@@ -146,20 +161,9 @@ fn Editor(saved: Option<Job>) -> impl IntoView {
     };
     let submit = move |event: web_sys::SubmitEvent| {
         event.prevent_default();
-        save(Saving::Only);
+        save_checked(Saving::Only);
     };
-    let preview = move |_| {
-        // A job can be previewed before it has a name.
-        let mut draft = form.draft.get();
-        if draft.name.is_empty() {
-            draft.name = "new".into();
-        }
-        match draft.check() {
-            Ok(job) => form.prompt.set(Some(Prompt::Preview(job.into()))),
-            Err(_) => form.attempted.set(true),
-        }
-    };
-    let (is_new, replicates) = (saved_name.is_none(), move || form.job_type.get() != JobType::Script);
+    let (is_new, replicates) = (saved_name.is_none(), move || form.job_type.get().replicates());
 
     view! {
         <form class="editor" novalidate on:submit=submit>
@@ -174,11 +178,11 @@ fn Editor(saved: Option<Job>) -> impl IntoView {
                 <div class="buttons">
                     <span class="field-error" hidden=move || !has_faults()>"Correct the marked fields."</span>
                     <a class="button" href=href(JOBS) on:click=move |_| unsaved.forget(id)>"Cancel"</a>
-                    <button type="button" class="button" hidden=move || !replicates() on:click=preview>
+                    <button type="button" class="button" hidden=move || !replicates() on:click=move |_| form.ask_about(Prompt::Preview)>
                         {Icon::VIEW.view()}
                         "Preview"
                     </button>
-                    <button type="button" class="button" on:click=move |_| save(Saving::AndRun)>
+                    <button type="button" class="button" on:click=move |_| save_checked(Saving::AndRun)>
                         {Icon::PLAY.view()}
                         "Save and run"
                     </button>
@@ -190,36 +194,37 @@ fn Editor(saved: Option<Job>) -> impl IntoView {
                 {is_new.then(|| view! { <TypeCards form /> })}
                 <div>
                     <Identity form />
-                    <For each=move || [form.job_type.get()] key=|job_type| *job_type as u8 let:job_type>
-                        {(job_type != JobType::Script).then(|| view! { <Ends form job_type /> })}
-                        <Tasks form job_type />
-                    </For>
-                    <VariableList
-                        form
-                        field="params"
-                        title="Parameters"
-                        noun="parameter"
-                        hint="Asked for at each run. A task reads region as $JOBDECK_PARAM_REGION."
-                        list=|draft| &mut draft.params
-                    />
-                    <VariableList
-                        form
-                        field="env"
-                        title="Environment"
-                        noun="variable"
-                        hint="Variables that every task gets."
-                        list=|draft| &mut draft.env
-                    />
+                    {sections(form)}
                 </div>
                 <div>
-                    <Show when=replicates><Advanced form /></Show>
+                    {shown(replicates, move || view! { <Advanced form /> }.into_any())}
                     <Settings form />
                 </div>
             </div>
         </form>
-        <Prompts form saved=saved_name />
+        <Prompts form saved=saved_name save=Callback::new(save) />
     }
     .into_any()
+}
+
+/// What the job does, and then the closed sections.
+fn sections(form: Form) -> Vec<AnyView> {
+    let work = move || match form.job_type.get() {
+        JobType::Group => members::members(form),
+        job_type => {
+            let ends = job_type.replicates().then(|| view! { <Ends form job_type /> });
+            view! { {ends}<Tasks form job_type /> }.into_any()
+        }
+    };
+    vec![
+        keyed(move || form.job_type.get() as u8, work),
+        schedule::schedule(form),
+        shown(move || form.job_type.get() != JobType::Group, move || policies::retries(form)),
+        policies::waiting(form),
+        params::params(form),
+        events::events(form),
+        shown(move || form.draft.read().starts_processes(), move || environment::environment(form)),
+    ]
 }
 
 async fn store(spec: &JobSpec, origin: Option<(String, u32)>, saving: Saving) -> Answer<Job> {

@@ -4,15 +4,15 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use jobdeck_model::{
     connection::ConnectionInfo,
-    job::{JobSpec, Task},
+    job::{JobSpec, JobType},
     replication::TableInfo,
     validation::MAX_TASKS,
 };
 use leptos::prelude::*;
 
-use super::form::Form;
+use super::{Saving, form::Form};
 use crate::{
-    browse::{PreviewDialog, TableSearch, table_label},
+    browse::{PreviewDialog, SourceCheck, TableSearch, table_label},
     connections::ConnectionDialog,
     format,
     ui::{Dialog, FieldMessage, FormDialog, Submission, awaited},
@@ -24,10 +24,12 @@ pub enum Prompt {
     AddConnection(Callback<String>),
     AddTables,
     Preview(Box<JobSpec>),
+    /// Of a capture's source, by itself or on the way to saving.
+    Check(Box<JobSpec>, Option<Saving>),
 }
 
 #[component]
-pub fn Prompts(form: Form, saved: Option<String>) -> impl IntoView {
+pub fn Prompts(form: Form, saved: Option<String>, save: Callback<Saving>) -> impl IntoView {
     let on_close = Callback::new(move |()| form.prompt.set(None));
     let dialog = move |prompt| match prompt {
         Prompt::AddConnection(choose) => {
@@ -46,11 +48,33 @@ pub fn Prompts(form: Form, saved: Option<String>) -> impl IntoView {
         })
         .into_any(),
         Prompt::Preview(job) => view! { <PreviewDialog job=*job saved=saved.clone() on_close /> }.into_any(),
+        Prompt::Check(job, None) => SourceCheck::new(*job, saved.clone()).dialog(on_close),
+        Prompt::Check(job, Some(saving)) => {
+            before_saving(SourceCheck::new(*job, saved.clone()), saving, save, on_close)
+        }
     };
     move || form.prompt.get().map(&dialog)
 }
 
+/// A source that is not ready, or slow to say so, does not keep the job from being saved.
+fn before_saving(check: SourceCheck, saving: Saving, save: Callback<Saving>, on_close: Callback<()>) -> AnyView {
+    let verb = if saving == Saving::AndRun { "Save and run" } else { "Save" };
+    let confirm = Signal::derive(move || if check.is_ready() { verb.into() } else { format!("{verb} anyway") });
+    let on_submit = Callback::new(move |()| {
+        save.run(saving);
+        on_close.run(());
+    });
+    view! {
+        <FormDialog title="Check source" confirm submission=Submission::default() on_submit on_close attr:class="roomy">
+            {check.view()}
+        </FormDialog>
+    }
+    .into_any()
+}
+
 fn picker(form: Form, tables: Arc<[TableInfo]>, on_close: Callback<()>) -> AnyView {
+    let takes_views = form.job_type.get_untracked() != JobType::Cdc;
+    let tables: Vec<_> = tables.iter().filter(|table| takes_views || !table.is_view).cloned().collect();
     let search = TableSearch::new(tables.iter().map(|table| table.name.as_str()));
     let named: BTreeSet<_> = form.draft.read_untracked().tasks.iter().filter_map(|task| task.table.clone()).collect();
     let has_task = StoredValue::new(tables.iter().map(|table| named.contains(&table.name)).collect::<Vec<_>>());
@@ -76,11 +100,12 @@ fn picker(form: Form, tables: Arc<[TableInfo]>, on_close: Callback<()>) -> AnyVi
     };
     let excess = Memo::new(move |_| {
         let is_too_many = form.draft.read().tasks.len() + picked.read().len() > MAX_TASKS;
-        is_too_many.then(|| format!("A job has at most {MAX_TASKS} tasks. For more tables, use Sync All."))
+        is_too_many
+            .then(|| format!("A job has at most {MAX_TASKS} tasks. For more, take all tables, as Sync All does."))
     });
     let add = move |()| {
-        let task = |at: usize| Task { table: Some(tables.read_value()[at].name.clone()), ..Task::default() };
-        form.edit(|draft| draft.tasks.extend(picked.get().into_iter().map(task)));
+        let names = picked.read().iter().map(|&at| tables.read_value()[at].name.clone()).collect();
+        form.edit(|draft| draft.add_tables(names));
         on_close.run(());
     };
     view! {

@@ -3,17 +3,12 @@
 use std::cmp::Reverse;
 
 use jobdeck_model::{
-    job::JobType,
-    replication::{ExistingRows, Verbosity},
+    job::{JobType, Task},
+    replication::{ALL_TABLES, ExistingRows, Verbosity},
 };
 use leptos::prelude::*;
 
-use super::{
-    form::{Form, Lens},
-    prompts::Prompt,
-    settings::Text,
-    source::Relation,
-};
+use super::{form::Form, prompts::Prompt, section::shown, source::Relation};
 use crate::{
     connections::ConnectionField,
     ui::{Binding, Cards, Checkbox, Choice, Field, Icon, IconButton, Names, describe_type},
@@ -42,7 +37,7 @@ pub fn TypeCards(form: Form) -> impl IntoView {
         let (icon, title, about) = describe_type(job_type);
         (job_type, icon, title, about)
     };
-    view! { <Cards legend="Type" binding options=JobType::ALL.iter().filter(|it| **it == JobType::Script || it.replicates()).map(card).collect() /> }
+    view! { <Cards legend="Type" binding options=JobType::ALL.iter().filter(|it| **it != JobType::Event).map(card).collect() /> }
 }
 
 /// A connection's field, with a button that adds one and chooses it.
@@ -62,11 +57,11 @@ pub fn connection(form: Form, label: String, path: String, class: &'static str, 
 #[component]
 pub fn Ends(form: Form, job_type: JobType) -> impl IntoView {
     let end = |label: &str, path: &str, binding| connection(form, label.into(), path.into(), "", binding);
-    let check_columns = (job_type != JobType::LoadFolder).then(|| {
+    let check_columns = matches!(job_type, JobType::Standard | JobType::SyncAll).then(|| {
         view! {
             <Names
                 label="Default check columns"
-                binding=form.bind(|draft| Some(&mut draft.replication.check_columns))
+                binding=form.value(|draft| &mut draft.replication.check_columns)
                 error=form.fault("replicate.check_columns")
                 placeholder="As in updated_at"
                 suggestions=suggested_check_columns(form)
@@ -74,44 +69,70 @@ pub fn Ends(form: Form, job_type: JobType) -> impl IntoView {
             />
         }
     });
-    let exclude_tables = (job_type == JobType::SyncAll).then(|| {
-        view! {
-            <Names
-                label="Exclude tables"
-                binding=form.bind(|draft| Some(&mut draft.replication.exclude_tables))
-                error=form.fault("replicate.exclude_tables")
-                placeholder="As in tmp_* or audit.*"
-            />
-        }
-    });
+    let exclude_tables = shown(
+        move || form.draft.read().takes_all_tables(),
+        move || {
+            view! {
+                <Names
+                    label="Exclude tables"
+                    binding=form.value(|draft| &mut draft.replication.exclude_tables)
+                    error=form.fault("replicate.exclude_tables")
+                    placeholder="As in tmp_* or audit.*"
+                />
+            }
+            .into_any()
+        },
+    );
     let corrections = (job_type == JobType::LoadFolder).then(|| {
-        flag(
-            form,
-            "Corrections",
-            |draft| Some(&mut draft.replication.corrections),
-            "A file with new content replaces the rows that it brought before, instead of adding to them.",
-        )
+        let hint = "A file with new content replaces the rows that it brought before, instead of adding to them.";
+        form.flag(|draft| &mut draft.replication.corrections, "Corrections", hint)
     });
     view! {
         <section class="card">
             <div class="ends">
-                {end("Source", "replicate.from", form.bind(|draft| Some(&mut draft.replication.from)))}
+                {end("Source", "replicate.from", form.value(|draft| &mut draft.replication.from))}
                 {Icon::ARROW_RIGHT.view()}
-                {end("Destination", "replicate.to", form.bind(|draft| Some(&mut draft.replication.to)))}
+                {end("Destination", "replicate.to", form.value(|draft| &mut draft.replication.to))}
             </div>
             {move || form.source.tables.get()?.err().map(|problem| view! { <p class="error">{problem.detail}</p> })}
             {check_columns}
+            {(job_type == JobType::Cdc).then(|| capture(form))}
             <div class="pair">
                 {exclude_tables}
                 <Names
                     label="Exclude columns"
-                    binding=form.bind(|draft| Some(&mut draft.replication.exclude_columns))
+                    binding=form.value(|draft| &mut draft.replication.exclude_columns)
                     error=form.fault("replicate.exclude_columns")
                     placeholder="As in *password* or users.email"
                 />
             </div>
             {corrections}
         </section>
+    }
+    .into_any()
+}
+
+fn capture(form: Form) -> AnyView {
+    let take_all = move |takes_all| {
+        form.edit(|draft| match takes_all {
+            true => draft.add_tables(vec![ALL_TABLES.into()]),
+            false => draft.tasks.retain(|task| !Task::is_all_tables(task)),
+        });
+    };
+    let streams = "A run goes on applying changes until it is stopped. Off, it ends once it has caught up.";
+    view! {
+        <div class="capture">
+            <Checkbox
+                label="All tables"
+                binding=Binding::new(move || form.draft.read().takes_all_tables(), take_all)
+                hint="Also those that the source gets later. Off, only those that you add below."
+            />
+            {form.flag(|draft| &mut draft.replication.continuous, "Continuous", streams)}
+            <button type="button" class="button" on:click=move |_| form.ask_about(|job| Prompt::Check(job, None))>
+                {Icon::SUCCEEDED.view()}
+                "Check source"
+            </button>
+        </div>
     }
     .into_any()
 }
@@ -143,71 +164,46 @@ fn suggested_check_columns(form: Form) -> Memo<Vec<String>> {
 #[component]
 pub fn Advanced(form: Form) -> impl IntoView {
     let (schema, schema_error) = form.optional("replicate.schema", |draft| Some(&mut draft.replication.schema));
+    let parallel = move || {
+        let words = ["Parallel processing", "Off", "How many tables are replicated at once."];
+        form.field("replicate.parallel", |draft| &mut draft.parallel, words)
+    };
+    let pairs = vec![
+        form.field("replicate.prefix", |draft| &mut draft.replication.prefix, ["Table prefix", "None", ""]),
+        form.field("replicate.batch_size", |draft| &mut draft.batch_size, ["Batch size (rows)", "Automatic", ""]),
+        form.field("replicate.rate_limit", |draft| &mut draft.rate_limit, ["Rate limit (rows/s)", "None", ""]),
+    ];
+    let timeout = ["Command time-out", "None", "For one statement, as in 90s or 30m."];
+    let shares = "Other jobs that say so may write to them too. Nothing is then deleted.";
+    let (empties, zeroes) =
+        ("Let an empty source empty the destination.", "For MySQL's 0000-00-00, where it does not fit.");
+    let flags = vec![
+        form.flag(|draft| &mut draft.replication.shared, "Shared tables", shares),
+        form.flag(|draft| &mut draft.replication.allow_empty, "Allow empty", empties),
+        form.flag(|draft| &mut draft.replication.zero_dates_as_null, "Zero dates as NULL", zeroes),
+    ];
     view! {
         <section class="card settings">
             <h2>"Replication settings"</h2>
-            <Text
-                form
-                path="replicate.parallel"
-                value=|draft| &mut draft.parallel
-                label="Parallel processing"
-                placeholder="Off"
-                hint="How many tables are replicated at once."
-            />
+            {shown(move || form.job_type.get() != JobType::Cdc, parallel)}
             <div class="pair">
                 <Field label="Destination schema" binding=schema error=schema_error placeholder="The source's" />
-                <Text
-                    form
-                    path="replicate.prefix"
-                    value=|draft| &mut draft.replication.prefix
-                    label="Table prefix"
-                    placeholder="None"
-                />
-                <Text
-                    form
-                    path="replicate.batch_size"
-                    value=|draft| &mut draft.batch_size
-                    label="Batch size (rows)"
-                    placeholder="Automatic"
-                />
-                <Text
-                    form
-                    path="replicate.rate_limit"
-                    value=|draft| &mut draft.rate_limit
-                    label="Rate limit (rows/s)"
-                    placeholder="None"
-                />
+                {pairs}
             </div>
-            <Text
-                form
-                path="replicate.command_timeout"
-                value=|draft| &mut draft.command_timeout
-                label="Command time-out"
-                placeholder="None"
-                hint="For one statement, as in 90s or 30m."
-            />
+            {form.field("replicate.command_timeout", |draft| &mut draft.command_timeout, timeout)}
             <Choice
                 label="Existing rows"
-                binding=form.bind(|draft| Some(&mut draft.replication.existing_rows))
+                binding=form.value(|draft| &mut draft.replication.existing_rows)
                 options=EXISTING_ROWS
                 hint="Rows in a destination table that Jobdeck did not write."
             />
             <Choice
                 label="Log verbosity"
-                binding=form.bind(|draft| Some(&mut draft.replication.verbosity))
+                binding=form.value(|draft| &mut draft.replication.verbosity)
                 options=VERBOSITY
             />
-            {flag(form, "Shared tables", |draft| Some(&mut draft.replication.shared),
-                "Other jobs that say so may write to them too. Nothing is then deleted.")}
-            {flag(form, "Allow empty", |draft| Some(&mut draft.replication.allow_empty),
-                "Let an empty source empty the destination.")}
-            {flag(form, "Zero dates as NULL", |draft| Some(&mut draft.replication.zero_dates_as_null),
-                "For MySQL's 0000-00-00, where it does not fit.")}
+            {flags}
         </section>
     }
     .into_any()
-}
-
-fn flag(form: Form, label: &'static str, lens: impl Lens<bool>, hint: &'static str) -> AnyView {
-    view! { <Checkbox label binding=form.bind(lens) hint /> }.into_any()
 }

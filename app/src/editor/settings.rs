@@ -1,27 +1,25 @@
 //! The fields of a job that hold one value each.
 
-use jobdeck_model::{job::DEFAULT_LOG_CAP_MIB, status::Priority};
+use jobdeck_model::{
+    job::{DEFAULT_LOG_CAP_MIB, JobType},
+    status::Priority,
+};
 use leptos::prelude::*;
 
-use super::{draft::Draft, form::Form};
+use super::{form::Form, section::shown};
 use crate::{
     format,
-    ui::{Checkbox, Control, Field},
+    ui::{Control, Field},
 };
 
 #[component]
 pub fn Identity(form: Form) -> impl IntoView {
+    let (binding, error) = form.text("description", |draft| Some(&mut draft.description));
     view! {
         <section class="card identity">
-            <Text form path="name" value=|draft| &mut draft.name label="Name" placeholder="nightly-report" />
-            <Text form path="folder" value=|draft| &mut draft.folder label="Folder" />
-            <Text
-                form
-                path="description"
-                value=|draft| &mut draft.description
-                label="Description"
-                control=Control::Lines
-            />
+            {form.field("name", |draft| &mut draft.name, ["Name", "nightly-report", ""])}
+            {form.field("folder", |draft| &mut draft.folder, ["Folder", "", ""])}
+            <Field label="Description" binding error control=Control::Lines />
         </section>
     }
     .into_any()
@@ -42,6 +40,16 @@ pub fn Settings(form: Form) -> impl IntoView {
             </label>
         }
     };
+    let has_tasks = move || form.job_type.get() != JobType::Group;
+    let timeout = ["Time-out", "None", "For all tasks together, as in 90s, 30m or 2h."];
+    let concurrency = ["Concurrency", "", "Runs at once on each host. Any more wait their turn."];
+    let goes_on = "Go on after a task fails. The run still ends as failed.";
+    let fields = vec![
+        shown(has_tasks, move || form.field("timeout", |draft| &mut draft.timeout, timeout)),
+        form.field("concurrency", |draft| &mut draft.concurrency, concurrency),
+        shown(move || form.draft.read().starts_processes(), move || processes(form)),
+        shown(has_tasks, move || form.flag(|draft| &mut draft.continue_on_error, "Continue on error", goes_on)),
+    ];
     view! {
         <section class="card settings">
             <h2>"Settings"</h2>
@@ -49,70 +57,22 @@ pub fn Settings(form: Form) -> impl IntoView {
                 <legend>"Priority"</legend>
                 <div class="segments">{Priority::ALL.iter().map(priority).collect_view()}</div>
             </fieldset>
-            <Text
-                form
-                path="timeout"
-                value=|draft| &mut draft.timeout
-                label="Time-out"
-                placeholder="None"
-                hint="For all tasks together, as in 90s, 30m or 2h."
-            />
-            <Text
-                form
-                path="concurrency"
-                value=|draft| &mut draft.concurrency
-                label="Concurrency"
-                hint="Runs at once on each host. Any more wait their turn."
-            />
-            <Text
-                form
-                path="working_dir"
-                value=|draft| &mut draft.working_dir
-                label="Working directory"
-                placeholder="The home directory"
-            />
-            <Text form path="shell" value=|draft| &mut draft.shell label="Shell" placeholder="bash -e -o pipefail" />
-            <Text
-                form
-                path="warning_exit_codes"
-                value=|draft| &mut draft.warning_exit_codes
-                label="Warning exit codes"
-                placeholder="None"
-                hint="Codes that count as a warning, as in 3, 24."
-            />
-            <Text
-                form
-                path="log_cap_mib"
-                value=|draft| &mut draft.log_cap_mib
-                label="Log cap (MiB)"
-                placeholder=DEFAULT_LOG_CAP_MIB.to_string()
-                hint="A longer log keeps its head and its tail."
-            />
-            <Checkbox
-                label="Continue on error"
-                binding=form.bind(|draft| Some(&mut draft.continue_on_error))
-                hint="Go on after a task fails. The run still ends as failed."
-            />
-            <Checkbox
-                label="Leave processes running"
-                binding=form.bind(|draft| Some(&mut draft.leave_running))
-                hint="Spare the processes that a task leaves behind."
-            />
+            {fields}
         </section>
     }
     .into_any()
 }
 
-#[component]
-pub fn Text(
-    form: Form,
-    path: &'static str,
-    value: fn(&mut Draft) -> &mut String,
-    label: &'static str,
-    #[prop(optional, into)] placeholder: String,
-    #[prop(optional)] hint: &'static str,
-    #[prop(optional)] control: Control,
-) -> impl IntoView {
-    let (binding, error) = form.text(path, move |draft| Some(value(draft)));
-    view! { <Field label binding error placeholder hint control /> }
+fn processes(form: Form) -> AnyView {
+    let codes = ["Warning exit codes", "None", "Codes that count as a warning, as in 3, 24."];
+    let cap = ["Log cap (MiB)", &DEFAULT_LOG_CAP_MIB.to_string(), "A longer log keeps its head and its tail."];
+    let spares = "Spare the processes that a task leaves behind.";
+    vec![
+        form.field("working_dir", |draft| &mut draft.working_dir, ["Working directory", "The home directory", ""]),
+        form.field("shell", |draft| &mut draft.shell, ["Shell", "bash -e -o pipefail", ""]),
+        form.field("warning_exit_codes", |draft| &mut draft.warning_exit_codes, codes),
+        form.field("log_cap_mib", |draft| &mut draft.log_cap_mib, cap),
+        form.flag(|draft| &mut draft.leave_running, "Leave processes running", spares),
+    ]
+    .into_any()
 }

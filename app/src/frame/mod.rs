@@ -9,7 +9,7 @@ use leptos_router::hooks::use_location;
 use self::{shortcuts::Shortcuts, theme::ThemeToggle};
 use crate::{
     account::SignedIn,
-    address::{self, ACCOUNT, ADD_JOB, CONNECTIONS, JOBS, MONITOR, href},
+    address::{self, ACCOUNT, ADD_JOB, CALENDARS, CONNECTIONS, JOBS, MONITOR, href},
     feed::{Connection, Feed},
     ui::{Empty, Icon, ToastArea, set_title},
 };
@@ -42,6 +42,7 @@ pub fn Frame(children: Children) -> impl IntoView {
             <nav aria-label="Screens">
                 {link(MONITOR, Icon::MONITOR, "Monitor")}
                 {link(JOBS, Icon::JOBS, "Jobs")}
+                {link(CALENDARS, Icon::CALENDAR, "Calendars")}
                 {link(CONNECTIONS, Icon::DATABASE, "Connections")}
                 {link(ACCOUNT, Icon::USER, "Account")}
             </nav>
@@ -77,6 +78,7 @@ fn screen_of(path: &str) -> Option<&'static str> {
     let under = |root: &str| path.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
     let screens = [
         (JOBS, under(JOBS) || under(ADD_JOB)),
+        (CALENDARS, under(CALENDARS)),
         (CONNECTIONS, under(CONNECTIONS)),
         (ACCOUNT, under(ACCOUNT)),
         (MONITOR, path.len() <= 1),

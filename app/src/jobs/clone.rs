@@ -50,6 +50,7 @@ pub fn CloneDialog(job: JobSpec, on_close: Callback<()>) -> impl IntoView {
         replicates.then(|| view! { <EndsFields original=job.clone() clone=outcome ends check submission /> });
 
     let (tasks_hint, settings_hint) = (tasks_copied(&job), settings_copied(&job));
+    let (events_hint, is_group) = (events_copied(&job), job.r#type() == JobType::Group);
     let original = job.name.clone();
     let clone = move |()| {
         let clone = choices();
@@ -74,6 +75,8 @@ pub fn CloneDialog(job: JobSpec, on_close: Callback<()>) -> impl IntoView {
                 "The clone of "<strong>{job.name}</strong>
                 " gets its folder, description, parameters, environment, shell and working directory. "
                 {replicates.then_some("It also gets its type, default check columns and exclusions. ")}
+                {is_group.then_some("It also gets its members, which are not cloned themselves. ")}
+                {job.schedule.is_some().then_some("Its schedule is copied, and starts disabled. ")}
                 "History is not copied."
             </p>
             <Field
@@ -84,8 +87,8 @@ pub fn CloneDialog(job: JobSpec, on_close: Callback<()>) -> impl IntoView {
             {ends_fields}
             <fieldset class="choices">
                 <legend>"Also copy"</legend>
-                <Checkbox label="Tasks" binding=tasks hint=tasks_hint />
-                <Checkbox label="Events" binding=events hint="This job has no events." />
+                {(!is_group).then(|| view! { <Checkbox label="Tasks" binding=tasks hint=tasks_hint /> })}
+                <Checkbox label="Events" binding=events hint=events_hint />
                 <Checkbox label="Additional settings" binding=settings hint=settings_hint />
             </fieldset>
         </FormDialog>
@@ -95,16 +98,23 @@ pub fn CloneDialog(job: JobSpec, on_close: Callback<()>) -> impl IntoView {
 
 fn tasks_copied(job: &JobSpec) -> String {
     let names: Vec<_> = (0..job.tasks.len()).map(|position| job.task_name(position)).collect();
-    let listed = match names.len() {
-        0 => "This job has no tasks.".into(),
-        count => format!("{}: {}.", format::counted(count as u64, "task"), format::some_of(&names)),
-    };
     let all = if job.r#type() == JobType::SyncAll {
         " With or without, the clone replicates every table that is not excluded."
     } else {
         ""
     };
-    listed + all
+    listed("task", &names) + all
+}
+
+fn events_copied(job: &JobSpec) -> String {
+    listed("event", &job.events.iter().enumerate().map(|(position, event)| event.name(position)).collect::<Vec<_>>())
+}
+
+fn listed(noun: &str, names: &[String]) -> String {
+    match names.len() {
+        0 => format!("This job has no {noun}s."),
+        count => format!("{}: {}.", format::counted(count as u64, noun), format::some_of(names)),
+    }
 }
 
 /// Names the settings that a clone would lose without this choice.
@@ -115,6 +125,11 @@ fn settings_copied(job: &JobSpec) -> String {
         (job.priority != bare.priority).then(|| format!("{} priority", job.priority)),
         job.timeout.map(|timeout| format!("time-out {timeout}")),
         (job.concurrency != bare.concurrency).then(|| format!("concurrency {}", job.concurrency)),
+        job.exclusive.then(|| "exclusive".into()),
+        (!job.locks.is_empty()).then(|| format!("locks {}", job.locks.join(" and "))),
+        (job.overdue != bare.overdue)
+            .then(|| format!("overdue after {}, then {}", job.overdue.after, job.overdue.then)),
+        job.retry.as_ref().map(|retry| format!("retry count {}", retry.count)),
         (!codes.is_empty()).then(|| format!("warning on exit code {}", codes.join(" or "))),
         job.continue_on_error.then(|| "continue on error".into()),
         job.leave_running.then(|| "leave processes running".into()),
@@ -130,7 +145,7 @@ fn settings_copied(job: &JobSpec) -> String {
         list if list.is_empty() => "All are at their defaults".into(),
         list => format::capitalized(&list),
     };
-    format!("{changed}. This job has no schedule or notifications.")
+    changed + "."
 }
 
 fn replication_settings(replication: &Replication) -> impl Iterator<Item = String> {

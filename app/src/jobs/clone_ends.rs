@@ -11,7 +11,7 @@ use crate::{
     api,
     connections::{ConnectionField, Connections},
     format,
-    ui::{Checkbox, Icon, Submission, fetched},
+    ui::{Checkbox, Icon, Submission, fetched, finding},
 };
 
 #[derive(Clone, Copy)]
@@ -82,9 +82,6 @@ pub fn EndsFields(
     let connections = Connections::load();
     let error = move |end: &'static str, name: RwSignal<String>| {
         Signal::derive(move || name.read().is_empty().then(|| "Choose a connection.".into()).or(submission.error(end)))
-    };
-    let finding = |class: &'static str, icon: Icon, text: String| {
-        view! { <p class=format!("finding {class}")>{icon.view()}<span>{text}</span></p> }
     };
     let checked = move || match check.get() {
         Check::Needless => None,

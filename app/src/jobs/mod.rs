@@ -5,6 +5,7 @@ mod clone_ends;
 mod examples;
 mod prompts;
 mod run;
+mod schedules;
 
 use jobdeck_model::{
     api::Submit,
@@ -20,14 +21,16 @@ use web_sys::{HtmlElement, MouseEvent};
 use self::{
     clone::CloneDialog,
     examples::Examples,
-    prompts::{RemoveDialog, StopDialog},
+    prompts::{RemoveDialog, StopDialog, TeardownDialog},
     run::{Purpose, RunDialog},
 };
 use crate::{
     address::{self, ADD_JOB, JOBS, Navigator, href},
     api,
-    browse::PreviewDialog,
+    browse::{PreviewDialog, SourceCheck},
+    clock,
     feed::Pace,
+    format,
     grid::{Grid, GridRow, Listing, Total, noted, plain_cell},
     search::{SearchBox, SideBar},
     ui::{Icon, IconButton, Menu, MenuItem, Toasts, describe_type, is_repeat, set_title, status_label},
@@ -39,6 +42,8 @@ enum Prompt {
     Options(JobRow, HtmlElement),
     Run(JobSpec, Purpose),
     Preview(JobSpec),
+    Check(JobSpec),
+    Teardown(JobRow),
     Stop(JobRow),
     Clone(JobSpec),
     Remove(JobRow),
@@ -152,7 +157,9 @@ impl Prompter {
             Prompt::Run(job, purpose) => view! { <RunDialog job purpose on_close /> }.into_any(),
             Prompt::Preview(job) => view! { <PreviewDialog saved=Some(job.name.clone()) job on_close /> }.into_any(),
             Prompt::Clone(job) => view! { <CloneDialog job on_close /> }.into_any(),
-            Prompt::Remove(job) => view! { <RemoveDialog name=job.name on_close /> }.into_any(),
+            Prompt::Remove(job) => view! { <RemoveDialog job on_close /> }.into_any(),
+            Prompt::Check(job) => SourceCheck::new(job.clone(), Some(job.name)).dialog(on_close),
+            Prompt::Teardown(job) => view! { <TeardownDialog job on_close /> }.into_any(),
             Prompt::Stop(job) => {
                 let job = Memo::new(move |_| listing.view.with(|mirror| mirror.row(job.id).unwrap_or(&job).clone()));
                 view! { <StopDialog job on_close /> }.into_any()
@@ -162,13 +169,24 @@ impl Prompter {
 
     fn menu(self, job: JobRow, opener: HtmlElement, on_close: Callback<()>) -> AnyView {
         let label = format!("Options for {}", job.name);
-        let (replicates, can_verify) = (job.r#type != JobType::Script, job.r#type != JobType::LoadFolder);
-        let has_several_tasks = job.task_count > 1 || job.r#type == JobType::SyncAll;
+        let (replicates, can_verify) = (job.r#type.replicates(), job.r#type != JobType::LoadFolder);
+        let (captures, is_group) = (job.r#type == JobType::Cdc, job.r#type == JobType::Group);
+        let has_several_tasks = job.task_count > 1 && !captures && !is_group || job.r#type == JobType::SyncAll;
+        let enabled = job.enabled;
         let job = StoredValue::new(job);
         let name = move || job.get_value().name;
         let run = move |icon, label, purpose| {
             let ask = move |_| self.ask_about(name(), move |job| Prompt::Run(job, purpose));
             view! { <MenuItem icon label on:click=ask /> }
+        };
+        let switch = move |enabled: bool| {
+            let (icon, label) =
+                if enabled { (Icon::HELD, "Disable schedule") } else { (Icon::CALENDAR, "Enable schedule") };
+            let switch = move |_| {
+                schedules::switch(name(), !enabled, self.toasts);
+                self.open.set(None);
+            };
+            view! { <MenuItem icon label on:click=switch /> }
         };
         let of_tables = move || {
             view! {
@@ -176,6 +194,12 @@ impl Prompter {
                 {can_verify.then(|| run(Icon::SUCCEEDED, "Verify", Purpose::Verify))}
                 {run(Icon::REFRESH, "Reload a table", Purpose::Reload)}
                 {run(Icon::KEY, "Take over", Purpose::TakeOver)}
+            }
+        };
+        let of_capture = move || {
+            view! {
+                <MenuItem icon=Icon::SEARCH label="Check source" on:click=move |_| self.ask_about(name(), Prompt::Check) />
+                <MenuItem icon=Icon::CANCELED label="Tear down" on:click=move |_| self.ask(Prompt::Teardown(job.get_value())) />
             }
         };
         view! {
@@ -191,8 +215,10 @@ impl Prompter {
                     label="History"
                     on:click=move |_| self.navigator.go(&address::history(job.get_value().id))
                 />
+                {enabled.map(switch)}
                 {has_several_tasks.then(|| run(Icon::RUNNING, "Run one task", Purpose::OneTask))}
                 {replicates.then(of_tables)}
+                {captures.then(of_capture)}
                 <MenuItem icon=Icon::TRASH label="Remove" on:click=move |_| self.ask(Prompt::Remove(job.get_value())) />
             </Menu>
         }
@@ -215,9 +241,10 @@ impl GridRow for JobRow {
             }
             ("last_status", None) => noted("None yet".into(), None, "zero"),
             ("next_at", _) if let Some(at) = self.next_at => {
-                noted(crate::format::until(at, now), Some(crate::clock::exact(at)), "planned")
+                noted(format::until(at, now), Some(clock::exact(at)), "planned")
             }
             ("type", _) => noted(describe_type(self.r#type).1.into(), None, ""),
+            ("frequency", _) if self.enabled == Some(false) => noted("Disabled".into(), self.frequency.clone(), "zero"),
             _ => plain_cell(self, column, now),
         }
     }

@@ -1,6 +1,11 @@
-//! The questions before a job is stopped or removed.
+//! The questions before a job is stopped, removed or torn down.
 
-use jobdeck_model::{api::Stopped, list::JobRow};
+use jobdeck_model::{
+    api::{Stopped, Submit},
+    job::JobType,
+    list::JobRow,
+    replication::RunOptions,
+};
 use leptos::prelude::*;
 
 use crate::{
@@ -42,8 +47,12 @@ pub fn StopDialog(job: Memo<JobRow>, on_close: Callback<()>) -> impl IntoView {
 }
 
 #[component]
-pub fn RemoveDialog(name: String, on_close: Callback<()>) -> impl IntoView {
+pub fn RemoveDialog(job: JobRow, on_close: Callback<()>) -> impl IntoView {
     let (submission, toasts) = (Submission::default(), expect_context::<Toasts>());
+    let JobRow { name, r#type, source, .. } = job;
+    let teardown = source.filter(|_| r#type == JobType::Cdc).map(|source| {
+        format!(" If it has run, one more run removes what it made in {source}. The destination's tables stay.")
+    });
     let title = format!("Remove {name}");
     let remove = move |()| {
         let (name, done) = (name.clone(), format!("Removed {name}."));
@@ -54,7 +63,32 @@ pub fn RemoveDialog(name: String, on_close: Callback<()>) -> impl IntoView {
     };
     view! {
         <FormDialog title confirm="Remove job" dangerous=true submission on_submit=Callback::new(remove) on_close>
-            <p>"The job's definition is removed for good. Its runs stay in the history."</p>
+            <p>"The job's definition is removed for good. Its runs stay in the history."{teardown}</p>
+        </FormDialog>
+    }
+    .into_any()
+}
+
+#[component]
+pub fn TeardownDialog(job: JobRow, on_close: Callback<()>) -> impl IntoView {
+    let (submission, toasts) = (Submission::default(), expect_context::<Toasts>());
+    let title = format!("Tear down {}", job.name);
+    let effect = format!(
+        "A run removes what capture has made in {}, such as its slot or its triggers. Changes that it has not applied \
+         are forgotten, so the job's next run starts with a new snapshot. The destination's tables stay.",
+        job.source.unwrap_or_default()
+    );
+    let tear_down = move |()| {
+        let options = RunOptions { teardown: true, ..RunOptions::default() };
+        let (name, submit) = (job.name.clone(), Submit { options, ..Submit::default() });
+        submission.send(async move { api::submit(&name, &submit).await }, move |run| {
+            toasts.submitted(&run);
+            on_close.run(());
+        });
+    };
+    view! {
+        <FormDialog title confirm="Tear down" dangerous=true submission on_submit=Callback::new(tear_down) on_close>
+            <p>{effect}</p>
         </FormDialog>
     }
     .into_any()

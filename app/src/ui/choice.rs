@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use web_sys::KeyboardEvent;
 
-use super::{Binding, Control, Field, Icon};
+use super::{Binding, Control, Field, Icon, is_enter_in_input};
 
 #[component]
 pub fn Choice<T: Copy + PartialEq + Send + Sync + 'static>(
@@ -42,10 +42,7 @@ pub fn Names(
     };
     let on_change = move |_| add_typed();
     let on_key = move |event: KeyboardEvent| {
-        if event.key() == "Enter"
-            && !event.is_composing()
-            && event_target::<web_sys::Element>(&event).tag_name() == "INPUT"
-        {
+        if is_enter_in_input(&event) {
             event.prevent_default();
             add_typed();
         }
@@ -60,6 +57,7 @@ pub fn Names(
             </button>
         }
     };
+    let placeholder = Signal::derive(move || if names.read().is_empty() { placeholder.get() } else { String::new() });
     let unused =
         Signal::derive(move || suggestions.get().into_iter().filter(|it| !names.read().contains(it)).collect());
     view! {

@@ -34,6 +34,11 @@ where
     })
 }
 
+/// Keeps an answer until the next has come, for a question that changes with each keystroke.
+pub fn last_answer<T: Clone + PartialEq + Send + Sync + 'static>(answer: Fetched<T>) -> Fetched<T> {
+    Memo::new(move |last: Option<&Option<_>>| answer.get().or_else(|| last?.clone()))
+}
+
 /// Shows the answer, or why there is none.
 pub fn awaited<T>(answer: Option<Answer<T>>, waiting: &'static str, show: impl FnOnce(T) -> AnyView) -> AnyView {
     match answer {

@@ -33,6 +33,7 @@ impl Icon {
     pub const ARROW_DOWN: Self = Self::outline("M8 3v10M4 9l4 4 4-4");
     pub const ARROW_RIGHT: Self = Self::outline("M3 8h10M9 4l4 4-4 4");
     pub const ARROW_UP: Self = Self::outline("M8 13V3M4 7l4-4 4 4");
+    pub const CALENDAR: Self = Self::outline("M2.25 3.5h11.5v10.25H2.25zM2.25 6.75h11.5M5.25 2v2.5M10.75 2v2.5");
     pub const CHEVRON: Self = Self::outline("M6 4l4 4-4 4");
     pub const CLOSE: Self = Self::outline("M4 4l8 8M12 4l-8 8");
     pub const CLOUD: Self = Self::outline("M4.5 12.5a3 3 0 0 1-.4-5.97a4 4 0 0 1 7.8 0a3 3 0 0 1-.4 5.97z");

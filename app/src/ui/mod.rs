@@ -1,6 +1,7 @@
 //! The small parts that every screen is made of.
 
 mod choice;
+mod copy;
 mod dialog;
 mod fetched;
 mod field;
@@ -16,8 +17,9 @@ use wasm_bindgen::JsCast;
 
 pub use self::{
     choice::{Cards, Choice, Names, Suggestions},
+    copy::CopyButton,
     dialog::{Dialog, FormDialog},
-    fetched::{Fetched, awaited, fetched},
+    fetched::{Fetched, awaited, fetched, last_answer},
     field::{Binding, Checkbox, Control, Field, FieldMessage},
     icon::{Icon, IconButton},
     job_type::describe_type,
@@ -40,6 +42,11 @@ pub fn Empty(icon: Icon, #[prop(into)] title: String, children: Children) -> imp
     .into_any()
 }
 
+/// One line of a check's result. Its class is `good`, `caution`, `bad` or none.
+pub fn finding(class: &'static str, icon: Icon, text: String) -> AnyView {
+    view! { <p class=format!("finding {class}")>{icon.view()}<span>{text}</span></p> }.into_any()
+}
+
 pub fn set_title(title: &str) {
     document().set_title(&format!("{title} · Jobdeck"));
 }
@@ -58,6 +65,11 @@ pub fn focus_soon(selector: String) {
 /// The second click of a double click. It would do an action twice, or land on whatever the first has put in its place.
 pub fn is_repeat(click: &web_sys::MouseEvent) -> bool {
     click.detail() > 1
+}
+
+/// Enter in a text field, which would submit its form, unless it ends the composition of a character.
+pub fn is_enter_in_input(event: &web_sys::KeyboardEvent) -> bool {
+    event.key() == "Enter" && !event.is_composing() && event_target::<web_sys::Element>(event).tag_name() == "INPUT"
 }
 
 /// Runs `action` when `key` is pressed outside a text field, dialog or menu, for as long as the caller is on screen.

@@ -91,7 +91,7 @@ row! {
         /// Its schedule in a word or two.
         frequency: Option<String> = Column::new("Schedule", Kind::Text).shown(108),
         /// Null without a schedule.
-        enabled: Option<bool> = Column::new("Enabled", Kind::Flag).shown(72).qualifier(Qualifier::Schedule),
+        enabled: Option<bool> = Column::new("Enabled", Kind::Flag).qualifier(Qualifier::Schedule),
         /// When its schedule fires next.
         next_at: Option<Timestamp> = Column::new("Next", Kind::Time).shown(88),
         /// How the run that ended last ended. Events, and planned times that were skipped or canceled, do not count.

@@ -17,22 +17,24 @@ impl Findings {
         let mut names = HashSet::new();
         for (key, param) in job.params.iter().take(MAX_VARIABLES) {
             let field = format!("params.{key}");
-            self.add(&field, name::check_variable(key).and(check_line(&param.description)));
+            self.add(&field, name::check_variable(key));
+            self.add(format!("{field}.description"), check_line(&param.description));
             self.require(
                 &field,
                 names.insert(name::folded(key)),
                 "Another parameter differs from this only in letter case.",
             );
-            self.require(&field, param.choices.len() <= MAX_CHOICES, format!("Use at most {MAX_CHOICES} choices."));
+            let choices = format!("{field}.choices");
+            self.require(&choices, param.choices.len() <= MAX_CHOICES, format!("Use at most {MAX_CHOICES} choices."));
             let check_choice = |choice: &String| match check_line(choice).and(param.r#type.read(choice)) {
                 Ok(spelling) if spelling == *choice => Ok(()),
                 Ok(spelling) => Err(format!("Write the choice `{choice}` as `{spelling}`.")),
                 Err(cure) => Err(format!("A choice does not fit. {cure}")),
             };
-            self.add(&field, param.choices.iter().take(MAX_CHOICES).try_for_each(check_choice));
+            self.add(choices, param.choices.iter().take(MAX_CHOICES).try_for_each(check_choice));
             if let Some(default) = &param.default {
                 let fits = param.read(default).map_err(|cure| format!("The default does not fit. {cure}"));
-                self.add(&field, check_value(default).and(fits.map(drop)));
+                self.add(format!("{field}.default"), check_value(default).and(fits.map(drop)));
             }
         }
         if let Some(schedule) =

@@ -14,7 +14,7 @@ impl Findings {
         let field = |key: &str| format!("replicate.{key}");
         let mode = settings.mode;
         for (key, names, applies) in [
-            ("check_columns", &settings.check_columns, matches!(mode, Mode::Standard | Mode::SyncAll)),
+            ("check_columns", &settings.check_columns, mode.takes_check_columns()),
             ("exclude_tables", &settings.exclude_tables, matches!(mode, Mode::SyncAll | Mode::Cdc)),
             ("exclude_columns", &settings.exclude_columns, true),
         ] {

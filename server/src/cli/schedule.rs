@@ -32,8 +32,7 @@ pub fn print(Times { cron, zone, after, count }: Times, output: Output) -> Resul
 
     let times: Vec<_> = timetable.times_after(after).take(count as usize).collect();
     output.print(&times, |times| {
-        let instants = times.iter().filter_map(|time| jiff::Timestamp::from_millisecond(time.0).ok());
-        let lines = instants.map(|time| time.to_zoned_datetime(zone.clone()).strftime("%a %F %R %:z").to_string());
+        let lines = times.iter().map(|&time| timetable.local(time));
         [timetable.words()].into_iter().chain(lines).collect::<Vec<_>>().join("\n")
     })
 }

@@ -24,8 +24,9 @@ async fn preview_schedule(State(app): State<App>, Body(schedule): Body<Schedule>
     blocking(&app, move |app| {
         let calendars = app.store.read()?.setup()?.calendars;
         let timetable = Timetable::new(&schedule, &calendars).map_err(Refusal::Invalid)?;
-        let times = timetable.times_after(Timestamp::now()).take(PREVIEWED_TIMES).collect();
-        Ok(Json(SchedulePreview { words: timetable.words(), zone: timetable.zone().into(), times }))
+        let times: Vec<_> = timetable.times_after(Timestamp::now()).take(PREVIEWED_TIMES).collect();
+        let local_times = times.iter().map(|&time| timetable.local(time)).collect();
+        Ok(Json(SchedulePreview { words: timetable.words(), zone: timetable.zone().into(), times, local_times }))
     })
     .await
 }

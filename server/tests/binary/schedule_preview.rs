@@ -12,9 +12,10 @@ fn a_preview_uses_the_saved_calendars_and_the_servers_zone() {
     server.post("/apply", json!({"calendars": [{"name": "Closed", "days": ["02-01..12-31"]}]})).has_status(200);
 
     let (now, schedule) = (Timestamp::now(), json!({"every": "month-end", "at": "18:30", "calendars": ["closed"]}));
-    let SchedulePreview { words, zone, times } = server.post("/schedules/preview", schedule).json();
+    let SchedulePreview { words, zone, times, local_times } = server.post("/schedules/preview", schedule).json();
     assert_eq!(words, "At 18:30 on the last day of every month, Asia/Tokyo, except Closed");
     assert_eq!((zone.as_str(), times.len()), ("Asia/Tokyo", 10));
+    assert!(local_times[9].ends_with("-01-31 18:30 +09:00"), "{local_times:?}");
     assert!(times.iter().all(|time| *time > now && time.to_string().ends_with("-01-31T09:30:00.000Z")), "{times:?}");
 }
 

@@ -11,8 +11,14 @@ use jobdeck_model::{
 use leptos::prelude::*;
 
 use self::rows::{ImpliedTask, RowsTask};
-use super::{form::Form, prompts::Prompt, replication::connection};
-use crate::ui::{Control, Field, FieldMessage, Icon, IconButton, focus_soon};
+use super::{
+    entries::Entries,
+    form::Form,
+    prompts::Prompt,
+    replication::connection,
+    section::{keyed, shown},
+};
+use crate::ui::{Control, Field, FieldMessage, Icon, focus_soon};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -31,7 +37,7 @@ impl Kind {
             Task { query: Some(_), .. } => Self::Query,
             Task { table: None, .. } => Self::Command,
             _ if job_type == JobType::LoadFolder => Self::Files,
-            _ if job_type == JobType::SyncAll && task.is_all_tables() => Self::AllTables,
+            _ if job_type != JobType::Standard && task.is_all_tables() => Self::AllTables,
             _ => Self::Table,
         }
     }
@@ -39,26 +45,14 @@ impl Kind {
 
 #[component]
 pub fn Tasks(form: Form, job_type: JobType) -> impl IntoView {
-    let count = Memo::new(move |_| form.draft.read().tasks.len());
-    // The one task whose settings are shown.
-    let open = RwSignal::new((job_type == JobType::LoadFolder).then_some(0));
-    Effect::new(move || {
-        form.attempted.track();
-        form.submission.problem.track();
-        if let Some(faulty) = untrack(|| (0..count.get()).find(|&position| form.has_fault_in_task(position))) {
-            open.set(Some(faulty));
-        }
-    });
+    let entries = Entries::new(form, "task", |draft| &mut draft.tasks, |_, at| format!("tasks.{at}"));
+    entries.open.set((job_type == JobType::LoadFolder).then_some(0));
     let add = move |words: &'static str, task: Task, control: &'static str| {
-        let add = move |_| {
-            open.set(Some(count.get()));
-            form.edit(|draft| draft.tasks.push(task.clone()));
-            focus_soon(format!(".task:last-child {control}"));
-        };
+        let add = move |_| entries.add(control, |draft| draft.tasks.push(task.clone()));
         view! { <button type="button" class="button small" on:click=add>{Icon::PLUS.view()}{words}</button> }
     };
     let empty = || Some(String::new());
-    let tables = matches!(job_type, JobType::Standard | JobType::SyncAll).then(|| {
+    let tables = matches!(job_type, JobType::Standard | JobType::Cdc | JobType::SyncAll).then(|| {
         let has_no_source = move || form.source.name.read().is_none();
         view! {
             <button
@@ -69,9 +63,9 @@ pub fn Tasks(form: Form, job_type: JobType) -> impl IntoView {
                 on:click=move |_| form.prompt.set(Some(Prompt::AddTables))
             >
                 {Icon::PLUS.view()}
-                {if job_type == JobType::SyncAll { "Override tables" } else { "Add tables" }}
+                {move || if form.draft.read().takes_all_tables() { "Override tables" } else { "Add tables" }}
             </button>
-            {add("Add query", Task { query: empty(), ..Task::default() }, "textarea")}
+            {(job_type != JobType::Cdc).then(|| add("Add query", Task { query: empty(), ..Task::default() }, "textarea"))}
         }
     });
     let files = (job_type == JobType::LoadFolder)
@@ -79,15 +73,25 @@ pub fn Tasks(form: Form, job_type: JobType) -> impl IntoView {
     let (hint, command) = match job_type {
         JobType::Script => ("They run in this order, each command in a shell of its own.", "Add task"),
         JobType::SyncAll => ("A table's own task overrides the rest.", "Add command"),
+        JobType::Cdc => ("The tables go together, a transaction at a time.", "Add command"),
         _ => ("They run in this order, unless parallel processing is on.", "Add command"),
     };
-    let is_bare = Memo::new(move |_| job_type == JobType::Standard && count.get() == 0);
-    let is_implied =
-        Memo::new(move |_| job_type == JobType::SyncAll && !form.draft.read().tasks.iter().any(Task::is_all_tables));
+    let is_bare = move || matches!(job_type, JobType::Standard | JobType::Cdc) && entries.count.get() == 0;
+    let is_implied = move || job_type == JobType::SyncAll && !form.draft.read().tasks.iter().any(Task::is_all_tables);
     let state_all_tables = move |_| {
         form.edit(|draft| draft.tasks.insert(0, Task { table: Some(ALL_TABLES.into()), ..Task::default() }));
-        open.set(Some(0));
-        focus_soon(".task select".into());
+        entries.open.set(Some(0));
+        focus_soon("[data-entries=task] select".into());
+    };
+    let implied = move || {
+        view! {
+            <div class="entry implied">
+                <span class="entry-number">"*"</span>
+                <ImpliedTask form on:click=state_all_tables />
+                <div class="buttons"></div>
+            </div>
+        }
+        .into_any()
     };
     view! {
         <section class="card">
@@ -102,65 +106,23 @@ pub fn Tasks(form: Form, job_type: JobType) -> impl IntoView {
                 </div>
             </header>
             <FieldMessage error=form.fault("tasks") />
-            <p class="vacancy" hidden=move || !is_bare.get()>"Choose a source, then add the tables to replicate."</p>
-            <ol class="entries task-list">
-                <Show when=move || is_implied.get()>
-                    <li class="task">
-                        <span class="task-number">"*"</span>
-                        <ImpliedTask form on:click=state_all_tables />
-                        <div class="buttons"></div>
-                    </li>
-                </Show>
-                <For each=move || 0..count.get() key=|position| *position let:position>
-                    <Entry form position count open />
-                </For>
-            </ol>
+            <p class="vacancy" hidden=move || !is_bare()>"Choose a source, then add the tables to replicate."</p>
+            {shown(is_implied, implied)}
+            {entries.view(Callback::new(move |position| entry(form, entries, position)))}
         </section>
     }
     .into_any()
 }
 
-#[component]
-fn Entry(form: Form, position: usize, count: Memo<usize>, open: RwSignal<Option<usize>>) -> impl IntoView {
-    let number = position + 1;
-    let kind = Memo::new(move |_| form.draft.with(|draft| Some(Kind::of(draft.tasks.get(position)?, draft.job_type))));
-    // The focus goes with the task, so that the same key moves it further.
-    let move_to = move |other: usize, direction: &str| {
-        form.edit(|draft| draft.tasks.swap(position, other));
-        open.update(|open| *open = open.filter(|&at| at != other).map(|at| if at == position { other } else { at }));
-        focus_soon(format!("[aria-label='Move task {} {direction}']", other + 1));
+fn entry(form: Form, entries: Entries, position: usize) -> AnyView {
+    let kind = move || form.draft.with(|draft| Some(Kind::of(draft.tasks.get(position)?, draft.job_type)));
+    let body = move || match kind() {
+        None => ().into_any(),
+        Some(Kind::Command) => command(form, position),
+        Some(Kind::Statement) => statement(form, position),
+        Some(kind) => view! { <RowsTask form entries position kind /> }.into_any(),
     };
-    let remove = move |_| {
-        form.edit(|draft| _ = draft.tasks.remove(position));
-        open.update(|open| *open = open.filter(|&at| at != position).map(|at| at - usize::from(at > position)));
-    };
-    let body = move |kind| match kind {
-        Kind::Command => command(form, position),
-        Kind::Statement => statement(form, position),
-        _ => view! { <RowsTask form position kind open /> }.into_any(),
-    };
-    view! {
-        <li class="task">
-            <span class="task-number">{number}</span>
-            <For each=move || kind.get() key=|kind| *kind as u8 children=body />
-            <div class="buttons">
-                <IconButton
-                    icon=Icon::ARROW_UP
-                    label=format!("Move task {number} up")
-                    attr:disabled=position == 0
-                    on:click=move |_| move_to(position - 1, "up")
-                />
-                <IconButton
-                    icon=Icon::ARROW_DOWN
-                    label=format!("Move task {number} down")
-                    attr:disabled=move || number == count.get()
-                    on:click=move |_| move_to(position + 1, "down")
-                />
-                <IconButton icon=Icon::TRASH label=format!("Remove task {number}") on:click=remove />
-            </div>
-        </li>
-    }
-    .into_any()
+    entries.numbered(position, keyed(move || kind().map_or(u8::MAX, |kind| kind as u8), body))
 }
 
 fn name(form: Form, position: usize) -> AnyView {

@@ -2,7 +2,6 @@
 
 use jobdeck_model::{
     job::Task,
-    name::find_name,
     replication::{Deletes, ExistingRows, Mode, Replication, TableSample},
 };
 
@@ -15,7 +14,7 @@ pub struct Outlook {
 
 impl Outlook {
     pub fn needs_sample(task: &Task, job: &Replication) -> bool {
-        task.check_column.is_some() || !job.check_columns.is_empty()
+        job.mode.takes_check_columns() && (task.check_column.is_some() || !job.check_columns.is_empty())
     }
 
     pub fn of(task: &Task, job: &Replication, sample: Option<&TableSample>) -> Self {
@@ -33,6 +32,7 @@ impl Outlook {
             _ => Ok(true),
         };
         let manner = match checked_by {
+            _ if job.mode == Mode::Cdc => "Applies each change".into(),
             None => String::new(),
             Some(Some(column)) => format!("Merges by {column}"),
             Some(None) if sees(true) => "Replaces the rows".into(),
@@ -48,8 +48,8 @@ fn checked_by(task: &Task, job: &Replication, sample: Option<&TableSample>) -> O
         return Some(None);
     }
     let Some(sample) = sample else { return task.check_column.clone().map(Some) };
-    let names = sample.columns.iter().map(|column| column.name.as_str());
-    let default = job.check_columns.iter().find(|name| find_name(name, names.clone()).is_some());
+    let columns: Vec<_> = sample.columns.iter().map(|column| (column.name.as_str(), column.is_ordered)).collect();
+    let default = job.default_check_column(&columns).map(|position| &sample.columns[position].name);
     let has_key = !task.key.is_empty() || !sample.key.is_empty();
     Some(task.check_column.as_ref().or(default).filter(|_| has_key).cloned())
 }
@@ -61,7 +61,8 @@ mod tests {
     fn sees(task: &str, job: &str, key: Option<&str>) -> Option<bool> {
         let job = serde_json::from_str(&format!(r#"{{"from": "a", "to": "b" {job}}}"#)).unwrap();
         let sample = key.map(|key| {
-            let columns = r#"[{"name": "Updated", "type": "date", "nullable": true}]"#;
+            let columns = r#"[{"name": "Updated", "type": "date", "nullable": true, "is_ordered": true},
+                              {"name": "at", "type": "text", "nullable": true, "is_ordered": false}]"#;
             let text = format!(r#"{{"columns": {columns}, "key": {key}, "suggested_check_columns": [], "rows": []}}"#);
             serde_json::from_str(&text).unwrap()
         });

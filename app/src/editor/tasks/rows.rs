@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jobdeck_model::{
-    job::Task,
+    job::{JobType, Task},
     replication::{Deletes, TableSample},
 };
 use leptos::prelude::*;
@@ -12,8 +12,8 @@ use super::{Kind, columns::columns, outlook::Outlook};
 use crate::{
     api::Answer,
     browse::deletes_badge,
-    editor::{form::Form, source::Relation},
-    ui::{Binding, Choice, Control, Field, Icon, Names, Suggestions},
+    editor::{entries::Entries, form::Form, section::NEEDS_CORRECTION, source::Relation},
+    ui::{Binding, Choice, Control, Field, FieldMessage, Icon, Names, Suggestions},
 };
 
 const DELETES: &[(Option<Deletes>, &str)] = &[
@@ -35,9 +35,9 @@ struct Subject {
 }
 
 #[component]
-pub fn RowsTask(form: Form, position: usize, kind: Kind, open: RwSignal<Option<usize>>) -> impl IntoView {
+pub fn RowsTask(form: Form, entries: Entries, position: usize, kind: Kind) -> impl IntoView {
     let task = Memo::new(move |_| form.draft.read().tasks.get(position).cloned().unwrap_or_default());
-    let is_open = Memo::new(move |_| open.get() == Some(position));
+    let is_open = Memo::new(move |_| entries.open.get() == Some(position));
     let table = Memo::new(move |_| task.read().table.clone().filter(|table| kind == Kind::Table && !table.is_empty()));
     let found = Memo::new(move |_| form.source.find(table.read().as_ref()?));
     let relation = Memo::new(move |_| match task.read().query.clone() {
@@ -58,20 +58,10 @@ pub fn RowsTask(form: Form, position: usize, kind: Kind, open: RwSignal<Option<u
         Memo::new(move |_| Outlook::of(&task.read(), &form.draft.read().replication, subject.known().as_deref()));
     let fault = Memo::new(move |_| match subject.missing.get() {
         Some(_) => Some("Not in the source"),
-        None => form.has_fault_in_task(position).then_some("Needs a correction"),
+        None => entries.has_fault(position).then_some(NEEDS_CORRECTION),
     });
-    view! {
-        <button
-            type="button"
-            class="task-summary"
-            aria-expanded=move || is_open.get().to_string()
-            on:click=move |_| open.set((!is_open.get()).then_some(position))
-        >
-            {move || summary(title(&task.read(), kind), outlook.get(), fault.get())}
-        </button>
-        {move || is_open.get().then(|| view! { <div class="task-settings">{subject.settings(kind)}</div> })}
-    }
-    .into_any()
+    let line = Callback::new(move |()| summary(title(&task.read(), kind), outlook.get(), fault.get()));
+    entries.folded(position, line, Callback::new(move |()| subject.settings(kind)))
 }
 
 /// The line for the tables that Sync All discovers, while the job has no task for them.
@@ -81,7 +71,7 @@ pub fn ImpliedTask(form: Form) -> impl IntoView {
     let title = title(&task, Kind::AllTables);
     let outlook = Memo::new(move |_| Outlook::of(&task, &form.draft.read().replication, None));
     view! {
-        <button type="button" class="task-summary" aria-expanded="false">
+        <button type="button" class="entry-summary" aria-expanded="false">
             {move || summary(title.clone(), outlook.get(), None)}
         </button>
     }
@@ -119,6 +109,10 @@ impl Subject {
         self.sample.get()?.ok()
     }
 
+    fn captures(self) -> bool {
+        self.form.job_type.get() == JobType::Cdc
+    }
+
     fn path(self, key: &str) -> String {
         format!("tasks.{}.{key}", self.position)
     }
@@ -151,7 +145,10 @@ impl Subject {
         let offered = Memo::new(move |_| Some(self.known()?.columns.iter().map(|it| it.name.clone()).collect()));
         let columns = columns(self.form, self.position, offered);
         let parts = match kind {
-            Kind::AllTables => vec![self.deletes()],
+            Kind::AllTables => vec![self.deletes(), self.misplacement()],
+            Kind::Table if self.captures() => {
+                vec![self.table(), self.destination(kind), self.name(), self.key(), self.deletes(), columns]
+            }
             Kind::Files => vec![self.files(), self.key(), self.name(), columns],
             _ => {
                 let origin = if kind == Kind::Query { self.query() } else { self.table() };
@@ -161,6 +158,11 @@ impl Subject {
         let problem =
             move || self.sample.get()?.err().map(|problem| view! { <p class="error whole">{problem.detail}</p> });
         view! { {parts}{problem} }.into_any()
+    }
+
+    /// A fault in a task's place among the others is given at its name, for which this task has no field.
+    fn misplacement(self) -> AnyView {
+        view! { <FieldMessage error=self.form.fault(self.path("name")) /> }.into_any()
     }
 
     fn table(self) -> AnyView {
@@ -230,7 +232,8 @@ impl Subject {
 
     fn deletes(self) -> AnyView {
         let (binding, error) = (self.bind(|task| &mut task.deletes), self.form.fault(self.path("deletes")));
-        let hint = "Automatic: hard, or with a check column ignored.";
+        let hint =
+            if self.captures() { "Automatic: hard." } else { "Automatic: hard, or with a check column ignored." };
         view! { <Choice label="Deletes" binding options=DELETES error hint /> }.into_any()
     }
 

@@ -59,6 +59,7 @@ pub(crate) fn described(schema: &Schema, rows: &Batch, source: &dyn Connection) 
         name: column.name.clone(),
         r#type: column.type_name(),
         nullable: column.nullable,
+        is_ordered: marks::order(column, source).is_some(),
     };
     let shown = |text: String| {
         text.char_indices().nth(SHOWN_CHARS).map(|(cut, _)| format!("{}…", &text[..cut])).unwrap_or(text)
@@ -78,7 +79,7 @@ pub(crate) fn described(schema: &Schema, rows: &Batch, source: &dyn Connection) 
 fn likelihood(schema: &Schema, position: usize, source: &dyn Connection) -> Option<u8> {
     let column = &schema.columns[position];
     let says = |words: &[&str]| words.iter().any(|word| column.name.to_lowercase().contains(word));
-    match source.scale(column).or(marks::scale(column.kind))? {
+    match marks::order(column, source)? {
         _ if column.name.to_lowercase().ends_with("by") => None,
         Scale::Time if says(&["updat", "modif", "chang", "edit"]) => Some(3),
         Scale::Time if says(&["creat", "insert", "added"]) => Some(2),

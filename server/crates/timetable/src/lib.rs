@@ -62,6 +62,12 @@ impl Timetable {
         self.zone.iana_name().unwrap_or(zone::UTC)
     }
 
+    /// Such as "Sun 2027-03-28 03:00 +02:00".
+    pub fn local(&self, time: Timestamp) -> String {
+        let instant = jiff::Timestamp::from_millisecond(time.0).unwrap_or(jiff::Timestamp::MAX);
+        instant.to_zoned_datetime(self.zone.clone()).strftime("%a %F %R %:z").to_string()
+    }
+
     /// Such as "At 02:30 every day, Europe/Berlin, except holidays".
     pub fn words(&self) -> String {
         words::sentence(&self.pattern, self.zone(), &self.excluded.names)

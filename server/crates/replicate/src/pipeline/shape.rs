@@ -20,7 +20,7 @@ pub struct Shape {
 impl Shape {
     pub fn of(table: &Planned, settings: &Replication, source: &mut dyn Connection) -> Result<Self> {
         let whole = source.describe(&table.relation)?;
-        let is_ordered = |column: &&Column| source.scale(column).or(marks::scale(column.kind)).is_some();
+        let is_ordered = |column: &&Column| marks::order(column, &*source).is_some();
         let check = match &table.task.check_column {
             Some(name) => {
                 let column = &whole.columns[whole.position(name)?];
@@ -29,11 +29,10 @@ impl Shape {
                 };
                 Some(Some(column).filter(is_ordered).ok_or_else(|| Error::new(fault()).in_column(name))?)
             }
-            None => settings
-                .check_columns
-                .iter()
-                .filter_map(|name| Some(&whole.columns[whole.find(name)?]))
-                .find(is_ordered),
+            None => {
+                let columns: Vec<_> = whole.columns.iter().map(|it| (it.name.as_str(), is_ordered(&it))).collect();
+                settings.default_check_column(&columns).map(|position| &whole.columns[position])
+            }
         };
         let schema = chosen(table, settings, &whole)?;
         let selection = Selection {

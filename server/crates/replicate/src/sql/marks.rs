@@ -1,9 +1,9 @@
 //! Check values as marks, and marks as SQL.
 
 use crate::{
-    connectors::{Mark, Scale},
+    connectors::{Connection, Mark, Scale},
     data::{
-        Type, Value,
+        Column, Type, Value,
         calendar::{self, Civil, Day, MICROS_PER_DAY},
     },
 };
@@ -19,6 +19,11 @@ pub fn scale(kind: Type) -> Option<Scale> {
         Type::Date | Type::Timestamp(_) | Type::TimestampTz(_) => Some(Scale::Time),
         _ => None,
     }
+}
+
+/// A check column needs one, also where the source cannot select by it.
+pub fn order(column: &Column, source: &dyn Connection) -> Option<Scale> {
+    source.scale(column).or(scale(column.kind))
 }
 
 /// A mark at or below the value.
