@@ -15,7 +15,7 @@ const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
-    Start(Assignment),
+    Start(Box<Assignment>),
     Stop(AttemptId),
 }
 

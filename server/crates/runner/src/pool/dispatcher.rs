@@ -145,7 +145,7 @@ impl Dispatcher {
             return self.report(outcome::not_started(attempt, format!("the data folder cannot be written: {error}")));
         }
         supervisor.duty = Duty::Busy(attempt);
-        supervisor.link.send(&Request::Start(assignment));
+        supervisor.link.send(&Request::Start(Box::new(assignment)));
     }
 
     fn recovered(&mut self, attempt: AttemptId, fate: Fate) {

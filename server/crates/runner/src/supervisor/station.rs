@@ -120,7 +120,7 @@ impl Station {
             Ok(Some(requests)) => {
                 for request in requests {
                     match request {
-                        Request::Start(assignment) => self.assignment = Some(assignment),
+                        Request::Start(assignment) => self.assignment = Some(*assignment),
                         Request::Stop(attempt) => self.stop = Some(attempt),
                     }
                 }
