@@ -6,12 +6,13 @@ mod thread;
 use std::sync::Arc;
 
 use jobdeck_engine::{Command, Engine, Host, Outcome, Refusal};
-use jobdeck_model::{run::Run, time::Timestamp, work::Order};
+use jobdeck_model::{run::Run, setup::Setup, time::Timestamp, work::Order};
 use jobdeck_store::{Batch, Store};
 use jobdeck_views::Lists;
+use tokio::sync::watch;
 use uuid::Uuid;
 
-pub use self::thread::{Door, Failure, Inbox, door};
+pub use self::thread::{Door, Failure, Inbox};
 
 pub struct Coordinator {
     store: Arc<Store>,
@@ -21,6 +22,8 @@ pub struct Coordinator {
     engine: Option<Engine>,
     /// The position in the change log up to which the lists are complete.
     seen: u64,
+    /// As it was last committed.
+    setup: watch::Sender<Setup>,
 }
 
 /// What a committed batch comes to.
@@ -39,7 +42,7 @@ pub struct Answer {
 
 impl Coordinator {
     pub fn new(store: Arc<Store>, lists: Arc<Lists>, hosts: Vec<Host>) -> Self {
-        Self { store, lists, hosts, engine: None, seen: 0 }
+        Self { store, lists, hosts, engine: None, seen: 0, setup: watch::Sender::default() }
     }
 
     /// Locks, catches up, decides, commits, and only then lets anyone see.
@@ -78,6 +81,9 @@ impl Coordinator {
             decision.changes.jobs.iter().for_each(|change| update.job(change));
             decision.changes.runs.iter().for_each(|change| update.run(&change.after.row()));
         }
+        if let Some(setup) = decision.changes.setup {
+            self.announce(setup);
+        }
         Ok(Turn { answers, orders: decision.orders })
     }
 
@@ -94,6 +100,13 @@ impl Coordinator {
                 None => batch.each_run(|run| update.run(&run.row()))?,
             }
         }
+        self.announce(present.setup.clone());
         Ok(Engine::new(present, &self.hosts, Uuid::new_v4))
+    }
+
+    fn announce(&self, setup: Setup) {
+        if *self.setup.borrow() != setup {
+            self.setup.send_replace(setup);
+        }
     }
 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use jobdeck_engine::{Command, Refusal};
-use jobdeck_model::{time::Timestamp, work::Order};
+use jobdeck_model::{setup::Setup, time::Timestamp, work::Order};
 use tokio::sync::{oneshot, watch};
 
 use super::{Answer, Coordinator, crash};
@@ -30,16 +30,12 @@ type Reply = oneshot::Sender<Result<Answer, Failure>>;
 pub struct Door {
     requests: mpsc::Sender<(Command, Option<Reply>)>,
     commits: watch::Receiver<u64>,
+    setup: watch::Receiver<Setup>,
 }
 
 pub struct Inbox {
     requests: mpsc::Receiver<(Command, Option<Reply>)>,
     commits: watch::Sender<u64>,
-}
-
-pub fn door() -> (Door, Inbox) {
-    let (requests, commits) = (mpsc::channel(), watch::channel(0));
-    (Door { requests: requests.0, commits: commits.1 }, Inbox { requests: requests.1, commits: commits.0 })
 }
 
 impl Door {
@@ -59,9 +55,21 @@ impl Door {
     pub fn commits(&self) -> watch::Receiver<u64> {
         self.commits.clone()
     }
+
+    /// Follows the committed setup. It changes before the command that changed it is answered.
+    pub fn setup(&self) -> watch::Receiver<Setup> {
+        self.setup.clone()
+    }
 }
 
 impl Coordinator {
+    /// To be called after the first turn, which loads the setup.
+    pub fn door(&self) -> (Door, Inbox) {
+        let (requests, commits) = (mpsc::channel(), watch::channel(0));
+        let door = Door { requests: requests.0, commits: commits.1, setup: self.setup.subscribe() };
+        (door, Inbox { requests: requests.1, commits: commits.0 })
+    }
+
     /// Returns when every door has been dropped.
     pub fn serve(mut self, inbox: Inbox, send: impl Fn(Order)) {
         loop {

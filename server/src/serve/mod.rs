@@ -26,7 +26,7 @@ pub use self::settings::{DEFAULT_LISTEN, Options, Settings};
 use crate::{
     SUPERVISE,
     accounts::{ADMIN, Accounts},
-    coordinator::{self, Coordinator, Door},
+    coordinator::{Coordinator, Door},
     data_dir::{self, DataDir},
     http::{self, App, Server},
     replication, webhook,
@@ -69,7 +69,7 @@ fn start_work(
     let mut coordinator = Coordinator::new(store, lists, vec![local]);
     let first = coordinator.turn(Vec::new(), Timestamp::now()).context("cannot load the store")?;
 
-    let (door, inbox) = coordinator::door();
+    let (door, inbox) = coordinator.door();
     let unfinished: Vec<_> = first.orders.iter().map(Order::attempt).collect();
     let config =
         jobdeck_runner::Config { dir: data.path().into(), supervisor: vec![OWN_PROGRAM.into(), SUPERVISE.into()] };
