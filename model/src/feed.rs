@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     list::{JobRow, List, Row, RunRow},
+    setup::Dispatch,
     time::Timestamp,
 };
 
@@ -59,9 +60,12 @@ pub struct Window {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Message {
-    /// The first message, and the one that breaks a silence. It carries the server's clock.
+    /// The first message, and the one that breaks a silence. It carries the server's clock, and comes at once when
+    /// one of its other fields changes.
     Heartbeat {
         now: Timestamp,
+        dispatch: Dispatch,
+        disk_full: bool,
     },
     Runs(Frame<RunRow>),
     Jobs(Frame<JobRow>),

@@ -18,6 +18,7 @@ pub mod replication;
 pub mod run;
 mod scalar;
 pub mod schedule;
+pub mod server;
 pub mod setup;
 pub mod status;
 pub mod time;

@@ -18,6 +18,7 @@ pub const SETTINGS: &str = "jobdeck.toml";
 pub const STORE: &str = "jobdeck.db";
 const LOCK: &str = "server.lock";
 
+#[derive(Clone)]
 pub struct DataDir(PathBuf);
 
 impl DataDir {

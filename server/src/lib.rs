@@ -10,6 +10,7 @@ mod feed;
 mod http;
 pub mod replication;
 mod serve;
+mod settings;
 mod text_file;
 mod toml_file;
 mod webhook;

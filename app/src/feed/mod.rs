@@ -109,7 +109,7 @@ impl Feed {
 
     fn deliver(self, message: Message) {
         let view = match &message {
-            Message::Heartbeat { now } => {
+            Message::Heartbeat { now, .. } => {
                 self.clock.correct(*now);
                 if self.connection.get_untracked() != Connection::Connected {
                     self.connection.set(Connection::Connected);

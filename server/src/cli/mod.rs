@@ -9,6 +9,8 @@ mod logs;
 mod output;
 mod runs;
 mod schedule;
+mod server;
+mod settings;
 mod sync;
 mod watch;
 
@@ -96,6 +98,12 @@ enum ClientCommand {
     Logs(logs::Logs),
     #[command(flatten)]
     Act(actions::Command),
+    /// Show the server's state, or its own log
+    Status(server::Status),
+    /// Switch the starting of runs on or off, or drain. Submissions are accepted either way
+    Dispatch(server::Switch),
+    /// Show or change the saved settings
+    Settings(settings::Changes),
 }
 
 pub fn main() -> ExitCode {
@@ -140,6 +148,9 @@ async fn ask_server(command: ClientCommand, data: Option<PathBuf>, output: Outpu
         ClientCommand::Show { run } => output.print(&client.run(run).await?, output::story),
         ClientCommand::Watch(watch) => watch::watch(client, watch, output).await,
         ClientCommand::Logs(logs) => logs::logs(client, logs).await,
+        ClientCommand::Status(status) => server::status(client, status, output).await,
+        ClientCommand::Dispatch(switch) => server::dispatch(client, switch, output).await,
+        ClientCommand::Settings(changes) => settings::settings(client, changes, output).await,
         ClientCommand::Act(command) => actions::act(client, command, output).await,
     }
 }

@@ -215,7 +215,7 @@ pub fn aligned<const COLUMNS: usize>(rows: Vec<[String; COLUMNS]>) -> String {
     printable(&rows.iter().map(line).collect::<Vec<_>>().join("\n"))
 }
 
-fn local(time: Timestamp) -> String {
+pub fn local(time: Timestamp) -> String {
     let instant = jiff::Timestamp::from_millisecond(time.0).unwrap_or(jiff::Timestamp::MAX);
     instant.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T").to_string()
 }

@@ -1,18 +1,27 @@
 //! Carries commands through the engine and the store, a batch at a time.
 
 mod crash;
+mod load;
 mod thread;
 
 use std::sync::Arc;
 
 use jobdeck_engine::{Command, Engine, Host, Outcome, Refusal};
-use jobdeck_model::{run::Run, setup::Setup, time::Timestamp, work::Order};
+use jobdeck_model::{
+    run::{LOCAL_HOST, Run},
+    setup::{Dispatch, Setup},
+    time::Timestamp,
+    work::Order,
+};
 use jobdeck_store::{Batch, Store};
 use jobdeck_views::Lists;
 use tokio::sync::watch;
 use uuid::Uuid;
 
-pub use self::thread::{Door, Failure, Inbox};
+pub use self::{
+    load::Load,
+    thread::{Door, Failure, Inbox},
+};
 
 pub struct Coordinator {
     store: Arc<Store>,
@@ -24,6 +33,7 @@ pub struct Coordinator {
     seen: u64,
     /// As it was last committed.
     setup: watch::Sender<Setup>,
+    load: watch::Sender<Load>,
 }
 
 /// What a committed batch comes to.
@@ -42,7 +52,15 @@ pub struct Answer {
 
 impl Coordinator {
     pub fn new(store: Arc<Store>, lists: Arc<Lists>, hosts: Vec<Host>) -> Self {
-        Self { store, lists, hosts, engine: None, seen: 0, setup: watch::Sender::default() }
+        Self {
+            store,
+            lists,
+            hosts,
+            engine: None,
+            seen: 0,
+            setup: watch::Sender::default(),
+            load: watch::Sender::default(),
+        }
     }
 
     /// Locks, catches up, decides, commits, and only then lets anyone see.
@@ -56,10 +74,6 @@ impl Coordinator {
 
         let mut outcomes = Vec::with_capacity(commands.len());
         for command in commands {
-            // The store does not keep this, so it has to outlive an engine that a full disk has brought down.
-            if let Command::Disk { host, is_full } = &command {
-                self.hosts.iter_mut().filter(|it| it.name == *host).for_each(|it| it.is_disk_full = *is_full);
-            }
             let stored = command.lookup().map(|lookup| batch.run(lookup)).transpose()?.flatten();
             outcomes.push(engine.decide(command, stored, now));
         }
@@ -74,6 +88,7 @@ impl Coordinator {
         crash::at("decided", &decision.orders);
         let seq = batch.commit(&decision.changes)?;
         crash::at("committed", &decision.orders);
+        self.note_slots(engine.used_slots(LOCAL_HOST));
         (self.engine, self.seen) = (Some(engine), seq);
 
         if !decision.changes.is_empty() {
@@ -105,6 +120,10 @@ impl Coordinator {
     }
 
     fn announce(&self, setup: Setup) {
+        let was_draining = self.setup.borrow().dispatch == Dispatch::Draining;
+        if was_draining && setup.dispatch == Dispatch::Off && self.load.borrow().used_slots == 0 {
+            tracing::info!("the drain has ended: dispatch is off, and it is safe to stop the server");
+        }
         if *self.setup.borrow() != setup {
             self.setup.send_replace(setup);
         }

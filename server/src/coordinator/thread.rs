@@ -7,14 +7,15 @@ use std::{
     time::Duration,
 };
 
-use jobdeck_engine::{Command, Refusal};
+use jobdeck_engine::{Command, Engine, Refusal};
 use jobdeck_model::{setup::Setup, time::Timestamp, work::Order};
+use jobdeck_runner::DiskWatch;
 use tokio::sync::{oneshot, watch};
 
-use super::{Answer, Coordinator, crash};
+use super::{Answer, Coordinator, Load, crash};
 
 const MAX_BATCH: usize = 1000;
-/// The longest sleep while something is due or has failed, which bounds the effect of a change of the clock.
+/// The longest sleep, which bounds the effect of a change of the clock, and the wait for news of the disk.
 const RECHECK: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
@@ -31,6 +32,7 @@ pub struct Door {
     requests: mpsc::Sender<(Command, Option<Reply>)>,
     commits: watch::Receiver<u64>,
     setup: watch::Receiver<Setup>,
+    load: watch::Receiver<Load>,
 }
 
 pub struct Inbox {
@@ -60,38 +62,58 @@ impl Door {
     pub fn setup(&self) -> watch::Receiver<Setup> {
         self.setup.clone()
     }
+
+    /// Always current, but it wakes its followers only when the disk becomes full or has room again.
+    pub fn load(&self) -> watch::Receiver<Load> {
+        self.load.clone()
+    }
 }
 
 impl Coordinator {
     /// To be called after the first turn, which loads the setup.
     pub fn door(&self) -> (Door, Inbox) {
         let (requests, commits) = (mpsc::channel(), watch::channel(0));
-        let door = Door { requests: requests.0, commits: commits.1, setup: self.setup.subscribe() };
+        let door = Door {
+            requests: requests.0,
+            commits: commits.1,
+            setup: self.setup.subscribe(),
+            load: self.load.subscribe(),
+        };
         (door, Inbox { requests: requests.1, commits: commits.0 })
     }
 
     /// Returns when every door has been dropped.
-    pub fn serve(mut self, inbox: Inbox, send: impl Fn(Order)) {
+    pub fn serve(mut self, inbox: Inbox, mut disk: DiskWatch, send: impl Fn(Order)) {
+        let mut last_fault = None;
         loop {
-            let first = match inbox.requests.recv_timeout(self.patience()) {
+            let patience = if self.shrink_store() { Duration::ZERO } else { self.patience() };
+            let first = match inbox.requests.recv_timeout(patience) {
                 Err(RecvTimeoutError::Disconnected) => return,
                 received => received.ok(),
             };
-            let (commands, replies): (Vec<_>, Vec<_>) =
-                first.into_iter().chain(inbox.requests.try_iter()).take(MAX_BATCH).unzip();
+            let mut requests: Vec<_> = first.into_iter().chain(inbox.requests.try_iter()).take(MAX_BATCH).collect();
+            // Looked at last, so that a run which has filled the disk cannot free its slot for the next.
+            requests.extend(self.note_disk(disk.look()).map(|command| (command, None)));
+            let (commands, replies): (Vec<_>, Vec<_>) = requests.into_iter().unzip();
             let now = Timestamp::now();
-            if commands.is_empty() && self.engine.as_ref().is_some_and(|engine| engine.next_due(now) > Some(now)) {
+            let is_at_rest = |engine: &Engine| engine.next_due(now).is_none_or(|due| due > now);
+            if commands.is_empty() && self.engine.as_ref().is_some_and(is_at_rest) {
                 continue;
             }
             let answers: Vec<_> = match self.turn(commands, now) {
                 Ok(turn) => {
+                    if last_fault.take().is_some() {
+                        tracing::info!("the store is working again");
+                    }
                     turn.orders.iter().cloned().for_each(&send);
                     crash::at("ordered", &turn.orders);
                     turn.answers.into_iter().map(|answer| answer.map_err(Failure::Refused)).collect()
                 }
                 Err(error) => {
                     let cause = format!("{:#}", anyhow::Error::from(error));
-                    tracing::error!("a batch could not be committed: {cause}");
+                    if last_fault.replace(cause.clone()).is_none_or(|last| last != cause) {
+                        tracing::error!("a batch could not be committed: {cause}");
+                    }
                     replies.iter().map(|_| Err(Failure::Store(cause.clone()))).collect()
                 }
             };
@@ -108,10 +130,7 @@ impl Coordinator {
     /// How long to wait for a command before taking a turn without one.
     fn patience(&self) -> Duration {
         let now = Timestamp::now();
-        match self.engine.as_ref().map(|engine| engine.next_due(now)) {
-            None => RECHECK,
-            Some(None) => Duration::MAX,
-            Some(Some(due)) => due.since(now).duration().min(RECHECK),
-        }
+        let due = self.engine.as_ref().and_then(|engine| engine.next_due(now));
+        due.map_or(RECHECK, |due| due.since(now).duration().min(RECHECK))
     }
 }

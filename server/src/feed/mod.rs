@@ -68,7 +68,8 @@ enum Ending {
 
 async fn converse(socket: &mut WebSocket, app: &App, caller: &Caller) -> Ending {
     let mut views = Views::new(caller.rights());
-    let mut commits = app.door.commits();
+    let (mut commits, mut setup, mut load) = (app.door.commits(), app.door.setup(), app.door.load());
+    let mut told = None;
     let (mut next_frame, mut next_heartbeat) = (Instant::now(), Instant::now());
     loop {
         let expiry = views.expires_at().map(|at| Instant::now() + at.since(Timestamp::now()).duration());
@@ -76,6 +77,8 @@ async fn converse(socket: &mut WebSocket, app: &App, caller: &Caller) -> Ending 
             biased;
             incoming = socket.recv() => Some(incoming),
             _ = async { sleep_until(next_frame).await; commits.changed().await } => None,
+            Ok(()) = setup.changed() => None,
+            Ok(()) = load.changed() => None,
             () = sleep_until(expiry.map_or(next_heartbeat, |expiry| expiry.min(next_heartbeat))) => None,
         };
         let mut requests: Vec<Request> = Vec::new();
@@ -96,8 +99,11 @@ async fn converse(socket: &mut WebSocket, app: &App, caller: &Caller) -> Ending 
         }
 
         let mut messages = Vec::new();
-        if Instant::now() >= next_heartbeat {
-            messages.push(Message::Heartbeat { now: Timestamp::now() });
+        let dispatch = setup.borrow_and_update().dispatch;
+        let disk_full = load.borrow_and_update().disk.full;
+        let state = (dispatch, disk_full);
+        if told.replace(state) != Some(state) || Instant::now() >= next_heartbeat {
+            messages.push(Message::Heartbeat { now: Timestamp::now(), dispatch, disk_full });
             next_heartbeat = Instant::now() + HEARTBEAT;
         }
         commits.mark_unchanged();

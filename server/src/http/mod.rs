@@ -17,6 +17,8 @@ mod pages;
 mod problem;
 mod runs;
 mod schedules;
+mod server;
+mod settings;
 mod sign_in;
 mod site;
 
@@ -38,12 +40,13 @@ pub use self::{
     problem::{Error, Result},
     site::Site,
 };
-use crate::{accounts::Accounts, coordinator::Door, feed};
+use crate::{accounts::Accounts, coordinator::Door, feed, serve::Launch};
 
 const API: &str = "/api/v1";
 const MAX_FORM_BYTES: usize = 16 * 1024;
 
 pub struct Server {
+    pub launch: Launch,
     pub site: Site,
     pub accounts: Accounts,
     pub store: Arc<Store>,
@@ -65,6 +68,8 @@ pub fn router(app: App) -> Router {
             bulk::routes(),
             calendars::routes(),
             logs::routes(),
+            server::routes(),
+            settings::routes(),
             account::routes(),
             feed::routes(),
         ],

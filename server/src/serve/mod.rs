@@ -1,6 +1,8 @@
 //! Wires the server's parts together and starts them.
 
 mod key;
+mod launch;
+mod log;
 mod settings;
 
 use std::{
@@ -14,7 +16,7 @@ use anyhow::{Context, Result, bail};
 use axum::serve::ListenerExt;
 use jobdeck_engine::{Command, Host};
 use jobdeck_model::{run::LOCAL_HOST, time::Timestamp, work::Order};
-use jobdeck_runner::{Logs, OWN_PROGRAM, Runner};
+use jobdeck_runner::{DiskWatch, Logs, OWN_PROGRAM, Runner};
 use jobdeck_store::{CredentialKind, Store};
 use jobdeck_views::Lists;
 use tokio::{
@@ -22,7 +24,10 @@ use tokio::{
     sync::oneshot,
 };
 
-pub use self::settings::{DEFAULT_LISTEN, Options, Settings};
+pub use self::{
+    launch::Launch,
+    settings::{DEFAULT_LISTEN, Options, Settings},
+};
 use crate::{
     SUPERVISE,
     accounts::{ADMIN, Accounts},
@@ -33,8 +38,11 @@ use crate::{
 };
 
 pub fn serve(data: &DataDir, settings: Settings) -> Result<()> {
-    tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).init();
+    let launch = Launch::begin(data, settings.slots);
     let _claim = data.claim()?;
+    let mut disk = DiskWatch::new(data.path());
+    // On a full disk this frees the room that starting takes.
+    disk.look();
     let listener = TcpListener::bind(settings.listen)
         .with_context(|| format!("cannot listen on {}; choose another address with --listen", settings.listen))?;
     let local_url = format!("http://{}", reachable(listener.local_addr()?));
@@ -44,10 +52,11 @@ pub fn serve(data: &DataDir, settings: Settings) -> Result<()> {
     let accounts = Accounts::new(store.clone());
     accounts.ensure_admin(|token| data.write_line(data_dir::ADMIN_TOKEN, token))?;
     let lists = Arc::new(Lists::default());
-    let (door, stopped) = start_work(data, settings.slots, store.clone(), lists.clone())?;
+    let (door, stopped) = start_work(data, settings.slots, disk, store.clone(), lists.clone())?;
     data.write_line(data_dir::LOCAL_URL, &local_url)?;
+    launch.announce(&local_url, store.kind(), &door.setup().borrow());
 
-    let app = Arc::new(Server { site, accounts, store, lists, door, logs: Logs::new(data.path()) });
+    let app = Arc::new(Server { launch, site, accounts, store, lists, door, logs: Logs::new(data.path()) });
     let sign_in = sign_in_line(&app)?;
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(listen(listener, app.clone(), stopped, || {
@@ -62,12 +71,14 @@ pub fn serve(data: &DataDir, settings: Settings) -> Result<()> {
 fn start_work(
     data: &DataDir,
     slots: u32,
+    mut disk: DiskWatch,
     store: Arc<Store>,
     lists: Arc<Lists>,
 ) -> Result<(Door, oneshot::Receiver<()>)> {
     let local = Host { name: LOCAL_HOST.into(), slots, boot: jobdeck_runner::boot_id()?, is_disk_full: false };
     let mut coordinator = Coordinator::new(store, lists, vec![local]);
-    let first = coordinator.turn(Vec::new(), Timestamp::now()).context("cannot load the store")?;
+    let news = coordinator.note_disk(disk.look());
+    let first = coordinator.turn(Vec::from_iter(news), Timestamp::now()).context("cannot load the store")?;
 
     let (door, inbox) = coordinator.door();
     let unfinished: Vec<_> = first.orders.iter().map(Order::attempt).collect();
@@ -84,7 +95,7 @@ fn start_work(
     let (alive, stopped) = oneshot::channel();
     thread::Builder::new().name("coordinator".into()).spawn(move || {
         let _alive = alive;
-        coordinator.serve(inbox, send);
+        coordinator.serve(inbox, disk, send);
     })?;
     Ok((door, stopped))
 }

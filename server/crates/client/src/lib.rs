@@ -4,6 +4,7 @@ mod feed;
 mod jobs;
 mod logs;
 mod runs;
+mod server;
 
 use std::time::Duration;
 

@@ -108,6 +108,10 @@ impl Engine {
         self.ledger.get(id)
     }
 
+    pub fn used_slots(&self, host: &str) -> u32 {
+        self.queues.get(host).map_or(0, Queue::used_slots)
+    }
+
     fn carry_out(&mut self, command: Command, stored: Option<Run>, now: Timestamp) -> Result<Outcome, Refusal> {
         let (catalog, done) = (&mut self.catalog, |()| Outcome::Done);
         match command {

@@ -5,6 +5,7 @@
 //! what has been started (`claim`). A step that is no command goes to a [`worker`].
 
 mod claim;
+mod disk;
 mod environment;
 mod folder;
 mod identity;
@@ -17,6 +18,7 @@ mod protocol;
 mod supervisor;
 pub mod worker;
 
+pub use disk::DiskWatch;
 pub use environment::inherited;
 pub use log::{Logs, Piece};
 pub use mask::Mask;

@@ -13,7 +13,11 @@ mod migrate;
 mod reading;
 mod runs;
 
-use std::{path::PathBuf, str::FromStr, sync::Mutex};
+use std::{
+    path::PathBuf,
+    str::FromStr,
+    sync::{Mutex, PoisonError},
+};
 
 pub use self::{
     accounts::{Credential, CredentialKind, User},
@@ -47,6 +51,7 @@ pub struct Store {
     writer: Mutex<Box<dyn Database>>,
     reader: Mutex<Box<dyn Database>>,
     key: Key,
+    kind: &'static str,
 }
 
 impl Store {
@@ -54,9 +59,24 @@ impl Store {
     pub fn open(location: &Location, key: Key) -> Result<Self> {
         let writer = Mutex::new(database::connect(location, Access::Write)?);
         migrate::run(Transaction::begin(&writer)?)?;
-        let store = Self { writer, reader: Mutex::new(database::connect(location, Access::Read)?), key };
+        let kind = if matches!(location, Location::Sqlite(_)) { "SQLite" } else { "PostgreSQL" };
+        let store = Self { kind, writer, reader: Mutex::new(database::connect(location, Access::Read)?), key };
         store.read()?.connections()?;
         Ok(store)
+    }
+
+    pub fn kind(&self) -> &'static str {
+        self.kind
+    }
+
+    /// In bytes.
+    pub fn size(&self) -> Result<u64> {
+        Transaction::begin(&self.reader)?.database_size()
+    }
+
+    /// Hands a little of the space that removed rows took back to the disk. False once there is none left.
+    pub fn shrink(&self) -> Result<bool> {
+        self.writer.lock().unwrap_or_else(PoisonError::into_inner).shrink()
     }
 
     /// Takes the store's lock, and holds it until the batch is committed or dropped.

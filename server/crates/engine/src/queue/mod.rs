@@ -80,6 +80,10 @@ impl Queue {
         }
     }
 
+    pub fn used_slots(&self) -> u32 {
+        self.used_slots
+    }
+
     pub fn is_idle(&self) -> bool {
         self.used_slots == 0
     }

@@ -6,10 +6,15 @@ use std::{
 };
 
 use super::segment;
-use crate::folder::{discard, if_found};
+use crate::{
+    disk,
+    folder::{discard, if_found},
+};
 
 /// The newest is still filling, so a full tail holds between seven and eight eighths of its share.
 const TAIL_SEGMENTS: usize = 8;
+/// The disk is asked for at least this much at a time.
+const ALLOWANCE: u64 = 64 * 1024;
 
 /// Never fails: what the disk does not take is counted, and the task goes on.
 pub struct LogWriter {
@@ -20,6 +25,8 @@ pub struct LogWriter {
     file_end: u64,
     segments: VecDeque<u64>,
     length: u64,
+    /// The length up to which the disk is known to have room.
+    allowed: u64,
     is_mid_line: bool,
     /// Lost since the last successful write.
     lost_bytes: u64,
@@ -36,6 +43,7 @@ impl LogWriter {
             file_end: 0,
             segments: VecDeque::new(),
             length: 0,
+            allowed: 0,
             is_mid_line: false,
             lost_bytes: 0,
             first_error: None,
@@ -52,19 +60,39 @@ impl LogWriter {
     }
 
     pub fn write(&mut self, bytes: &[u8]) {
+        let wanted = bytes.len() as u64;
+        let lost = if self.has_room(wanted) && self.mark_loss() { self.append(bytes) as u64 } else { wanted };
+        self.lost_bytes += lost;
+    }
+
+    /// Says in the log what has been lost since the last write, even if the disk is short. False if that fails too.
+    pub fn mark_loss(&mut self) -> bool {
         if self.lost_bytes > 0 {
             let notice = self.line(&format!("{} bytes were lost here: the log could not be written.", self.lost_bytes));
             if self.append(notice.as_bytes()) > 0 {
-                self.lost_bytes += bytes.len() as u64;
-                return;
+                return false;
             }
+            self.lost_bytes = 0;
         }
-        self.lost_bytes = self.append(bytes) as u64;
+        true
     }
 
     /// Adds a line of Jobdeck's own.
     pub fn notice(&mut self, text: &str) {
         self.write(self.line(text).as_bytes());
+    }
+
+    fn has_room(&mut self, bytes: u64) -> bool {
+        if self.length + bytes > self.allowed {
+            let asked = bytes.max(ALLOWANCE);
+            if let Err(error) = disk::check_room(&self.head, asked) {
+                self.first_error.get_or_insert(error);
+                self.allowed = 0;
+                return false;
+            }
+            self.allowed = self.length + asked;
+        }
+        true
     }
 
     fn line(&self, text: &str) -> String {

@@ -3,6 +3,7 @@
 
 mod cgroup;
 mod children;
+mod disk;
 mod files;
 mod processes;
 mod signals;
@@ -10,6 +11,7 @@ mod wait;
 
 pub use cgroup::Cgroup;
 pub use children::{Exit, OWN_PROGRAM, Usage, become_supervisor, become_worker, reap, spawn_supervisor, spawn_task};
+pub use disk::{Space, allocate, space};
 pub use files::{
     Listener, Socket, connect, create_private_dir, file_id, is_executable, listen, output_pipe, read_at, unread_bytes,
 };

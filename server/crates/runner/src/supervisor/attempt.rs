@@ -90,6 +90,7 @@ impl<'a> Attempt<'a> {
         if self.assignment.is_event_before() {
             ending = self.with_output(ending);
         }
+        self.log.mark_loss();
         self.results.end(&ending, self.log.length());
         if let Some(error) = self.log.loss() {
             let loss = format!("Some output was lost, as the log could not be written: {error}.");

@@ -20,6 +20,10 @@ pub enum Access {
 
 /// Statements number their parameters `?1`, `?2` and so on.
 pub trait Database: Send {
+    /// Gives the database's size in bytes.
+    fn size_query(&self) -> &'static str;
+    /// Hands a little unused space back to the disk, outside a transaction. False if there was none to hand back.
+    fn shrink(&mut self) -> Result<bool>;
     fn begin(&mut self) -> Result<()>;
     fn script(&mut self, sql: &str) -> Result<()>;
     /// Gives the number of rows changed.
@@ -106,6 +110,11 @@ impl<'a> Transaction<'a> {
     /// The only column of the only record, if there is one.
     pub fn value<T: FromValue>(&mut self, sql: &'static str, params: &[Value<'_>]) -> Result<Option<T>> {
         Ok(self.all(sql, params, |columns| columns.next())?.pop())
+    }
+
+    pub fn database_size(&mut self) -> Result<u64> {
+        let sql = self.database.size_query();
+        Ok(self.value(sql, &[])?.unwrap_or(0))
     }
 
     pub fn commit(mut self) -> Result<()> {

@@ -44,6 +44,15 @@ impl Postgres {
 }
 
 impl Database for Postgres {
+    fn size_query(&self) -> &'static str {
+        "SELECT pg_database_size(current_database())"
+    }
+
+    /// Its disk is its own server's concern.
+    fn shrink(&mut self) -> Result<bool> {
+        Ok(false)
+    }
+
     fn begin(&mut self) -> Result<()> {
         let begin = if self.access == Access::Write { "BEGIN" } else { "BEGIN ISOLATION LEVEL REPEATABLE READ" };
         // A connection that has been cut shows it here first, when nothing is lost by making a new one.

@@ -24,10 +24,18 @@ impl Sqlite {
         let lock = (access == Access::Write).then(|| lock(path)).transpose()?;
         let connection = Connection::open(path)?;
         connection.set_prepared_statement_cache_capacity(64);
+        // It can be chosen only before the first page is written.
+        if count(&connection, "page_count")? == 0 {
+            connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL")?;
+        }
         // In WAL mode only FULL syncs at every commit.
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
         Ok(Self { connection, access, _lock: lock })
     }
+}
+
+fn count(connection: &Connection, pragma: &str) -> Result<i64> {
+    Ok(connection.pragma_query_value(None, pragma, |row| row.get(0))?)
 }
 
 /// Also creates the database for its owner alone; SQLite gives its other files the same mode.
@@ -42,6 +50,21 @@ fn lock(database: &Path) -> Result<File> {
 }
 
 impl Database for Sqlite {
+    fn size_query(&self) -> &'static str {
+        "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    }
+
+    fn shrink(&mut self) -> Result<bool> {
+        if count(&self.connection, "freelist_count")? == 0 {
+            return Ok(false);
+        }
+        let before = count(&self.connection, "page_count")?;
+        // The pages that move pass through the write-ahead log, so few move at a time. A checkpoint cuts the file.
+        self.query("PRAGMA incremental_vacuum(128)", &[], &mut |_| Ok(()))?;
+        self.query("PRAGMA wal_checkpoint(PASSIVE)", &[], &mut |_| Ok(()))?;
+        Ok(count(&self.connection, "page_count")? < before)
+    }
+
     fn begin(&mut self) -> Result<()> {
         self.execute(if self.access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[]).map(drop)
     }

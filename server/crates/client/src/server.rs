@@ -1,0 +1,32 @@
+use std::collections::BTreeMap;
+
+use jobdeck_model::{
+    server::{LinesQuery, LogLine, ServerStatus, SetDispatch, ShownSettings},
+    setup::Dispatch,
+};
+use reqwest::Method;
+
+use crate::{Client, Result};
+
+impl Client {
+    pub async fn status(&self) -> Result<ServerStatus> {
+        self.json(self.request(Method::GET, &["server"])).await
+    }
+
+    pub async fn set_dispatch(&self, dispatch: Dispatch) -> Result<ServerStatus> {
+        self.json(self.request(Method::PUT, &["server", "dispatch"]).json(&SetDispatch { dispatch })).await
+    }
+
+    pub async fn server_log(&self, after: u64) -> Result<Vec<LogLine>> {
+        self.json(self.request(Method::GET, &["server", "log"]).query(&LinesQuery { after })).await
+    }
+
+    pub async fn settings(&self) -> Result<ShownSettings> {
+        self.json(self.request(Method::GET, &["settings"])).await
+    }
+
+    /// Keys are paths, such as `retention.days`. An empty value restores a default.
+    pub async fn change_settings(&self, values: &BTreeMap<String, String>) -> Result<ShownSettings> {
+        self.json(self.request(Method::PUT, &["settings"]).json(values)).await
+    }
+}

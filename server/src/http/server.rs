@@ -1,0 +1,78 @@
+//! The server's status, its dispatch switch and its own log.
+
+use axum::{Json, extract::State};
+use jobdeck_engine::Command;
+use jobdeck_model::{
+    actor::Rights,
+    feed::Window,
+    list::RunRow,
+    server::{LinesQuery, LogLine, ServerStatus, SetDispatch},
+    setup::Dispatch,
+    status::Status,
+    time::Timestamp,
+};
+use tokio::runtime::Handle;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{
+    App, Caller, Error, Result, Server, blocking,
+    extract::{Body, Query},
+};
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(get_status)).routes(routes!(set_dispatch)).routes(routes!(get_server_log))
+}
+
+/// Get the server's status
+#[utoipa::path(get, path = "/server", responses((status = OK, body = ServerStatus)))]
+async fn get_status(State(app): State<App>) -> Result<Json<ServerStatus>> {
+    blocking(&app, status).await
+}
+
+/// Switch dispatch on or off, or drain
+///
+/// Submissions are accepted either way. `draining` lets the runs that have begun finish, and then turns to `off`.
+#[utoipa::path(put, path = "/server/dispatch", request_body = SetDispatch, responses((status = OK, body = ServerStatus)))]
+async fn set_dispatch(
+    State(app): State<App>,
+    caller: Caller,
+    Body(SetDispatch { dispatch }): Body<SetDispatch>,
+) -> Result<Json<ServerStatus>> {
+    // On a thread of its own, the log gets its line even if the client has gone.
+    blocking(&app, move |app| {
+        let actor = caller.actor();
+        Handle::current().block_on(app.door.ask(Command::SetDispatch { actor: actor.clone(), dispatch }))?;
+        tracing::info!("{} ({}) set dispatch to {dispatch}", actor.user, actor.via);
+        status(app)
+    })
+    .await
+}
+
+/// Get the recent lines of the server's own log
+#[utoipa::path(get, path = "/server/log", params(LinesQuery), responses((status = OK, body = Vec<LogLine>)))]
+async fn get_server_log(State(app): State<App>, Query(query): Query<LinesQuery>) -> Json<Vec<LogLine>> {
+    Json(app.launch.log.after(query.after))
+}
+
+fn status(app: &Server) -> Result<Json<ServerStatus>> {
+    let (setup, load) = (app.door.setup().borrow().clone(), *app.door.load().borrow());
+    let page = app.lists.page::<RunRow>("", "", Window::default(), Rights::Everything, Timestamp::now());
+    let counts = page.map_err(Error::internal)?.counts.remove("status").unwrap_or_default();
+    let count = |status: Status| counts.get(<&str>::from(status)).copied().unwrap_or(0);
+    Ok(Json(ServerStatus {
+        dispatch: setup.dispatch,
+        safe_to_stop: setup.dispatch == Dispatch::Off && load.used_slots == 0,
+        pid: std::process::id(),
+        version: env!("CARGO_PKG_VERSION").into(),
+        started_at: app.launch.at,
+        uptime_ms: app.launch.instant.elapsed().as_millis() as u64,
+        slots_used: load.used_slots,
+        slots: setup.settings.slots.unwrap_or(app.launch.slots),
+        running: count(Status::Running) + count(Status::Stopping),
+        queued: count(Status::Queued),
+        scheduled: count(Status::Scheduled),
+        disk: load.disk,
+        store: app.store.kind().into(),
+        store_bytes: app.store.size()?,
+    }))
+}
