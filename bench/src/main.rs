@@ -24,7 +24,7 @@ struct Options {
     /// The jobdeck binary to measure
     binary: PathBuf,
     /// The parts to run
-    #[arg(long, value_delimiter = ',', default_value = "queue,console,replication,capture")]
+    #[arg(long, value_delimiter = ',', default_value = "queue,console,replication,capture,schedules")]
     only: Vec<Part>,
     /// Where the throwaway folders go. It must be on a disk: in memory, a durable write costs nothing
     #[arg(long, default_value = "target")]
@@ -35,6 +35,9 @@ struct Options {
     /// Runs in the backlog
     #[arg(long, default_value_t = 4000, value_parser = value_parser!(u64).range(1..))]
     backlog: u64,
+    /// Schedules in the crowded queue, which has ten times as many waiting runs
+    #[arg(long, default_value_t = 10_000, value_parser = value_parser!(u64).range(1..))]
+    schedules: u64,
     /// Rows to replicate
     #[arg(long, default_value_t = 1_200_000, value_parser = value_parser!(u64).range(1000..))]
     rows: u64,
@@ -58,6 +61,7 @@ enum Part {
     Console,
     Replication,
     Capture,
+    Schedules,
 }
 
 // One thread, since the benchmarks share the machine with what they measure.
@@ -102,6 +106,11 @@ async fn measure(options: &Options) -> Result<Table> {
         };
         // Its database client blocks on a runtime of its own.
         thread::scope(|scope| scope.spawn(measure).join().expect("the benchmark does not panic"))?;
+    }
+    for _ in rounds(Part::Schedules) {
+        eprintln!("a crowded queue");
+        let title = format!("{} schedules, and ten times as many waiting runs", options.schedules);
+        queue::crowd::measure(options, table.section(&title)).await?;
     }
     Ok(table)
 }

@@ -71,8 +71,12 @@ impl Server {
 
     /// A job that may fill every slot.
     pub async fn add_job(&self, name: &str, script: &str) -> Result<()> {
+        self.add_limited_job(name, script, SLOTS).await
+    }
+
+    pub async fn add_limited_job(&self, name: &str, script: &str, concurrency: u32) -> Result<()> {
         let tasks = vec![Task { run: script.into(), ..Task::default() }];
-        let jobs = vec![JobSpec { concurrency: SLOTS, tasks, ..JobSpec::named(name) }];
+        let jobs = vec![JobSpec { concurrency, tasks, ..JobSpec::named(name) }];
         self.client.apply(&JobFile { jobs, ..JobFile::default() }, false).await?;
         Ok(())
     }
@@ -85,9 +89,10 @@ impl Server {
         Ok(())
     }
 
-    /// Prepares to wait until so many of a job's runs have succeeded. A feed of counts alone costs the server little.
+    /// Prepares to wait until so many runs have succeeded of the jobs whose names contain `job`. A feed of counts
+    /// alone costs the server little.
     pub async fn successes(&self, job: &str, runs: u64) -> Result<impl Future<Output = Result<()>>> {
-        let mut watch = self.client.watch(&format!("job:={job}"), "", 0).await?;
+        let mut watch = self.client.watch(&format!("job:{job}"), "", 0).await?;
         let mut frame = watch.next().await?;
         Ok(async move {
             loop {

@@ -49,6 +49,8 @@ pub struct JobState {
     pub settled_until: Timestamp,
     /// So are these later ones, whose runs a person has skipped, held or moved.
     pub taken: Vec<Timestamp>,
+    /// Where `settled_until` stood before it last moved by hours, in case the clock was wrong and comes back.
+    pub leapt_from: Timestamp,
     /// Capture may have made something in the source.
     pub has_captured: bool,
 }

@@ -9,6 +9,7 @@ mod data_dir;
 mod feed;
 mod http;
 pub mod replication;
+mod requests;
 mod serve;
 mod settings;
 mod text_file;

@@ -1,5 +1,6 @@
 //! How fast real processes get through the queue, beside what the machine can do with no queue at all.
 
+pub mod crowd;
 mod floor;
 
 use std::{
@@ -44,7 +45,7 @@ pub async fn measure(options: &Options, history: &History, table: &mut Table) ->
 
 async fn backlog(server: &Server, runs: u64, section: &mut Section) -> Result<()> {
     server.add_job("backlog", DO_NOTHING).await?;
-    let gate = fill_slots(server).await?;
+    let gate = block(server, SLOTS).await?;
 
     let mut connections = Connection::open_many(server, CLIENTS).await?;
     let started = Instant::now();
@@ -68,14 +69,14 @@ async fn backlog(server: &Server, runs: u64, section: &mut Section) -> Result<()
     server.expect("job:=backlog", runs).await
 }
 
-/// Occupies every slot with a run that ends when the returned file is closed.
-async fn fill_slots(server: &Server) -> Result<File> {
+/// Occupies slots with runs of the job `gate`, which end when the returned file is closed.
+async fn block(server: &Server, slots: u32) -> Result<File> {
     let path = server.data().join("gate");
     let gate = File::create(&path)?;
     gate.lock()?;
     let quoted = path.to_str().context("the throwaway folder's path is not UTF-8")?.replace('\'', r"'\''");
-    server.add_job("gate", &format!("exec 3<'{quoted}'; echo waiting; flock --shared 3")).await?;
-    for _ in 0..SLOTS {
+    server.add_limited_job("gate", &format!("exec 3<'{quoted}'; echo waiting; flock --shared 3"), slots).await?;
+    for _ in 0..slots {
         let id = server.client.submit("gate", &Default::default()).await?.row.id;
         let until_output = LogQuery { wait: true, ..LogQuery::default() };
         let output = server.client.log_piece(id, &until_output).await?.bytes;

@@ -102,13 +102,15 @@ pub fn jobs(jobs: &[JobRow], total: u64) -> String {
             job.name.clone(),
             job.folder.clone(),
             job.r#type.to_string(),
+            or_empty(job.frequency.as_ref()),
+            if job.enabled == Some(false) { "disabled".into() } else { or_empty(job.next_at.map(local)) },
             or_empty(job.last_status),
             or_empty(job.last_finished_at.map(local)),
             job.running.to_string(),
             job.waiting.to_string(),
         ]
     });
-    listing("jobs", ["JOB", "FOLDER", "TYPE", "LAST", "ENDED", "RUNNING", "WAITING"], rows, total)
+    listing("jobs", ["JOB", "FOLDER", "TYPE", "SCHEDULE", "NEXT", "LAST", "ENDED", "RUNNING", "WAITING"], rows, total)
 }
 
 fn listing<const COLUMNS: usize>(

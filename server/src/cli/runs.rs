@@ -49,6 +49,9 @@ pub struct Run {
     /// Wait for the run to end, and exit with 1 unless it succeeded or warned
     #[arg(long)]
     wait: bool,
+    /// Submit nothing, and keep these values as the job's template in the request folder
+    #[arg(long, conflicts_with = "wait")]
+    save_template: bool,
 }
 
 #[derive(clap::Args)]
@@ -72,6 +75,10 @@ pub async fn run(client: &Client, run: Run, output: Output) -> Result<(), Failur
     let options = RunOptions { tasks, reload, take_over, verify: verify || repair, repair, teardown };
     let Values { params, priority, at } = run.values;
     let submit = Submit { params: params.into_iter().collect(), priority, at, locale: run.locale, options };
+    if run.save_template {
+        client.save_template(&run.job, &submit).await?;
+        return output.print(&submit, |_| format!("saved the template of {}", run.job));
+    }
     let mut detail = accepted(client, &run.job, &submit).await?;
     if run.wait {
         detail = ended(client, detail.row.id).await?;

@@ -15,7 +15,7 @@ use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    App, Caller, Result, blocking,
+    App, Caller, Result, Server, blocking,
     extract::{Body, Path, Query},
     lists,
 };
@@ -53,11 +53,7 @@ async fn add_job(
 /// Show a job's current version
 #[utoipa::path(get, path = "/jobs/{name}", params(("name" = String, Path)), responses((status = OK, body = Job)))]
 async fn show_job(State(app): State<App>, Path(name): Path<String>) -> Result<Json<Arc<Job>>> {
-    blocking(&app, move |app| {
-        let job = if name::check(&name).is_ok() { app.store.read()?.job(&name)? } else { None };
-        Ok(Json(job.ok_or_else(|| Refusal::no_job(&name, []))?))
-    })
-    .await
+    blocking(&app, move |app| stored(app, &name).map(Json)).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -149,6 +145,11 @@ async fn export(State(app): State<App>) -> Result<Json<JobFile>> {
         Ok(Json(JobFile { connections, calendars, locks, jobs }))
     })
     .await
+}
+
+pub fn stored(app: &Server, name: &str) -> Result<Arc<Job>> {
+    let job = if name::check(name).is_ok() { app.store.read()?.job(name)? } else { None };
+    Ok(job.ok_or_else(|| Refusal::no_job(name, []))?)
 }
 
 pub async fn decide(app: &App, command: Command) -> Result<Json<Outcome>> {

@@ -21,6 +21,7 @@ mod server;
 mod settings;
 mod sign_in;
 mod site;
+mod templates;
 
 use std::sync::Arc;
 
@@ -67,6 +68,7 @@ pub fn router(app: App) -> Router {
             schedules::routes(),
             bulk::routes(),
             calendars::routes(),
+            templates::routes(),
             logs::routes(),
             server::routes(),
             settings::routes(),

@@ -34,7 +34,7 @@ use crate::{
     coordinator::{Coordinator, Door},
     data_dir::{self, DataDir},
     http::{self, App, Server},
-    replication, webhook,
+    replication, requests, webhook,
 };
 
 pub fn serve(data: &DataDir, settings: Settings) -> Result<()> {
@@ -59,6 +59,7 @@ pub fn serve(data: &DataDir, settings: Settings) -> Result<()> {
     let app = Arc::new(Server { launch, site, accounts, store, lists, door, logs: Logs::new(data.path()) });
     let sign_in = sign_in_line(&app)?;
     let runtime = tokio::runtime::Runtime::new()?;
+    requests::serve(app.clone(), runtime.handle().clone())?;
     let outcome = runtime.block_on(listen(listener, app.clone(), stopped, || {
         println!("Jobdeck is listening on {local_url}\nData folder: {}\n{sign_in}", data.path().display());
     }));

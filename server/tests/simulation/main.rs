@@ -1,6 +1,8 @@
 //! Seeded random work, driven through the real engine, store and index, with only the host and the clock played.
 
 mod feed;
+mod month;
 mod naive;
-mod queue;
+
+mod timing;
 mod world;

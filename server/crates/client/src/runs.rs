@@ -18,6 +18,10 @@ impl Client {
         self.json(self.submission(job, submit).header("idempotency-key", key)).await
     }
 
+    pub async fn save_template(&self, job: &str, submit: &Submit) -> Result<()> {
+        self.send(self.request(Method::PUT, &["jobs", job, "template"]).json(submit)).await.map(drop)
+    }
+
     pub async fn runs(&self, query: &ListQuery) -> Result<Page<RunRow>> {
         self.json(self.request(Method::GET, &["runs"]).query(query)).await
     }

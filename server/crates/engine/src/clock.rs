@@ -12,7 +12,7 @@ use jobdeck_model::{
 use crate::Engine;
 
 /// As in cron: after a smaller step back no time fires twice, and a larger one corrects a clock that was wrong.
-const CORRECTION: Period = Period::seconds(3 * 3600);
+pub const CORRECTION: Period = Period::seconds(3 * 3600);
 /// The rest wait for the next batch, so that the first of thousands that are due together starts at once.
 const TIMERS_PER_BATCH: usize = 100;
 

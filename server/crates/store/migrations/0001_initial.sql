@@ -79,7 +79,8 @@ CREATE TABLE job_states (
     next_run BIGINT,
     settled_until BIGINT NOT NULL,
     taken TEXT NOT NULL,
-    has_captured BIGINT NOT NULL
+    has_captured BIGINT NOT NULL,
+    leapt_from BIGINT NOT NULL
 ) /* clustered */;
 
 CREATE TABLE runs (

@@ -77,7 +77,7 @@ pub fn write(transaction: &mut Transaction<'_>, change: &JobChange) -> Result<()
 }
 
 pub fn states(transaction: &mut Transaction<'_>) -> Result<Vec<JobState>> {
-    let sql = "SELECT job_id, fired, next_run, settled_until, taken, has_captured FROM job_states ORDER BY job_id";
+    let sql = "SELECT job_id, fired, next_run, settled_until, taken, has_captured, leapt_from FROM job_states";
     transaction.all(sql, &[], |columns| {
         Ok(JobState {
             job: columns.next()?,
@@ -86,14 +86,23 @@ pub fn states(transaction: &mut Transaction<'_>) -> Result<Vec<JobState>> {
             settled_until: columns.next()?,
             taken: columns.json()?,
             has_captured: columns.next()?,
+            leapt_from: columns.next()?,
         })
     })
 }
 
 pub fn write_state(transaction: &mut Transaction<'_>, state: &JobState) -> Result<u64> {
     transaction.execute(
-        "INSERT INTO job_states VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (job_id) DO UPDATE
-         SET fired = ?2, next_run = ?3, settled_until = ?4, taken = ?5, has_captured = ?6",
-        params![state.job, state.fired, state.next_run, state.settled_until, Json(&state.taken), state.has_captured],
+        "INSERT INTO job_states VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (job_id) DO UPDATE
+         SET fired = ?2, next_run = ?3, settled_until = ?4, taken = ?5, has_captured = ?6, leapt_from = ?7",
+        params![
+            state.job,
+            state.fired,
+            state.next_run,
+            state.settled_until,
+            Json(&state.taken),
+            state.has_captured,
+            state.leapt_from
+        ],
     )
 }

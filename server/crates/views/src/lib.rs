@@ -80,6 +80,11 @@ impl Lists {
         Ok(Page { items: frame.rows, total: frame.total, counts: frame.counts.unwrap_or_default(), seq: frame.seq })
     }
 
+    pub fn run(&self, id: RunId) -> Option<RunRow> {
+        let runs = &self.read().runs;
+        runs.find(id).map(|record| runs.row(record, runs.position(record)))
+    }
+
     /// None unless the run is queued.
     pub fn position(&self, run: RunId) -> Option<u32> {
         let runs = &self.read().runs;

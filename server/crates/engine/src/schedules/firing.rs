@@ -9,7 +9,7 @@ use jobdeck_model::{
     status::Status,
 };
 
-use super::missed::Due;
+use super::{missed::Due, settle};
 use crate::{Engine, runs::check_runnable};
 
 /// Counting so many missed times takes about as long as ringing one timer.
@@ -23,7 +23,8 @@ impl Engine {
         let timetable = self.schedules.0.get(&job.id).and_then(|timetable| timetable.as_ref().ok());
         let state = self.catalog.state_mut(job.id);
         let due = Due::new(&schedule, timetable, &state.taken, first, now);
-        (state.next_run, state.settled_until) = (None, now);
+        state.next_run = None;
+        settle(state, now);
         self.ledger.change(id).queued_at = now;
 
         if due.missed > 0 {

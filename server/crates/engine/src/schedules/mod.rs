@@ -7,6 +7,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use jobdeck_model::{
     actor::{Actor, Via},
+    change::JobState,
     job::{Job, JobId, Variables},
     lifecycle::Action,
     run::{Delivery, LOCAL_HOST, Run, RunId, Verdict},
@@ -17,10 +18,7 @@ use jobdeck_model::{
 };
 use jobdeck_timetable::Timetable;
 
-use crate::{Engine, Refusal, runs::passed_on};
-
-/// Taken times are not dropped as soon as they have passed, since the clock may be wrong and come back.
-const KEPT_TAKEN: usize = 20;
+use crate::{Engine, Refusal, clock::CORRECTION, runs::passed_on};
 
 /// The enabled schedules' times, or why one has none, as when its zone is missing from this machine.
 #[derive(Default)]
@@ -46,8 +44,7 @@ impl Engine {
             self.fire(due);
         }
         if self.load_timetable(job) {
-            let state = self.catalog.state_mut(job.id);
-            state.settled_until = state.settled_until.max(now);
+            settle(self.catalog.state_mut(job.id), now);
             self.plan(job.id);
         } else if job.spec.schedule.is_none() {
             self.unplan(job.id, &format!("The schedule was removed by {}", job.saved_by.user));
@@ -109,7 +106,9 @@ impl Engine {
     pub(crate) fn rewind_schedules(&mut self) {
         for job in self.catalog.jobs_where(|_| true) {
             if self.catalog.state(job.id).is_some_and(|state| self.clock.was_wrong_at(state.settled_until)) {
-                self.catalog.state_mut(job.id).settled_until = self.clock.now;
+                let state = self.catalog.state_mut(job.id);
+                let before = Some(state.leapt_from).filter(|&time| !self.clock.was_wrong_at(time));
+                state.settled_until = before.unwrap_or_default().max(self.clock.now);
                 self.plan(job.id);
             }
         }
@@ -131,9 +130,6 @@ impl Engine {
     fn plan(&mut self, id: JobId) {
         let (Some(job), Some(timetable)) = (self.catalog.get(id).cloned(), self.schedules.0.get(&id)) else { return };
         let state = self.catalog.state_mut(id);
-        if state.taken.len() > KEPT_TAKEN {
-            state.taken.retain(|&time| time > state.settled_until);
-        }
         let time = timetable.as_ref().map(|it| missed::times(it, state.settled_until, &state.taken).next());
         let planned = match time {
             Ok(Some(time)) => Ok(self.planned_run(&job, time)),
@@ -161,6 +157,18 @@ impl Engine {
             ..self.blank_run(job.clone(), actor(job))
         }
     }
+}
+
+/// Notes that the times up to now are accounted for. Those that a leap passes over stay taken until the next leap.
+fn settle(state: &mut JobState, now: Timestamp) {
+    let before = state.settled_until;
+    if now.since(before) > CORRECTION {
+        state.leapt_from = before;
+        state.taken.retain(|&time| time > before);
+    } else {
+        state.taken.retain(|&time| time <= before || time > now);
+    }
+    state.settled_until = before.max(now);
 }
 
 fn enabled(job: &Job) -> Option<&Schedule> {

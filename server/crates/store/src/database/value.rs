@@ -68,7 +68,8 @@ macro_rules! stored {
 }
 
 stored! {
-    u64, u32, i64, i32, usize:
+    i64: |number| Value::Integer(*number), |value| value.integer();
+    u64, u32, i32, usize:
         |number| Value::Integer(*number as i64),
         |value| value.integer()?.try_into().map_err(Error::damaged);
     bool: |flag| Value::Integer((*flag).into()), |value| Ok(value.integer()? != 0);
