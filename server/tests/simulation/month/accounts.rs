@@ -47,8 +47,9 @@ impl Accounts {
         assert!(self.owed.values().map(|(times, _)| times.len()).sum::<usize>() > 200, "too few times came");
         for (job, (owed, _)) in &self.owed {
             // Disabling a schedule cancels its next run, whose time then does not come.
-            let is_withdrawn =
-                |run: &Run| run.status() == Status::Canceled && run.actions.is_empty() && run.progress.is_none();
+            let is_withdrawn = |run: &Run| {
+                run.status() == Status::Canceled && run.row().reason.is_some_and(|it| it.starts_with("The schedule"))
+            };
             let made = runs.values().filter(|run| run.job.id == *job && run.fired.is_some() && !is_withdrawn(run));
             let (missed, single): (Vec<_>, Vec<_>) = made.partition(|run| run.missed.is_some());
             let (mut open, mut times) = (owed.clone(), BTreeSet::new());
