@@ -9,10 +9,10 @@ use jobdeck_model::{
         LOG_START_HEADER, Page, Problem, SetPassword, Stopped, Submit, Token,
     },
     connection::{ConnectionInfo, ConnectionSpec, TestConnection, Tested},
-    job::{CloneJob, Job, JobFile, JobSpec, Task},
+    job::{CloneJob, Job, JobFile, JobSpec},
     lifecycle::Action,
     list::JobRow,
-    replication::{CaptureCheck, TableInfo, TablePreview, TableSample},
+    replication::{CaptureCheck, SampleRequest, TableInfo, TablePreview, TableSample},
     run::{RunDetail, RunId},
     schedule::{Calendar, Schedule, SchedulePreview},
     setup::Lock,
@@ -95,8 +95,8 @@ pub async fn tables(connection: &str) -> Answer<Arc<[TableInfo]>> {
     get::<Vec<_>>(&connection_path(connection, "/tables")).await.map(Arc::from)
 }
 
-pub async fn sample(connection: &str, task: &Task) -> Answer<Arc<TableSample>> {
-    post(&connection_path(connection, "/sample"), task).await.map(Arc::new)
+pub async fn sample(connection: &str, request: &SampleRequest) -> Answer<Arc<TableSample>> {
+    post(&connection_path(connection, "/sample"), request).await.map(Arc::new)
 }
 
 pub async fn preview(job: &JobSpec, saved: Option<String>) -> Answer<Vec<TablePreview>> {

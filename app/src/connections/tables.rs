@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use jobdeck_model::{job::Task, replication::TableInfo};
+use jobdeck_model::{
+    job::Task,
+    replication::{SampleRequest, TableInfo},
+};
 use leptos::prelude::*;
 use leptos_router::hooks::{use_location, use_params_map};
 
@@ -50,7 +53,13 @@ fn browser(connection: String, tables: Arc<[TableInfo]>) -> AnyView {
     });
     let sample = fetched(
         move || Some((connection.get_value(), selected.get()?.name)),
-        async |(connection, table)| api::sample(&connection, &Task { table: Some(table), ..Task::default() }).await,
+        async |(connection, table)| {
+            api::sample(
+                &connection,
+                &SampleRequest { task: Task { table: Some(table), ..Task::default() }, ..SampleRequest::default() },
+            )
+            .await
+        },
     );
     let entry = move |at: usize| {
         let table = tables.read_value()[at].clone();

@@ -52,7 +52,7 @@ impl Form {
             attempted: RwSignal::new(false),
             job_type,
             connections: Connections::load(),
-            source: Source::new(source),
+            source: Source::new(source, draft),
             preview: Memo::new(move |_| draft.with(|draft| draft.schedule.times()).and(preview.get())),
             prompt: RwSignal::new(None),
         }

@@ -7,10 +7,11 @@ use std::{
 
 use jobdeck_model::{
     job::Task,
-    replication::{TableInfo, TableSample, find_table},
+    replication::{SampleRequest, TableInfo, TableSample, find_table},
 };
 use leptos::{prelude::*, task::spawn_local};
 
+use super::draft::{Draft, ParamDraft};
 use crate::{
     api::{self, Answer},
     ui::{Fetched, fetched},
@@ -30,15 +31,17 @@ pub struct Source {
     /// None until one is chosen, and in a job that reads no tables.
     pub name: Memo<Option<String>>,
     pub tables: Fetched<Arc<[TableInfo]>>,
+    /// For the parameters that a query takes.
+    draft: RwSignal<Draft>,
     samples: RwSignal<HashMap<Question, Answer<Arc<TableSample>>>>,
     /// The first is being fetched. One at a time, so that a job of many tables does not crowd its source.
     queue: StoredValue<VecDeque<Question>>,
 }
 
 impl Source {
-    pub fn new(name: Memo<Option<String>>) -> Self {
+    pub fn new(name: Memo<Option<String>>, draft: RwSignal<Draft>) -> Self {
         let tables = fetched(move || name.get(), async |name| api::tables(&name).await);
-        Self { name, tables, samples: RwSignal::default(), queue: StoredValue::default() }
+        Self { name, tables, draft, samples: RwSignal::default(), queue: StoredValue::default() }
     }
 
     /// The table that a task means, once the tables are known.
@@ -75,7 +78,8 @@ impl Source {
             };
             let is_stale = self.name.get_untracked().as_ref() != Some(&question.0);
             if !is_stale {
-                let answer = api::sample(&question.0, &task).await;
+                let params = self.draft.try_read_untracked()?.params.iter().filter_map(ParamDraft::declared).collect();
+                let answer = api::sample(&question.0, &SampleRequest { task, params }).await;
                 self.samples.try_write()?.insert(question, answer);
             }
             self.queue.try_write_value()?.pop_front();

@@ -24,10 +24,13 @@ impl Outlook {
         let checked_by = checked_by(task, job, sample);
         let deletes = |reads_every_row| task.deletes.unwrap_or(Deletes::implied(reads_every_row, !job.shared));
         let sees = |reads_every_row| deletes(reads_every_row) != Deletes::Ignore;
+        let may_gather =
+            task.deletes.is_none() && task.filter.iter().chain(&task.query).any(|sql| may_take_params(sql));
         let keeps_others_rows = matches!(job.existing_rows, ExistingRows::Merge | ExistingRows::Append);
         let sees_deletes = match checked_by.as_ref().map(Option::is_none) {
             None if sees(true) != sees(false) => Err("Misses deletes where a check column applies"),
             known if !sees(known.unwrap_or(true)) => Ok(false),
+            _ if may_gather => Err("Can miss deletes where it takes parameters"),
             _ if keeps_others_rows && task.deletes.is_none() => Err("Misses deletes where other rows exist"),
             _ => Ok(true),
         };
@@ -35,11 +38,17 @@ impl Outlook {
             _ if job.mode == Mode::Cdc => "Applies each change".into(),
             None => String::new(),
             Some(Some(column)) => format!("Merges by {column}"),
-            Some(None) if sees(true) => "Replaces the rows".into(),
+            Some(None) if sees(true) && !may_gather => "Replaces the rows".into(),
             Some(None) => "Reads every row".into(),
         };
         Self { manner, sees_deletes }
     }
+}
+
+/// Only the run can tell a `:name` from the same within a string.
+fn may_take_params(sql: &str) -> bool {
+    let starts_name = |rest: &str| rest.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+    sql.split("::").any(|part| part.split(':').skip(1).any(starts_name))
 }
 
 /// None while it is not known.
