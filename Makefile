@@ -37,7 +37,7 @@ console:
 	$(TOOLS)
 	CARGO_TARGET_DIR=$(TARGET)/console trunk build --locked --skip-version-check
 
-# ONLY=queue, console, replication or capture runs one part. OPTIONS changes sizes; OPTIONS=--help lists them.
+# ONLY=queue, console, purge, replication or capture runs one part. OPTIONS changes sizes; OPTIONS=--help lists them.
 bench: build
 	scripts/setup.sh test
 	$(TOOLS)

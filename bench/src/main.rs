@@ -5,6 +5,7 @@ mod console;
 mod history;
 mod load;
 mod memory;
+mod purge;
 mod queue;
 mod replication;
 mod server;
@@ -24,7 +25,7 @@ struct Options {
     /// The jobdeck binary to measure
     binary: PathBuf,
     /// The parts to run
-    #[arg(long, value_delimiter = ',', default_value = "queue,console,replication,capture,schedules")]
+    #[arg(long, value_delimiter = ',', default_value = "queue,console,purge,replication,capture,schedules")]
     only: Vec<Part>,
     /// Where the throwaway folders go. It must be on a disk: in memory, a durable write costs nothing
     #[arg(long, default_value = "target")]
@@ -59,6 +60,7 @@ struct Options {
 enum Part {
     Queue,
     Console,
+    Purge,
     Replication,
     Capture,
     Schedules,
@@ -85,7 +87,7 @@ async fn measure(options: &Options) -> Result<Table> {
         let count = if options.only.contains(&part) { options.rounds } else { 0 };
         (1..=count).inspect(move |round| eprint!("Round {round} of {count}: "))
     };
-    if options.only.iter().any(|&part| matches!(part, Part::Queue | Part::Console)) {
+    if options.only.iter().any(|&part| matches!(part, Part::Queue | Part::Console | Part::Purge)) {
         eprintln!("Making a history of {} runs", options.history);
         let history = History::make(options).await?;
         for _ in rounds(Part::Queue) {
@@ -93,6 +95,9 @@ async fn measure(options: &Options) -> Result<Table> {
         }
         for _ in rounds(Part::Console) {
             console::measure(options, &history, &mut table).await?;
+        }
+        for _ in rounds(Part::Purge) {
+            purge::measure(options, &history, &mut table).await?;
         }
     }
     if options.only.contains(&Part::Replication) {

@@ -1,4 +1,4 @@
-//! A server on a throwaway folder and a free loopback port, with default settings but for its slots.
+//! A server on a throwaway folder and a free loopback port, with default settings but for its slots and retention.
 
 use std::{
     env,
@@ -14,9 +14,12 @@ use anyhow::{Context, Result, bail, ensure};
 use jobdeck_client::Client;
 use jobdeck_model::{
     api::ListQuery,
+    change::Changes,
     job::{JobFile, JobSpec, Task},
+    setup::Setup,
     status::Status,
 };
+use jobdeck_store::{Key, Location, Store};
 use tempfile::TempDir;
 
 use crate::{Options, history::History, memory};
@@ -47,6 +50,7 @@ impl Server {
             // Or the kernel would write it out during a measurement.
             File::open(file(STORE))?.sync_all()?;
         }
+        keep_all_runs(&file(STORE))?;
         let mut command = Command::new(&options.binary);
         command.args(["serve", "--listen", "127.0.0.1:0", "--slots", &SLOTS.to_string(), "--data"]).arg(data.path());
         command.env_clear().envs(env::vars_os().filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"JOBDECK_")));
@@ -121,6 +125,14 @@ impl Server {
     pub fn peak_resident_mib(&self) -> Result<f64> {
         memory::peak_resident_mib(self.process.0.id())
     }
+}
+
+/// Retention goes on looking, and finds nothing to take from under a measurement.
+fn keep_all_runs(store: &Path) -> Result<()> {
+    let (store, mut setup) = (Store::open(&Location::Sqlite(store.into()), Key::generate())?, Setup::default());
+    setup.settings.retention.runs_per_job = 100_000_000;
+    store.batch()?.commit(&Changes { setup: Some(setup), ..Changes::default() })?;
+    Ok(())
 }
 
 impl Process {

@@ -1,6 +1,6 @@
 //! What passes between the engine, which decides, and the store, which keeps.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use crate::{
     connection::Connection,
@@ -31,6 +31,8 @@ pub struct Changes {
     pub jobs: Vec<JobChange>,
     /// One for each run that changed, by ascending number.
     pub runs: Vec<RunChange>,
+    /// Ended runs to remove, after those changes.
+    pub purged: BTreeSet<RunId>,
     pub job_states: Vec<JobState>,
     pub setup: Option<Setup>,
     /// The highest run number that is used up, if that has risen.
@@ -83,9 +85,9 @@ pub enum Lookup<'a> {
 
 impl Changes {
     pub fn is_empty(&self) -> bool {
-        let Self { connections, jobs, runs, job_states, setup, last_run } = self;
-        let lengths = [connections.len(), jobs.len(), runs.len(), job_states.len()];
-        lengths == [0; 4] && setup.is_none() && last_run.is_none()
+        let Self { connections, jobs, runs, purged, job_states, setup, last_run } = self;
+        let lengths = [connections.len(), jobs.len(), runs.len(), purged.len(), job_states.len()];
+        lengths == [0; 5] && setup.is_none() && last_run.is_none()
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Purge {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Purged {
-    /// How many have gone or, in a dry run, would go.
+    /// How many go or, in a dry run, would go.
     pub runs: u64,
+    /// Some have yet to go. The server carries on.
+    pub is_under_way: bool,
 }

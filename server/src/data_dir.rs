@@ -13,6 +13,7 @@ use anyhow::{Context, Result, bail};
 pub const ADMIN_TOKEN: &str = "admin.token";
 /// Where the server can be reached from its own machine.
 pub const LOCAL_URL: &str = "server.url";
+pub const RETENTION_CLOCK: &str = "retention.clock";
 pub const SECRET_KEY: &str = "secret.key";
 pub const SETTINGS: &str = "jobdeck.toml";
 pub const STORE: &str = "jobdeck.db";

@@ -10,6 +10,7 @@ mod feed;
 mod http;
 pub mod replication;
 mod requests;
+mod retention;
 mod serve;
 mod settings;
 mod text_file;

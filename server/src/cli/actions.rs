@@ -120,7 +120,7 @@ fn param(text: &str) -> Result<(String, String), String> {
     text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or_else(|| "write it as NAME=VALUE".into())
 }
 
-fn time(text: &str) -> Result<Timestamp, String> {
+pub fn time(text: &str) -> Result<Timestamp, String> {
     if text.eq_ignore_ascii_case("now") {
         Ok(Timestamp::now())
     } else {

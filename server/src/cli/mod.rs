@@ -7,6 +7,7 @@ mod import;
 mod jobs;
 mod logs;
 mod output;
+mod purge;
 mod runs;
 mod schedule;
 mod server;
@@ -94,6 +95,8 @@ enum ClientCommand {
     },
     /// Print each change of a run as it happens
     Watch(watch::Watch),
+    /// Remove the runs that ended before a date, with their logs
+    Purge(purge::Purge),
     /// Print a run's output
     Logs(logs::Logs),
     #[command(flatten)]
@@ -147,6 +150,7 @@ async fn ask_server(command: ClientCommand, data: Option<PathBuf>, output: Outpu
         ClientCommand::Queue(list) => runs::queue(client, list, output).await,
         ClientCommand::Show { run } => output.print(&client.run(run).await?, output::story),
         ClientCommand::Watch(watch) => watch::watch(client, watch, output).await,
+        ClientCommand::Purge(purge) => purge::purge(client, purge, output).await,
         ClientCommand::Logs(logs) => logs::logs(client, logs).await,
         ClientCommand::Status(status) => server::status(client, status, output).await,
         ClientCommand::Dispatch(switch) => server::dispatch(client, switch, output).await,

@@ -95,6 +95,7 @@ impl Coordinator {
             let mut update = self.lists.update(seq);
             decision.changes.jobs.iter().for_each(|change| update.job(change));
             decision.changes.runs.iter().for_each(|change| update.run(&change.after.row()));
+            update.remove_runs(&Vec::from_iter(decision.changes.purged));
         }
         if let Some(setup) = decision.changes.setup {
             self.announce(setup);
@@ -108,11 +109,20 @@ impl Coordinator {
         let (present, seen) = (batch.present()?, self.seen);
         if seen != batch.previous_seq() {
             let changed = if seen == 0 { None } else { batch.runs_changed_since(seen)? };
+            let runs = batch.runs(changed.as_deref().unwrap_or_default())?;
             let mut update = self.lists.update(batch.previous_seq());
             update.all_jobs(present.jobs.clone());
-            match changed {
-                Some(runs) => runs.iter().for_each(|run| update.run(&run.row())),
-                None => batch.each_run(|run| update.run(&run.row()))?,
+            if let Some(mut purged) = changed {
+                runs.iter().for_each(|run| update.run(&run.row()));
+                purged.retain(|id| runs.binary_search_by_key(id, |run| run.id).is_err());
+                update.remove_runs(&purged);
+            } else {
+                let mut stored = Vec::new();
+                batch.each_run(|run| {
+                    stored.push(run.id);
+                    update.run(&run.row());
+                })?;
+                update.keep_runs(&stored);
             }
         }
         self.announce(present.setup.clone());

@@ -15,6 +15,7 @@ mod logs;
 mod openapi;
 mod pages;
 mod problem;
+mod purge;
 mod runs;
 mod schedules;
 mod server;
@@ -41,7 +42,7 @@ pub use self::{
     problem::{Error, Result},
     site::Site,
 };
-use crate::{accounts::Accounts, coordinator::Door, feed, serve::Launch};
+use crate::{accounts::Accounts, coordinator::Door, feed, retention::Purger, serve::Launch};
 
 const API: &str = "/api/v1";
 const MAX_FORM_BYTES: usize = 16 * 1024;
@@ -54,6 +55,7 @@ pub struct Server {
     pub lists: Arc<Lists>,
     pub door: Door,
     pub logs: Logs,
+    pub purger: Purger,
 }
 
 pub type App = Arc<Server>;
@@ -69,6 +71,7 @@ pub fn router(app: App) -> Router {
             bulk::routes(),
             calendars::routes(),
             templates::routes(),
+            purge::routes(),
             logs::routes(),
             server::routes(),
             settings::routes(),

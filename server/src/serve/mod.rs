@@ -34,7 +34,9 @@ use crate::{
     coordinator::{Coordinator, Door},
     data_dir::{self, DataDir},
     http::{self, App, Server},
-    replication, requests, webhook,
+    replication, requests,
+    retention::{self, Purger},
+    webhook,
 };
 
 pub fn serve(data: &DataDir, settings: Settings) -> Result<()> {
@@ -56,10 +58,13 @@ pub fn serve(data: &DataDir, settings: Settings) -> Result<()> {
     data.write_line(data_dir::LOCAL_URL, &local_url)?;
     launch.announce(&local_url, store.kind(), &door.setup().borrow());
 
-    let app = Arc::new(Server { launch, site, accounts, store, lists, door, logs: Logs::new(data.path()) });
+    let (logs, purger) = (Logs::new(data.path()), Purger::new(data.clone()));
+    let app = Arc::new(Server { launch, site, accounts, store, lists, door, logs, purger });
     let sign_in = sign_in_line(&app)?;
     let runtime = tokio::runtime::Runtime::new()?;
     requests::serve(app.clone(), runtime.handle().clone())?;
+    let retained = app.clone();
+    runtime.spawn_blocking(move || retention::keep(&retained));
     let outcome = runtime.block_on(listen(listener, app.clone(), stopped, || {
         println!("Jobdeck is listening on {local_url}\nData folder: {}\n{sign_in}", data.path().display());
     }));

@@ -16,6 +16,7 @@ mod harness;
 mod jobs;
 mod logs;
 mod params;
+mod purge;
 mod queue;
 mod replication;
 mod replication_faults;

@@ -1,15 +1,22 @@
 use std::collections::HashMap;
 
+use jobdeck_engine::Command;
 use jobdeck_model::{
     actor::Rights,
+    api::Submit,
+    change::Changes,
     feed::{Counts, Frame, Mirror, Window},
+    lifecycle::Action,
     list::{JobRow, RunRow, Sort},
+    status::{Priority, Status},
     time::Period,
 };
 use jobdeck_views::{Query, View};
+use serde_json::json;
 
 use crate::{
     naive::{self, Naive, Term},
+    retention::{act, actor, apply},
     world::{FOLDERS, World},
 };
 
@@ -32,9 +39,20 @@ impl<R: Naive> Viewer<R> {
         let terms: Vec<_> = (0..world.rng.usize(..3)).map(|_| &R::TERMS[world.rng.usize(..R::TERMS.len())]).collect();
         let sort = Sort { column: world.rng.usize(..R::COLUMNS.len()), descending: world.rng.bool() };
         let folder = (world.rng.u32(..5) == 0).then(|| world.pick(&FOLDERS));
+        let window = random_window(world, rows.len());
+        Self::of(world, rows, terms, sort, folder, window)
+    }
+
+    fn of(
+        world: &World,
+        rows: &[R],
+        terms: Vec<&'static Term<R>>,
+        sort: Sort,
+        folder: Option<&'static str>,
+        window: Window,
+    ) -> Self {
         let rights = folder.map_or(Rights::Everything, |folder| Rights::Folders(vec![folder.into()]));
         let filter = terms.iter().map(|term| term.text).collect::<Vec<_>>().join(" ");
-        let window = random_window(world, rows.len());
         let view = View::new(1, Query::parse::<R>(&filter, &sort.text::<R>(), rights).unwrap(), window);
         let mut viewer = Self {
             terms,
@@ -144,16 +162,44 @@ fn stored_rows(world: &World) -> (Vec<RunRow>, Vec<JobRow>) {
     (runs, jobs)
 }
 
+/// Unfinished runs are named too. Now and then the lists hear of it only through the store.
+fn purge_some(world: &mut World) {
+    let one_in = world.pick(&[1, 2, 10]);
+    let runs = world.stored_runs().iter().map(|run| run.id).filter(|_| world.rng.u32(..one_in) == 0).collect();
+    if world.rng.u32(..3) > 0 {
+        world.turn(vec![Command::Purge { runs }]);
+    } else {
+        let purged = world.lists.ended_before(world.now).into_iter().filter(|id| runs.contains(id)).collect();
+        world.store.batch().unwrap().commit(&Changes { purged, ..Changes::default() }).unwrap();
+        if world.rng.bool() {
+            world.forget();
+        }
+    }
+}
+
 fn watch(seed: u64, history: usize, steps: usize, largest_batch: usize) {
     println!("seed {seed}");
     let mut world = World::new(seed);
     world.submit_many(history);
+    let schedule = |enabled| json!({"cron": "* * * * *", "zone": "UTC", "enabled": enabled, "overlap": "skip"});
+    let tasks = json!([{"run": "true"}]);
+    apply(
+        &mut world,
+        json!([
+            {"name": "ticker", "tasks": tasks, "schedule": schedule(true), "events": [{"when": "before", "run": "true"}]},
+            {"name": "idle", "tasks": tasks, "schedule": schedule(false)},
+            {"name": "both", "group": [{"job": "idle"}, {"job": "ticker"}], "schedule": schedule(true)},
+        ]),
+    );
     let (runs, jobs) = stored_rows(&world);
     let mut run_viewers: Vec<_> = (0..6).map(|_| Viewer::open(&mut world, &runs)).collect();
     let mut job_viewers: Vec<_> = (0..2).map(|_| Viewer::open(&mut world, &jobs)).collect();
     for _ in 0..steps {
         if world.rng.u32(..15) == 0 {
             world.step_unseen(5);
+        }
+        if world.rng.u32(..6) == 0 {
+            purge_some(&mut world);
         }
         let commands = world.rng.usize(1..=largest_batch);
         world.step(commands);
@@ -171,6 +217,35 @@ fn snapshot_plus_deltas_equals_the_stores_rows() {
 #[test]
 fn so_it_does_where_a_view_keeps_only_part_of_its_order() {
     (0..2).for_each(|seed| watch(seed, 3000, 30, 300));
+}
+
+#[test]
+fn windows_on_the_queue_stay_right_while_it_drains_and_fills() {
+    let mut world = World::new(1);
+    world.submit_many(4000);
+    let (mut runs, _) = stored_rows(&world);
+    let open = |(sort, offset, term): (&str, u64, Option<&str>)| {
+        let terms = RunRow::TERMS.iter().filter(|it| Some(it.text) == term).collect();
+        Viewer::of(&world, &runs, terms, Sort::parse::<RunRow>(sort).unwrap(), None, Window { offset, limit: 20 })
+    };
+    let views = [("position", 0, None), ("queue_order", 1500, Some("-backup")), ("-queue_order", 2500, None)];
+    let mut viewers = views.map(open);
+    for round in 0..10 {
+        let urgent = |_| {
+            let submit = Submit { priority: Some(Priority::High), ..Submit::default() };
+            Command::Submit { actor: actor(), name: "report".into(), submit, key: None, file: None }
+        };
+        let first = runs.iter().filter(|run| run.status == Status::Queued && run.position <= Some(500));
+        let commands = if round < 4 {
+            first.map(|run| act(run.id, Action::Cancel)).collect()
+        } else {
+            (0..500).map(urgent).collect()
+        };
+        world.turn(commands);
+        runs = stored_rows(&world).0;
+        viewers.iter_mut().for_each(|viewer| viewer.read(&world, &runs));
+    }
+    assert!(runs.iter().all(|run| world.lists.position(run.id) == run.position));
 }
 
 #[test]

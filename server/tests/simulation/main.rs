@@ -3,6 +3,6 @@
 mod feed;
 mod month;
 mod naive;
-
+mod retention;
 mod timing;
 mod world;

@@ -39,14 +39,21 @@ impl Naive for RunRow {
         term("status:queued", "status", |run| run.status == Status::Queued),
         term("status:running,failed", "status", |run| matches!(run.status, Status::Running | Status::Failed)),
         term("-status:canceled", "status", |run| run.status != Status::Canceled),
-        term("is:error", "", |run| run.status.is_error()),
+        term("is:error", "", |run| run.error_count > 0),
+        term("is:overdue,done", "", |run| run.overdue || run.status.is_done()),
+        term("id:..9,30..2500", "", |run| run.id <= 9 || (30..=2500).contains(&run.id)),
+        term("-group:20..", "", |run| run.group.is_none_or(|group| group < 20)),
+        term("jobid:2", "", |run| run.job_id == 2),
+        term("added:2027-01-15T08:00:05Z..2027-01-15T08:00:40Z", "", |run| {
+            (1_800_000_005_000..=1_800_000_040_000).contains(&run.queued_at.0)
+        }),
         term("is:unfinished", "", |run| run.finished_at.is_none()),
         term("folder:night", "folder", |run| run.folder != "main"),
         term("folder:=night", "folder", |run| run.folder == "night"),
         term("host:loc", "host", |_| true),
         term("-source:hq", "", |_| true),
         term("priority:high,low", "", |run| run.priority != Priority::Medium),
-        term("type:script,sync-all", "", |_| true),
+        term("type:script,sync-all", "", |run| run.r#type == JobType::Script),
         term("user:ops", "", |run| run.user == "ops"),
         term("reason:disk", "", |run| run.reason.as_ref().is_some_and(|reason| reason.contains("Disk"))),
     ];
@@ -59,6 +66,8 @@ impl Naive for RunRow {
 impl Naive for JobRow {
     const COUNTED: &[&str] = &["folder", "last_status"];
     const TERMS: &[Term<Self>] = &[
+        term("schedule:enabled", "", |job| job.enabled == Some(true)),
+        term("-schedule:disabled,none", "", |job| job.enabled == Some(true)),
         term("backup", "", |job| job.name.contains("backup")),
         term("folder:=main", "folder", |job| job.folder == "main"),
         term("status:running", "last_status", |job| job.running > 0),
@@ -115,28 +124,34 @@ pub fn run_rows(runs: &[Run]) -> Vec<RunRow> {
 
 pub fn job_rows(jobs: &[Arc<Job>], runs: &[RunRow]) -> Vec<JobRow> {
     let row = |job: &Arc<Job>| {
-        let own = || runs.iter().filter(|run| u64::from(run.job_id) == job.id);
-        let last = own().filter(|run| run.status.has_ended()).max_by_key(|run| (run.finished_at, run.id));
+        let own = || runs.iter().filter(|run| u64::from(run.job_id) == job.id && run.r#type != JobType::Event);
+        let is_timed = |run: &&RunRow| run.fired.is_some() && run.started_at.is_none();
+        let is_next = |run: &&RunRow| is_timed(run) && run.status == Status::Scheduled && run.due_at == run.planned_at;
+        let is_passed_over = |run: &&RunRow| is_timed(run) && matches!(run.status, Status::Skipped | Status::Canceled);
+        let next = own().filter(is_next).min_by_key(|run| (run.due_at, run.id));
+        let last = own()
+            .filter(|run| run.status.has_ended() && !is_passed_over(run))
+            .max_by_key(|run| (run.finished_at, run.id));
         let running = own().filter(|run| run.status.is_working()).count() as u32;
-        let waiting = own().filter(|run| run.status.is_waiting()).count() as u32;
+        let waiting = own().filter(|run| run.status.is_waiting() && !is_next(run)).count() as u32;
         JobRow {
             id: job.id,
             name: job.spec.name.clone(),
             folder: job.spec.folder.clone(),
-            frequency: None,
-            enabled: None,
-            next_at: None,
-            next_run: None,
-            overdue: false,
+            frequency: job.spec.schedule.as_ref().map(|schedule| schedule.frequency()),
+            enabled: job.spec.schedule.as_ref().map(|schedule| schedule.is_enabled()),
+            next_at: next.and_then(|run| run.planned_at),
+            next_run: next.map(|run| run.id),
+            overdue: own().any(|run| run.overdue && !run.status.has_ended()),
             last_status: last.map(|run| run.status),
             last_finished_at: last.and_then(|run| run.finished_at),
             last_duration_ms: last.and_then(|run| run.duration_ms),
             running,
             waiting,
-            task_count: 1,
+            task_count: job.spec.tasks.len() as u32,
             summary: String::new(),
-            priority: Priority::Medium,
-            r#type: JobType::Script,
+            priority: job.spec.priority,
+            r#type: job.spec.r#type(),
             source: None,
             destination: None,
             activity: [(running, Status::Running), (waiting, Status::Queued)]

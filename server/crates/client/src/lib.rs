@@ -3,6 +3,7 @@
 mod feed;
 mod jobs;
 mod logs;
+mod purge;
 mod runs;
 mod server;
 

@@ -99,6 +99,10 @@ pub enum Command {
         actor: Actor,
         dispatch: Dispatch,
     },
+    /// Removes those of the runs that have ended.
+    Purge {
+        runs: Vec<RunId>,
+    },
     Report {
         host: String,
         report: Report,

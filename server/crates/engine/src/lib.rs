@@ -15,7 +15,7 @@ mod queue;
 mod runs;
 mod schedules;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jobdeck_model::{
     change::{Changes, Present},
@@ -57,6 +57,7 @@ pub struct Engine {
     schedules: Schedules,
     clock: Clock,
     orders: Vec<Order>,
+    purged: BTreeSet<RunId>,
     new_uuid: fn() -> Uuid,
 }
 
@@ -71,6 +72,7 @@ impl Engine {
             ledger: Ledger::new(unfinished, last_run),
             queues: hosts.iter().map(|host| (host.name.clone(), Queue::new(host.clone()))).collect(),
             orders: Vec::new(),
+            purged: BTreeSet::new(),
             new_uuid,
         };
         engine.load_timetables();
@@ -100,6 +102,7 @@ impl Engine {
     pub fn take_decision(&mut self) -> Decision {
         let mut changes = self.catalog.take_changes();
         (changes.runs, changes.last_run) = self.ledger.take_changes();
+        changes.purged = std::mem::take(&mut self.purged);
         Decision { changes, orders: std::mem::take(&mut self.orders) }
     }
 
@@ -144,6 +147,13 @@ impl Engine {
             Command::SaveSettings { settings, next_run, .. } => self.save_settings(settings, next_run).map(done),
             Command::SetDispatch { dispatch, .. } => {
                 catalog.setup_mut().dispatch = dispatch;
+                Ok(Outcome::Done)
+            }
+            Command::Purge { runs } => {
+                let has_ended = |&id: &RunId| {
+                    id < self.ledger.next_id() && self.ledger.get(id).is_none_or(|run| run.status().has_ended())
+                };
+                self.purged.extend(runs.into_iter().filter(has_ended));
                 Ok(Outcome::Done)
             }
             Command::Report { host, report } => {

@@ -16,7 +16,7 @@ CREATE TABLE setup (
 ) /* clustered */;
 INSERT INTO setup VALUES (1, '{}');
 
--- The change log: the numbers of the runs that each batch changed, as a JSON array.
+-- The change log: the numbers of the runs that each batch changed or purged, as a JSON array.
 CREATE TABLE changes (
     seq BIGINT PRIMARY KEY,
     runs TEXT NOT NULL
@@ -192,3 +192,10 @@ CREATE TABLE actions (
     reason TEXT,
     PRIMARY KEY (run_id, position)
 ) /* clustered */;
+
+-- The attempts of purged runs whose logs have yet to be removed.
+CREATE TABLE purged_attempts (
+    run_id BIGINT NOT NULL,
+    uuid TEXT NOT NULL,
+    number BIGINT NOT NULL
+);

@@ -47,6 +47,9 @@ impl<'a> Batch<'a> {
         for change in &changes.runs {
             runs::write(&mut transaction, change)?;
         }
+        for &run in &changes.purged {
+            runs::purge(&mut transaction, run)?;
+        }
         for state in &changes.job_states {
             jobs::write_state(&mut transaction, state)?;
         }
@@ -56,7 +59,8 @@ impl<'a> Batch<'a> {
         if let Some(last_run) = changes.last_run {
             transaction.execute("UPDATE counter SET last_run = ?1", params![last_run])?;
         }
-        let runs: Vec<_> = changes.runs.iter().map(|change| change.after.id).collect();
+        let runs: Vec<_> =
+            changes.runs.iter().map(|change| change.after.id).chain(changes.purged.iter().copied()).collect();
         transaction.execute("INSERT INTO changes VALUES (?1, ?2)", params![self.seq, Json(runs)])?;
         if self.seq.is_multiple_of(LOG_LENGTH) {
             transaction.execute("DELETE FROM changes WHERE seq <= ?1", params![self.seq - LOG_LENGTH])?;

@@ -91,8 +91,8 @@ impl<'a> Reading<'a> {
         Ok(())
     }
 
-    /// The runs changed by the batches after `seq`, as they are now. None if the log no longer reaches back so far.
-    pub fn runs_changed_since(&mut self, seq: u64) -> Result<Option<Vec<Run>>> {
+    /// The runs that the batches after `seq` changed or purged, ascending. None if the log no longer reaches so far.
+    pub fn runs_changed_since(&mut self, seq: u64) -> Result<Option<Vec<RunId>>> {
         let oldest = self.transaction.value::<Option<u64>>("SELECT MIN(seq) FROM changes", &[])?.flatten();
         if oldest.is_some_and(|oldest| oldest > seq + 1) {
             return Ok(None);
@@ -101,11 +101,11 @@ impl<'a> Reading<'a> {
         self.transaction.each("SELECT runs FROM changes WHERE seq > ?1", params![seq], |columns| {
             columns.next().map(|Json::<Vec<RunId>>(runs)| ids.extend(runs))
         })?;
-        self.runs(&Vec::from_iter(ids)).map(Some)
+        Ok(Some(Vec::from_iter(ids)))
     }
 
-    /// `ids` ascend. Neighbours are read together.
-    fn runs(&mut self, ids: &[RunId]) -> Result<Vec<Run>> {
+    /// Those that exist of `ids`, which ascend. Neighbours are read together.
+    pub fn runs(&mut self, ids: &[RunId]) -> Result<Vec<Run>> {
         let mut found = Vec::new();
         for stretch in ids.chunk_by(|id, next| id + 1 == *next) {
             let range = stretch[0]..=stretch[stretch.len() - 1];

@@ -27,6 +27,8 @@ pub struct Facts {
     /// It waits for the very time that it was planned for.
     pub awaits: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
+    /// The run of which it is a member or an event.
+    pub parent: Option<RunId>,
 }
 
 #[derive(Clone, Copy)]
@@ -59,6 +61,7 @@ impl Reader {
             is_recurring: fired.is_some(),
             awaits: due.filter(|_| status == Status::Scheduled && due == planned && started.is_none()).map(Timestamp),
             finished_at: finished.map(Timestamp),
+            parent: parent.map(|parent| parent as RunId),
         }
     }
 

@@ -6,6 +6,7 @@
 mod band;
 mod board;
 mod dictionary;
+mod expiry;
 mod facts;
 mod frozen;
 mod line;
@@ -31,7 +32,10 @@ use jobdeck_model::{
     time::Timestamp,
 };
 
-pub use self::view::{Query, View};
+pub use self::{
+    expiry::Rule,
+    view::{Query, View},
+};
 use crate::{board::Board, facts::Reader, table::Table};
 
 pub struct Lists(RwLock<State>);
@@ -123,7 +127,7 @@ impl Update<'_> {
         board.count(before, reader.find(runs, row.id));
     }
 
-    /// The ids are distinct.
+    /// The ids are distinct. Those that are not here are passed over.
     pub fn remove_runs(&mut self, ids: &[RunId]) {
         let State { runs, board, reader, .. } = &mut *self.0;
         ids.iter().for_each(|&id| board.count(reader.find(runs, id), None));

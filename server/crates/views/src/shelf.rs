@@ -30,8 +30,9 @@ impl Shelf {
         Some(self.record(&self.pages[page].records[start..][..self.common_bytes]))
     }
 
-    pub fn records(&self) -> impl DoubleEndedIterator<Item = Record<'_>> {
-        let pages = self.pages.iter();
+    /// From the start of the page that `id` belongs to.
+    pub fn records_near(&self, id: u64) -> impl DoubleEndedIterator<Item = Record<'_>> {
+        let pages = self.pages[self.page_of(id)..].iter();
         pages.flat_map(|page| page.records.chunks_exact(self.common_bytes)).map(|common| self.record(common))
     }
 

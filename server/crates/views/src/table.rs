@@ -108,7 +108,11 @@ impl Table {
 
     /// By ascending id.
     pub fn records(&self) -> impl DoubleEndedIterator<Item = Record<'_>> {
-        self.shelf.records()
+        self.shelf.records_near(0)
+    }
+
+    pub fn records_from(&self, first: u64) -> impl Iterator<Item = Record<'_>> {
+        self.shelf.records_near(first).skip_while(move |record| record.id() < first)
     }
 
     /// The records as they were at `seq`, which the journal must reach, roughly by ascending id.

@@ -5,6 +5,7 @@
 //! reader needs no lock.
 
 mod read;
+mod remove;
 #[cfg(test)]
 mod tests;
 mod write;

@@ -11,7 +11,7 @@ use crate::{
 /// Reads logs, also while they are being written.
 #[derive(Clone)]
 pub struct Logs {
-    folder: Folder,
+    pub(super) folder: Folder,
 }
 
 /// An unbroken stretch of an attempt's output.

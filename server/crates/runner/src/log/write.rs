@@ -147,10 +147,13 @@ impl LogWriter {
     }
 }
 
+/// A purge removes a folder that it finds empty, which may be one that was made just now.
 fn create(path: &Path) -> io::Result<File> {
-    if let Some(file) = if_found(File::create(path))? {
-        return Ok(file);
+    for _ in 0..3 {
+        if let Some(file) = if_found(File::create(path))? {
+            return Ok(file);
+        }
+        path.parent().map(fs::create_dir_all).transpose()?;
     }
-    path.parent().map(fs::create_dir_all).transpose()?;
     File::create(path)
 }

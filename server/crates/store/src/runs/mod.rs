@@ -1,9 +1,11 @@
 //! Runs, with their deliveries, attempts, task results and actions.
 
+mod purge;
 mod read;
 mod write;
 
 pub use self::{
+    purge::purge,
     read::{Depth, read},
     write::write,
 };

@@ -140,10 +140,32 @@ pub fn the_log_names_what_changed_until_it_is_trimmed(location: &Location) {
     commit(&store, &[], [(Some(first.clone()), started(first.clone()))]);
 
     let since = |seq| store.read().unwrap().runs_changed_since(seq).unwrap();
-    assert_eq!(since(1999), Some(vec![started(first.clone()), run(2000, &first.job)]));
+    assert_eq!(since(1999), Some(vec![1, 2000]));
     assert_eq!(since(2001), Some(vec![]));
     assert_eq!(since(1000).map(|runs| runs.len()), Some(1001));
     assert_eq!(since(999), None);
+}
+
+pub fn a_purge_takes_ended_runs_and_notes_their_attempts(location: &Location) {
+    let (store, first) = seeded(location);
+    let [second, third] = [2, 3].map(|id| ended(started(run(id, &first.job))));
+    let seq = commit(&store, &[], [(None, second.clone()), (None, third.clone())]);
+    let purge = |ids: &[u64]| {
+        store.batch().unwrap().commit(&Changes { purged: ids.iter().copied().collect(), ..Changes::default() })
+    };
+    let noted = || store.read().unwrap().purged_attempts().unwrap();
+
+    assert!(matches!(purge(&[1, 2]), Err(Error::Conflict(1))));
+    assert_eq!((stored(&store, 2), noted()), (Some(second.clone()), vec![]));
+    purge(&[2]).unwrap();
+    purge(&[2]).unwrap();
+    assert_eq!(store.read().unwrap().runs(&[1, 2, 3]).unwrap(), [first, third]);
+    assert_eq!(store.read().unwrap().runs_changed_since(seq).unwrap(), Some(vec![2]));
+    assert_eq!(noted(), [second.latest_attempt(&second.deliveries[0]).unwrap()]);
+    store.forget_purged_attempts().unwrap();
+    assert_eq!(noted(), []);
+    // Any part that had stayed would be in its way.
+    commit(&store, &[], [(None, second)]);
 }
 
 pub fn the_history_is_read_in_order_across_pages_and_gaps(location: &Location) {

@@ -33,6 +33,7 @@ on_each_database! {
     batches::a_stale_decision_is_refused_whole,
     batches::the_database_enforces_its_constraints,
     batches::the_log_names_what_changed_until_it_is_trimmed,
+    batches::a_purge_takes_ended_runs_and_notes_their_attempts,
     batches::the_history_is_read_in_order_across_pages_and_gaps,
     batches::a_reading_does_not_see_later_commits,
     batches::a_second_server_is_refused,

@@ -1,0 +1,37 @@
+//! Removes runs, and remembers their attempts until the logs have gone too.
+
+use jobdeck_model::{run::RunId, work::AttemptId};
+
+use crate::{
+    Error, Reading, Result, Store,
+    database::{Transaction, params},
+};
+
+/// A run that has gone already is passed over.
+pub fn purge(transaction: &mut Transaction<'_>, run: RunId) -> Result<()> {
+    let sql = "SELECT COUNT(*) FROM deliveries WHERE run_id = ?1 AND finished_at IS NULL";
+    if transaction.value::<u64>(sql, params![run])? != Some(0) {
+        return Err(Error::Conflict(run));
+    }
+    let sql =
+        "INSERT INTO purged_attempts SELECT id, uuid, number FROM runs JOIN attempts ON run_id = id WHERE id = ?1";
+    transaction.execute(sql, params![run])?;
+    transaction.execute("DELETE FROM runs WHERE id = ?1", params![run]).map(drop)
+}
+
+impl Reading<'_> {
+    pub fn purged_attempts(&mut self) -> Result<Vec<AttemptId>> {
+        self.transaction.all("SELECT run_id, uuid, number FROM purged_attempts", &[], |columns| {
+            Ok(AttemptId { run: columns.next()?, uuid: columns.next()?, number: columns.next()? })
+        })
+    }
+}
+
+impl Store {
+    /// The caller sees to it that nothing has been purged since it read them.
+    pub fn forget_purged_attempts(&self) -> Result<()> {
+        let mut transaction = Transaction::begin(&self.writer)?;
+        transaction.execute("DELETE FROM purged_attempts", &[])?;
+        transaction.commit()
+    }
+}
