@@ -16,6 +16,8 @@ pub const JOBS: &str = "/jobs";
 pub const ADD_JOB: &str = "/add-job";
 pub const CALENDARS: &str = "/calendars";
 pub const CONNECTIONS: &str = "/connections";
+pub const SERVER: &str = "/server";
+pub const SETTINGS: &str = "/settings";
 pub const ACCOUNT: &str = "/account";
 
 /// A `data-` attribute of the root element.

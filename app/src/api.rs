@@ -1,6 +1,6 @@
 //! The REST API, one function per route.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use gloo_net::http::{Method, RequestBuilder, Response};
 use jobdeck_model::{
@@ -13,9 +13,11 @@ use jobdeck_model::{
     lifecycle::Action,
     list::JobRow,
     replication::{CaptureCheck, SampleRequest, TableInfo, TablePreview, TableSample},
+    purge::{Purge, Purged},
     run::{RunDetail, RunId},
     schedule::{Calendar, Schedule, SchedulePreview},
-    setup::Lock,
+    server::{LogLine, ServerStatus, SetDispatch, ShownSettings},
+    setup::{Dispatch, Lock},
 };
 use serde::{Serialize, de::DeserializeOwned};
 use web_sys::AbortController;
@@ -130,6 +132,30 @@ pub async fn apply(file: &JobFile) -> Answer<()> {
 /// `list` is `calendars` or `locks`.
 pub async fn remove_from(list: &str, name: &str) -> Answer<()> {
     send(Method::DELETE, &format!("{list}/{}", encoded(name)), None).await.map(drop)
+}
+
+pub async fn server() -> Answer<ServerStatus> {
+    get("server").await
+}
+
+pub async fn set_dispatch(dispatch: Dispatch) -> Answer<()> {
+    send(Method::PUT, "server/dispatch", json(&SetDispatch { dispatch })).await.map(drop)
+}
+
+pub async fn server_log(after: u64) -> Answer<Vec<LogLine>> {
+    get(&format!("server/log?after={after}")).await
+}
+
+pub async fn purge(purge: Purge) -> Answer<Purged> {
+    post("purge", &purge).await
+}
+
+pub async fn settings() -> Answer<ShownSettings> {
+    get("settings").await
+}
+
+pub async fn change_settings(values: BTreeMap<String, String>) -> Answer<ShownSettings> {
+    read(send(Method::PUT, "settings", json(&values)).await?).await
 }
 
 pub async fn account() -> Answer<Account> {

@@ -15,6 +15,8 @@ mod grid;
 mod jobs;
 mod monitor;
 mod search;
+mod server;
+mod settings;
 mod ui;
 
 use leptos::prelude::*;
@@ -33,6 +35,8 @@ use crate::{
     frame::{Frame, NotFound},
     jobs::JobsScreen,
     monitor::{MonitorScreen, RunLink},
+    server::ServerScreen,
+    settings::SettingsScreen,
     ui::Toasts,
 };
 
@@ -65,6 +69,8 @@ fn Console() -> impl IntoView {
                     <Route path=path!("calendars") view=CalendarsScreen />
                     <Route path=path!("connections") view=ConnectionsScreen />
                     <Route path=path!("connections/:name") view=TablesScreen />
+                    <Route path=path!("server") view=ServerScreen />
+                    <Route path=path!("settings") view=SettingsScreen />
                     <Route path=path!("account") view=AccountScreen />
                 </FlatRoutes>
             </Frame>

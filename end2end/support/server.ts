@@ -1,7 +1,7 @@
 // The real binary, on a data folder and a loopback port of its own.
 
 import { type ChildProcess, execFile, spawn } from "node:child_process";
-import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { mkdir, mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
@@ -17,6 +17,8 @@ const BINARY = resolve(
 export interface ServerOptions {
   slots?: number;
   publicUrl?: string;
+  /** Puts the data folder on a tmpfs of this size, in a user namespace. It ends with the server. */
+  diskMiB?: number;
 }
 
 export class Server {
@@ -51,10 +53,13 @@ export class Server {
 
   /** After a stop, it starts on the same folder and port. */
   async start(): Promise<void> {
-    const { slots = 4, publicUrl } = this.options;
+    const { slots = 4, publicUrl, diskMiB } = this.options;
     const data = join(this.folder, "data");
     const settings = ["--data", data, "--listen", `127.0.0.1:${this.port}`, "--slots", `${slots}`];
-    const child = spawn(BINARY, ["serve", ...settings, ...(publicUrl ? ["--public-url", publicUrl] : [])]);
+    const serve = ["serve", ...settings, ...(publicUrl ? ["--public-url", publicUrl] : [])];
+    const mount = `mount -t tmpfs -o size=${diskMiB}m none "$0" && exec "$@"`;
+    if (diskMiB) await mkdir(data, { recursive: true });
+    const child = diskMiB ? spawn("unshare", ["-Urm", "sh", "-c", mount, data, BINARY, ...serve]) : spawn(BINARY, serve);
     child.stderr.on("data", (text) => {
       this.stderr += text;
     });
@@ -65,7 +70,8 @@ export class Server {
     const url = new URL(firstLine.replace("Jobdeck is listening on ", ""));
     this.#process = child;
     this.port = Number(url.port);
-    this.api = new Api(url.origin, (await readFile(join(data, "admin.token"), "utf8")).trim());
+    const token = await readFile(join(`/proc/${child.pid}/root`, data, "admin.token"), "utf8");
+    this.api = new Api(url.origin, token.trim());
   }
 
   async stop(): Promise<void> {

@@ -17,6 +17,7 @@ export const NETWORK_ERRORS = /net::ERR_|WebSocket connection to|WebSocket is al
 interface Fixtures {
   /** What stands between the browser and the server. */
   via: "nothing" | "relay" | "nginx";
+  diskMiB: number | undefined;
   relay: Relay;
   server: Server;
   api: Api;
@@ -28,17 +29,18 @@ interface Fixtures {
 
 export const test = base.extend<Fixtures>({
   via: ["nothing", { option: true }],
+  diskMiB: [undefined, { option: true }],
 
   // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern.
   relay: async ({}, use) => use(new Relay()),
 
-  server: async ({ via, relay }, use) => {
+  server: async ({ via, relay, diskMiB }, use) => {
     const publicUrl = {
       nothing: async () => undefined,
       relay: () => relay.listen(),
       nginx: async () => `http://127.0.0.1:${await freePort()}/ops/jobs`,
     };
-    const server = await Server.create({ publicUrl: await publicUrl[via]() });
+    const server = await Server.create({ publicUrl: await publicUrl[via](), diskMiB });
     relay.target = server.port;
     try {
       const stopNginx = via === "nginx" ? await startNginx(server, NGINX_IDLE_SECONDS) : undefined;

@@ -39,7 +39,7 @@ pub fn AccountScreen() -> impl IntoView {
     set_title("Account");
     let SignedIn { has_password } = expect_context();
     view! {
-        <div class="account">
+        <div class="page account">
             <header>
                 <h1>"Account"</h1>
                 <p class="hint">"Signed in as "<strong>{SignedIn::user()}</strong></p>

@@ -11,7 +11,10 @@ use futures_util::{
 };
 use gloo_net::websocket::{self, futures::WebSocket};
 use gloo_timers::future::TimeoutFuture;
-use jobdeck_model::feed::{HEARTBEAT_SECONDS, Message, Request, ViewId};
+use jobdeck_model::{
+    feed::{HEARTBEAT_SECONDS, Message, Request, ViewId},
+    setup::Dispatch,
+};
 use leptos::{prelude::*, task::spawn_local};
 
 pub use self::view::{FedRow, Pace, Query, View};
@@ -29,6 +32,8 @@ pub enum Connection {
 #[derive(Clone, Copy)]
 pub struct Feed {
     pub connection: RwSignal<Connection>,
+    pub dispatch: RwSignal<Dispatch>,
+    pub is_disk_full: RwSignal<bool>,
     clock: Clock,
     socket: StoredValue<Socket, LocalStorage>,
 }
@@ -43,7 +48,9 @@ struct Socket {
 impl Feed {
     pub fn connect(clock: Clock) -> Self {
         let connection = RwSignal::new(Connection::Connecting);
-        let feed = Self { connection, clock, socket: StoredValue::new_local(Socket::default()) };
+        let (dispatch, is_disk_full) = Default::default();
+        let feed =
+            Self { connection, dispatch, is_disk_full, clock, socket: StoredValue::new_local(Socket::default()) };
         spawn_local(feed.stay_connected());
         feed
     }
@@ -109,7 +116,9 @@ impl Feed {
 
     fn deliver(self, message: Message) {
         let view = match &message {
-            Message::Heartbeat { now, .. } => {
+            Message::Heartbeat { now, dispatch, disk_full } => {
+                self.dispatch.set(*dispatch);
+                self.is_disk_full.set(*disk_full);
                 self.clock.correct(*now);
                 if self.connection.get_untracked() != Connection::Connected {
                     self.connection.set(Connection::Connected);

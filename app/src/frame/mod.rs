@@ -1,15 +1,16 @@
 //! What surrounds every screen: navigation, the state of the connection, the theme and the shortcuts.
 
+mod banner;
 mod shortcuts;
 mod theme;
 
 use leptos::prelude::*;
 use leptos_router::hooks::use_location;
 
-use self::{shortcuts::Shortcuts, theme::ThemeToggle};
+use self::{banner::Banners, shortcuts::Shortcuts, theme::ThemeToggle};
 use crate::{
     account::SignedIn,
-    address::{self, ACCOUNT, ADD_JOB, CALENDARS, CONNECTIONS, JOBS, MONITOR, href},
+    address::{self, ACCOUNT, ADD_JOB, CALENDARS, CONNECTIONS, JOBS, MONITOR, SERVER, SETTINGS, href},
     feed::{Connection, Feed},
     ui::{Empty, Icon, ToastArea, set_title},
 };
@@ -44,6 +45,8 @@ pub fn Frame(children: Children) -> impl IntoView {
                 {link(JOBS, Icon::JOBS, "Jobs")}
                 {link(CALENDARS, Icon::CALENDAR, "Calendars")}
                 {link(CONNECTIONS, Icon::DATABASE, "Connections")}
+                {link(SERVER, Icon::HOST, "Server")}
+                {link(SETTINGS, Icon::SETTINGS, "Settings")}
                 {link(ACCOUNT, Icon::USER, "Account")}
             </nav>
             <Show when=move || signed_in.has_password.get() == Some(false)>
@@ -67,6 +70,7 @@ pub fn Frame(children: Children) -> impl IntoView {
                 "The server cannot be reached, so what you see may be out of date. Trying again…"
             </p>
         </Show>
+        <Banners />
         <main>{children()}</main>
         <ToastArea />
     }
@@ -80,6 +84,8 @@ fn screen_of(path: &str) -> Option<&'static str> {
         (JOBS, under(JOBS) || under(ADD_JOB)),
         (CALENDARS, under(CALENDARS)),
         (CONNECTIONS, under(CONNECTIONS)),
+        (SERVER, under(SERVER)),
+        (SETTINGS, under(SETTINGS)),
         (ACCOUNT, under(ACCOUNT)),
         (MONITOR, path.len() <= 1),
     ];

@@ -33,6 +33,8 @@ pub enum Control {
     Lines,
     /// With the `autocomplete` word that tells a password manager which one.
     Password(&'static str),
+    /// The browser's own control for this type of input, such as `date`.
+    Picker(&'static str),
     /// Each value, and its words.
     Select(Signal<Vec<(String, String)>>),
 }
@@ -71,6 +73,7 @@ pub fn Field(
         Control::Password(purpose) => {
             view! { <input type="password" {..attributes} autocomplete=purpose /> }.into_any()
         }
+        Control::Picker(kind) => view! { <input {..attributes} type=kind /> }.into_any(),
         Control::Select(listed) => {
             view! { <select {..attributes}>{options(listed, binding.value)}</select> }.into_any()
         }

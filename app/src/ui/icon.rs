@@ -60,6 +60,7 @@ impl Icon {
     pub const REPAIR: Self =
         Self::outline("M11.5 2.3a3.5 3.5 0 0 0-4.3 4.5l-4.9 4.9 2 2 4.9-4.9a3.5 3.5 0 0 0 4.5-4.3l-2.2 2.2-2.2-2.2z");
     pub const SEARCH: Self = Self::outline("M7 2.5a4.5 4.5 0 1 0 0 9a4.5 4.5 0 0 0 0-9M10.4 10.4l3.1 3.1");
+    pub const SETTINGS: Self = Self::outline("M2 4.5h7M11.5 4.5H14M9 2.5v4M2 11.5h2.5M7 11.5h7M7 9.5v4");
     pub const SIGN_OUT: Self = Self::outline("M6.5 2.5h-3.75v11H6.5M6.5 8h7M10.75 5.25L13.5 8l-2.75 2.75");
     pub const STOP: Self = Self::solid("M4.5 4.5h7v7h-7z");
     pub const TABLE: Self = Self::outline("M2.25 3h11.5v10H2.25zM2.25 6.5h11.5M6.25 6.5V13");

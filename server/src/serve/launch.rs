@@ -28,10 +28,10 @@ impl Launch {
     pub fn announce(&self, url: &str, store: &str, setup: &Setup) {
         let (version, pid) = (env!("CARGO_PKG_VERSION"), std::process::id());
         let slots = setup.settings.slots.unwrap_or(self.slots);
-        tracing::info!("Jobdeck {version} has started at {url}: PID {pid}, {slots} slots, a {store} store");
+        tracing::info!("Jobdeck {version} has started at {url}: PID {pid}, slots {slots}, store {store}");
         if slots != self.slots {
             tracing::warn!(
-                "the saved setting of {slots} slots wins over the {} of --slots or its default; \
+                "the saved setting slots={slots} wins over the {} of --slots or its default; \
                  `jobdeck settings slots=` clears it",
                 self.slots
             );

@@ -5,10 +5,11 @@ use std::{net::TcpStream, time::Instant};
 use jobdeck_model::{
     feed::{Message, Mirror, Request, ViewId, Window},
     list::{List, RunRow},
+    setup::Dispatch,
 };
 use tokio_tungstenite::tungstenite::{self, HandshakeError, WebSocket, client::IntoClientRequest};
 
-use super::{DEADLINE, Server};
+use super::{DEADLINE, Server, wait_until};
 
 pub struct Feed {
     pub socket: WebSocket<TcpStream>,
@@ -63,6 +64,14 @@ impl Feed {
                 },
             }
         }
+    }
+
+    /// `holds` is given dispatch, and whether the disk is full.
+    pub fn wait_for_heartbeat(&mut self, holds: impl Fn(Dispatch, bool) -> bool) {
+        wait_until("a heartbeat", || {
+            let message = serde_json::from_slice(&self.socket.read().unwrap().into_data()).unwrap();
+            matches!(message, Message::Heartbeat { dispatch, disk_full, .. } if holds(dispatch, disk_full))
+        });
     }
 
     /// Applies the next frame, and gives the rows that it carried.

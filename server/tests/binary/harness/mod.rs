@@ -3,12 +3,14 @@
 mod api;
 mod browser;
 mod databases;
+mod disk;
 mod feed;
 mod gate;
 mod listener;
 mod port;
 mod process;
 mod server;
+mod status;
 mod work;
 
 use std::{
@@ -18,6 +20,7 @@ use std::{
 
 pub use self::{
     api::{Ask, Reply},
+    disk::SmallDisk,
     feed::Feed,
     listener::Listener,
     port::Port,

@@ -1,0 +1,39 @@
+//! Says on every screen that runs are not starting, and offers the way out.
+
+use jobdeck_model::setup::Dispatch;
+use leptos::prelude::*;
+
+use crate::{
+    address::{SERVER, href},
+    feed::Feed,
+    server::dispatch_button,
+    ui::Icon,
+};
+
+#[component]
+pub fn Banners() -> impl IntoView {
+    let Feed { dispatch, is_disk_full, .. } = expect_context();
+    let (dispatch, is_disk_full) = (Memo::new(move |_| dispatch.get()), Memo::new(move |_| is_disk_full.get()));
+    let paused = move || {
+        let words = match dispatch.get() {
+            Dispatch::On => return None,
+            Dispatch::Draining => "The server is draining: runs that have begun finish, and others wait.",
+            Dispatch::Off => "Dispatch is off: runs are accepted, and wait.",
+        };
+        Some(banner("Dispatch", words, dispatch_button(Dispatch::On, "Switch dispatch on")))
+    };
+    let full = move || {
+        is_disk_full.get().then(|| {
+            let words = "The server's disk is nearly full. Runs wait, and start by themselves once there is room.";
+            banner("Disk", words, view! { <a class="button" href=href(SERVER)>"Purge old runs"</a> }.into_any())
+        })
+    };
+    (full, paused)
+}
+
+fn banner(topic: &'static str, words: &'static str, way_out: AnyView) -> AnyView {
+    view! {
+        <div class="banner" role="status" aria-label=topic>{Icon::WARNING.view()}<p>{words}</p>{way_out}</div>
+    }
+    .into_any()
+}

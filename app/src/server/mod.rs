@@ -1,0 +1,62 @@
+//! The server's state, its dispatch switch, purging, and its own log.
+
+mod dispatch;
+mod log;
+mod purge;
+
+use gloo_timers::future::TimeoutFuture;
+use jobdeck_model::server::{LOG_LINES, LogLine, ServerStatus};
+use leptos::{prelude::*, task::spawn_local};
+
+pub use self::dispatch::dispatch_button;
+use self::{dispatch::DispatchCard, log::LogCard, purge::PurgeCard};
+use crate::{
+    api::{self, Answer},
+    ui::set_title,
+};
+
+/// The disk, the store's size and the log are not in the change log, so the feed does not carry them.
+const ASK_EVERY_MS: u32 = 1000;
+
+#[component]
+pub fn ServerScreen() -> impl IntoView {
+    set_title("Server");
+    let (status, lines, fault) = (RwSignal::new(None), RwSignal::new(Vec::new()), RwSignal::new(None));
+    spawn_local(async move {
+        while !status.is_disposed() {
+            if !document().hidden() {
+                fault.try_set(refresh(status, lines).await.err().map(|problem| problem.detail));
+            }
+            TimeoutFuture::new(ASK_EVERY_MS).await;
+        }
+    });
+    let fact = |(title, value): (&'static str, String)| view! { <div><dt>{title}</dt><dd>{value}</dd></div> };
+    let facts = move || status.get().map_or(Vec::new(), |it: ServerStatus| it.facts().map(fact).into());
+
+    view! {
+        <div class="page server" class:stale=move || fault.read().is_some()>
+            <header>
+                <h1>"Server"</h1>
+                <p class="error" hidden=move || fault.read().is_none()>{fault}</p>
+            </header>
+            <dl class="card server-facts">{facts}</dl>
+            <DispatchCard status />
+            <PurgeCard />
+            <LogCard lines />
+        </div>
+    }
+    .into_any()
+}
+
+async fn refresh(status: RwSignal<Option<ServerStatus>>, lines: RwSignal<Vec<LogLine>>) -> Answer<()> {
+    status.try_set(Some(api::server().await?));
+    let last = lines.try_with_untracked(|lines| lines.last().map(|line| line.number)).flatten();
+    let news = api::server_log(last.unwrap_or(0)).await?;
+    if !news.is_empty() {
+        lines.try_update(|lines| {
+            lines.extend(news);
+            lines.drain(..lines.len().saturating_sub(LOG_LINES));
+        });
+    }
+    Ok(())
+}
