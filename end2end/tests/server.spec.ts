@@ -51,7 +51,7 @@ test("a purge asks for a date, and states its count first", async ({ page, api }
   await ui.button(page, "Purge 2 runs").click();
   await expect(page.getByText("Purged 2 runs.")).toBeVisible();
   expect((await api.runs()).items.map((run) => run.id)).toEqual([4, 3]);
-  await expect(serverLog(page)).toContainText(/purged 2 runs/i);
+  await expect(serverLog(page)).toContainText("admin purges the 2 runs");
 });
 
 test.describe("on a 20 MiB disk", () => {

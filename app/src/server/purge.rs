@@ -51,7 +51,8 @@ fn confirmation(before: Timestamp, runs: u64, on_close: Callback<()>) -> AnyView
     let (submission, toasts, runs) = (Submission::default(), expect_context::<Toasts>(), counted(runs, "run"));
     let on_submit = Callback::new(move |()| {
         submission.send(api::purge(Purge { before, dry_run: false }), move |purged| {
-            toasts.done(format!("Purged {}.", counted(purged.runs, "run")));
+            let (verb, rest) = if purged.is_under_way { ("Purging", " in the background") } else { ("Purged", "") };
+            toasts.done(format!("{verb} {}{rest}.", counted(purged.runs, "run")));
             on_close.run(());
         });
     });

@@ -23,6 +23,8 @@ use crate::{data_dir::RETENTION_CLOCK, http::Server};
 /// How soon a change of the settings is noticed.
 const TICK: Duration = Duration::from_secs(1);
 const LOOK_EVERY: Duration = Duration::from_secs(60);
+/// A line for each look would crowd everything else out of the recent log.
+const LOG_EVERY: Duration = Duration::from_secs(3600);
 
 /// Applies the retention settings for as long as the server runs. Blocks, and needs a runtime.
 pub fn keep(app: &Server) -> ! {
@@ -30,15 +32,20 @@ pub fn keep(app: &Server) -> ! {
     // A store that was moved here brings no clock but its history.
     let mut clock = saved.unwrap_or_else(|| Clock::at(app.lists.latest_end().unwrap_or_else(Timestamp::now)));
     let (mut applied, mut looked_at, mut reported) = (None, Instant::now(), None);
+    let (mut purged, mut next_line) = (0, Instant::now());
     loop {
         let retention = settings(app);
         if applied.as_ref() != Some(&retention) || looked_at.elapsed() >= LOOK_EVERY {
             let elapsed = std::mem::replace(&mut looked_at, Instant::now()).elapsed();
-            let fault = look(app, &retention, &mut clock, elapsed).err().map(|fault| format!("{fault:#}"));
+            let fault = look(app, &retention, &mut clock, elapsed, &mut purged).err().map(|fault| format!("{fault:#}"));
             if let Some(fault) = fault.as_ref().filter(|_| fault != reported) {
                 tracing::error!("retention is held up, and tries again each minute: {fault}");
             }
             (applied, reported) = (Some(retention), fault);
+        }
+        if purged > 0 && Instant::now() >= next_line {
+            tracing::info!("runs purged by the retention settings: {}", std::mem::take(&mut purged));
+            next_line = Instant::now() + LOG_EVERY;
         }
         thread::sleep(TICK);
     }
@@ -48,13 +55,13 @@ fn settings(app: &Server) -> Retention {
     app.door.setup().borrow().settings.retention.clone()
 }
 
-fn look(app: &Server, retention: &Retention, clock: &mut Clock, elapsed: Duration) -> Result<()> {
+fn look(app: &Server, retention: &Retention, clock: &mut Clock, elapsed: Duration, purged: &mut usize) -> Result<()> {
     let (now, age) = (Timestamp::now(), Period::days(retention.days.into()));
     let before = clock.advance(now, Period(elapsed.as_millis() as i64), age).minus(age);
     // On a full disk this fails, and that is no time to stop purging.
     let saved = app.purger.data.write_line(RETENTION_CLOCK, &serde_json::to_string(clock)?);
     app.purger.sweep(app)?;
     let expired = app.lists.expired(Rule { now, before, runs_per_job: retention.runs_per_job as usize });
-    app.purger.purge(app, &expired, |current| current == retention)?;
+    *purged += app.purger.purge(app, &expired, |current| current == retention)?;
     saved
 }

@@ -31,8 +31,10 @@ impl Purger {
         Self { data, turn: Mutex::default() }
     }
 
-    /// The runs have ended, and their numbers ascend. It stops early once `goes_on` says no to the settings.
-    pub fn purge(&self, app: &Server, ids: &[RunId], goes_on: impl Fn(&Retention) -> bool) -> Result<()> {
+    /// The runs have ended, and their numbers ascend. It stops early once `goes_on` says no to the settings. Gives
+    /// the number that have gone.
+    pub fn purge(&self, app: &Server, ids: &[RunId], goes_on: impl Fn(&Retention) -> bool) -> Result<usize> {
+        let mut gone = 0;
         for ids in ids.chunks(RUNS_PER_COMMIT) {
             let retention = super::settings(app);
             if !goes_on(&retention) {
@@ -46,9 +48,10 @@ impl Purger {
             }
             Handle::current().block_on(app.door.ask(Command::Purge { runs: ids.into() })).map_err(explained)?;
             drop(turn);
+            gone += ids.len();
             self.sweep(app)?;
         }
-        Ok(())
+        Ok(gone)
     }
 
     /// Removes the logs of the runs that have been purged.

@@ -79,6 +79,8 @@ fn a_bad_setting_is_named_and_nothing_starts() {
     assert!(!refusal(&["--store", "postgres://me:hunter2@:port/db"]).contains("hunter2"));
     write_settings(&server, "# Ours\nslot = 3\n");
     assert_contains(&refusal(&[]), "jobdeck.toml, line 2: unknown key `slot`; the nearest known key is `slots`");
+    let status = server.status();
+    assert!(status.store == "PostgreSQL" && status.store_bytes > 0, "{status:?}");
     assert!(!server.data_file("jobdeck.db").exists());
 }
 

@@ -5,7 +5,7 @@ use std::{fs, os::unix::fs::symlink};
 use jobdeck_model::{server::ShownSettings, status::Status};
 use serde_json::{Value, json};
 
-use crate::harness::{Server, assert_contains};
+use crate::harness::{Server, assert_contains, wait_until};
 
 #[test]
 fn saved_slots_apply_at_once_and_win_over_the_option() {
@@ -91,4 +91,15 @@ fn a_saved_folder_that_has_gone_does_not_block_other_changes() {
     server.put("/settings", json!({"retention.archive_folder": server.file("archive")})).has_status(200);
     fs::remove_dir(server.file("archive")).expect("the check has left nothing in it");
     server.put("/settings", json!({"slots": 2})).has_status(200);
+}
+
+#[test]
+fn saved_retention_applies_at_once_and_the_log_says_what_it_purged() {
+    let server = Server::start();
+    server.add_script("job", "true");
+    (0..25).for_each(|_| _ = server.submit("job"));
+    server.wait_until_idle();
+    server.cli(&["settings", "retention.runs_per_job=22"]).exits_with(0);
+    wait_until("the purge", || server.own_log().contains("runs purged by the retention settings: 3"));
+    assert_eq!(server.runs("").len(), 22);
 }
