@@ -59,7 +59,9 @@ export class Server {
     const serve = ["serve", ...settings, ...(publicUrl ? ["--public-url", publicUrl] : [])];
     const mount = `mount -t tmpfs -o size=${diskMiB}m none "$0" && exec "$@"`;
     if (diskMiB) await mkdir(data, { recursive: true });
-    const child = diskMiB ? spawn("unshare", ["-Urm", "sh", "-c", mount, data, BINARY, ...serve]) : spawn(BINARY, serve);
+    const child = diskMiB
+      ? spawn("unshare", ["-Urm", "sh", "-c", mount, data, BINARY, ...serve])
+      : spawn(BINARY, serve);
     child.stderr.on("data", (text) => {
       this.stderr += text;
     });

@@ -79,8 +79,6 @@ fn a_bad_setting_is_named_and_nothing_starts() {
     assert!(!refusal(&["--store", "postgres://me:hunter2@:port/db"]).contains("hunter2"));
     write_settings(&server, "# Ours\nslot = 3\n");
     assert_contains(&refusal(&[]), "jobdeck.toml, line 2: unknown key `slot`; the nearest known key is `slots`");
-    let status = server.status();
-    assert!(status.store == "PostgreSQL" && status.store_bytes > 0, "{status:?}");
     assert!(!server.data_file("jobdeck.db").exists());
 }
 
@@ -129,6 +127,8 @@ fn a_run_gets_its_true_result_across_restarts_of_postgresql() {
     server.stop();
     server.start_again();
     assert_eq!((server.runs("status:failed").len(), server.lines_of("starts").len()), (2, 2));
+    let status = server.status();
+    assert!(status.store == "PostgreSQL" && status.store_bytes > 0, "{status:?}");
     assert!(!server.data_file("jobdeck.db").exists());
     let second = Server::prepare(&["--store", &postgres.url()]);
     assert_contains(&Process::spawn(&mut second.serve_command()).exits_with(1).stderr(), "another Jobdeck server");
