@@ -11,6 +11,7 @@ use leptos_router::{
 };
 
 pub const MONITOR: &str = "/";
+pub const QUEUE: &str = "/queue";
 pub const JOBS: &str = "/jobs";
 /// Outside `/jobs/`, where any word can be a job's name.
 pub const ADD_JOB: &str = "/add-job";

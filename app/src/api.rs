@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, sync::Arc};
 use gloo_net::http::{Method, RequestBuilder, Response};
 use jobdeck_model::{
     api::{
-        Account, Act, CreateToken, CreatedToken, JobNames, JobResult, LOG_ENDED_HEADER, LOG_LENGTH_HEADER,
-        LOG_START_HEADER, Page, Problem, SetPassword, Stopped, Submit, Token,
+        Account, Act, ActResult, BulkAct, CreateToken, CreatedToken, JobNames, JobResult, LOG_ENDED_HEADER,
+        LOG_LENGTH_HEADER, LOG_START_HEADER, Page, Problem, SetPassword, Stopped, Submit, Token,
     },
     connection::{ConnectionInfo, ConnectionSpec, TestConnection, Tested},
     job::{CloneJob, Job, JobFile, JobSpec},
@@ -61,6 +61,14 @@ pub async fn submit(name: &str, submit: &Submit) -> Answer<RunDetail> {
     post(&job_path(name, "/runs"), submit).await
 }
 
+pub async fn template(name: &str) -> Answer<Submit> {
+    get(&job_path(name, "/template")).await
+}
+
+pub async fn save_template(name: &str, template: &Submit) -> Answer<()> {
+    send(Method::PUT, &job_path(name, "/template"), json(template)).await.map(drop)
+}
+
 pub async fn stop_job(name: &str) -> Answer<Stopped> {
     post(&job_path(name, "/stop"), &Act::default()).await
 }
@@ -71,6 +79,10 @@ pub async fn run(id: RunId) -> Answer<RunDetail> {
 
 pub async fn act(id: RunId, action: Action, act: &Act) -> Answer<RunDetail> {
     post(&format!("runs/{id}/{action}"), act).await
+}
+
+pub async fn act_on_all(bulk: &BulkAct) -> Answer<Vec<ActResult>> {
+    post("actions", bulk).await
 }
 
 pub async fn connections() -> Answer<Vec<ConnectionInfo>> {
@@ -178,6 +190,24 @@ pub async fn revoke_token(id: &str) -> Answer<()> {
     send(Method::DELETE, &format!("tokens/{}", encoded(id)), None).await.map(drop)
 }
 
+/// The log of one attempt. A run that has not started has none yet.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct LogId {
+    pub run: RunId,
+    pub attempt: Option<u32>,
+}
+
+impl LogId {
+    pub fn download_url(self) -> String {
+        self.url("", "from=0")
+    }
+
+    fn url(self, route: &str, query: &str) -> String {
+        let attempt = self.attempt.map(|number| format!("&attempt={number}")).unwrap_or_default();
+        url(&format!("runs/{}/log{route}?{query}{attempt}", self.run))
+    }
+}
+
 /// Some bytes of a run's output, with what the log's headers say.
 pub struct LogPiece {
     pub start: u64,
@@ -187,10 +217,10 @@ pub struct LogPiece {
 }
 
 /// Dropping the future ends the request, since a browser has only a few connections to give to long polls.
-pub async fn log_piece(id: RunId, from: u64, tail: Option<u64>, wait: bool) -> Answer<LogPiece> {
+pub async fn log_piece(log: LogId, from: u64, tail: Option<u64>, wait: bool) -> Answer<LogPiece> {
     let tail = tail.map(|bytes| format!("&tail={bytes}")).unwrap_or_default();
     let abort = AbortOnDrop(AbortController::new().ok());
-    let request = RequestBuilder::new(&url(&format!("runs/{id}/log/piece?from={from}&wait={wait}{tail}")))
+    let request = RequestBuilder::new(&log.url("/piece", &format!("from={from}&wait={wait}{tail}")))
         .abort_signal(abort.0.as_ref().map(AbortController::signal).as_ref());
     let response = accepted(request.send().await).await?;
     let header = |name| response.headers().get(name).unwrap_or_default();
@@ -208,10 +238,6 @@ impl Drop for AbortOnDrop {
     fn drop(&mut self) {
         self.0.iter().for_each(AbortController::abort);
     }
-}
-
-pub fn log_url(id: RunId) -> String {
-    url(&format!("runs/{id}/log"))
 }
 
 pub fn url(path: &str) -> String {

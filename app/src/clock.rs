@@ -64,6 +64,18 @@ pub fn time_of_day(time: Timestamp) -> String {
     format::time_of_day(time, offset_minutes(time))
 }
 
+/// As a `datetime-local` input has it, to the minute.
+pub fn to_control(time: Timestamp) -> String {
+    format!("{}T{:.5}", date(time), time_of_day(time))
+}
+
+/// None outside the years that a timestamp can have.
+pub fn from_control(text: &str) -> Option<Timestamp> {
+    const YEAR_9999_MS: f64 = 253_370_764_800_000.0;
+    let ms = Date::parse(text);
+    (0.0..YEAR_9999_MS).contains(&ms).then_some(Timestamp(ms as i64))
+}
+
 fn offset_minutes(time: Timestamp) -> i32 {
     -Date::new(&(time.0 as f64).into()).get_timezone_offset() as i32
 }

@@ -71,6 +71,11 @@ pub fn ago(time: Timestamp, now: Timestamp) -> String {
     }
 }
 
+/// The time between, in its largest unit.
+pub fn rough(start: Timestamp, end: Timestamp) -> String {
+    largest_unit(between(start, end), 0)
+}
+
 /// Rounds to the nearest unit, so that a run planned five minutes ahead does not read "in 4 min".
 pub fn until(time: Timestamp, now: Timestamp) -> String {
     match between(now, time) {

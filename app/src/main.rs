@@ -1,6 +1,8 @@
-//! The Jobdeck console. Each screen has a folder; `browse`, `feed`, `grid`, `search` and `ui` are what they share.
+//! The Jobdeck console. Each screen has a folder; `actions`, `browse`, `feed`, `grid`, `search`, `submit` and `ui`
+//! are what they share.
 
 mod account;
+mod actions;
 mod address;
 mod api;
 mod browse;
@@ -14,9 +16,11 @@ mod frame;
 mod grid;
 mod jobs;
 mod monitor;
+mod queue;
 mod search;
 mod server;
 mod settings;
+mod submit;
 mod ui;
 
 use leptos::prelude::*;
@@ -35,6 +39,7 @@ use crate::{
     frame::{Frame, NotFound},
     jobs::JobsScreen,
     monitor::{MonitorScreen, RunLink},
+    queue::QueueScreen,
     server::ServerScreen,
     settings::SettingsScreen,
     ui::Toasts,
@@ -63,6 +68,7 @@ fn Console() -> impl IntoView {
                 <FlatRoutes fallback=NotFound>
                     <Route path=path!("") view=MonitorScreen />
                     <Route path=path!("runs/:id") view=RunLink />
+                    <Route path=path!("queue") view=QueueScreen />
                     <Route path=path!("jobs") view=JobsScreen />
                     <Route path=path!("jobs/:name/edit") view=EditJobScreen />
                     <Route path=path!("add-job") view=AddJobScreen />

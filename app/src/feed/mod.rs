@@ -17,7 +17,7 @@ use jobdeck_model::{
 };
 use leptos::{prelude::*, task::spawn_local};
 
-pub use self::view::{FedRow, Pace, Query, View};
+pub use self::view::{FedRow, MAX_WATCHED_RUNS, Pace, Query, View};
 use crate::{api, clock::Clock};
 
 const SILENCE_LIMIT_MS: u32 = HEARTBEAT_SECONDS as u32 * 2000;

@@ -5,12 +5,17 @@
 
 use jobdeck_model::{
     feed::{Frame, Message, Mirror, Request, ViewId, Window},
+    filter::Qualifier,
     list::{JobRow, Row, RunRow},
+    run::RunId,
     time::Timestamp,
 };
 use leptos::prelude::*;
 
 use super::{Connection, Feed};
+
+/// As many numbers as fit in a filter.
+pub const MAX_WATCHED_RUNS: usize = 250;
 
 /// A row that the feed carries.
 pub trait FedRow: Row {
@@ -88,6 +93,18 @@ impl<R: FedRow> Clone for View<R> {
 }
 
 impl<R: FedRow> Copy for View<R> {}
+
+impl View<RunRow> {
+    /// These runs, in start order.
+    pub fn of_runs(ids: Signal<Vec<RunId>>, pace: Pace) -> Self {
+        let query = Memo::new(move |_| {
+            // No run has the number 0. Without any number, the filter would match all.
+            let numbers: Vec<_> = ids.read().iter().take(MAX_WATCHED_RUNS).chain(&[0]).map(RunId::to_string).collect();
+            Query { filter: format!("{}:{}", Qualifier::Id, numbers.join(",")), sort: "queue_order".into() }
+        });
+        Self::new(query.into(), pace, Window { offset: 0, limit: MAX_WATCHED_RUNS as u64 })
+    }
+}
 
 impl<R: FedRow> View<R> {
     pub fn new(query: Signal<Query>, pace: Pace, window: Window) -> Self {

@@ -10,7 +10,7 @@ use leptos_router::hooks::use_location;
 use self::{banner::Banners, shortcuts::Shortcuts, theme::ThemeToggle};
 use crate::{
     account::SignedIn,
-    address::{self, ACCOUNT, ADD_JOB, CALENDARS, CONNECTIONS, JOBS, MONITOR, SERVER, SETTINGS, href},
+    address::{self, ACCOUNT, ADD_JOB, CALENDARS, CONNECTIONS, JOBS, MONITOR, QUEUE, SERVER, SETTINGS, href},
     feed::{Connection, Feed},
     ui::{Empty, Icon, ToastArea, set_title},
 };
@@ -42,6 +42,7 @@ pub fn Frame(children: Children) -> impl IntoView {
             </span>
             <nav aria-label="Screens">
                 {link(MONITOR, Icon::MONITOR, "Monitor")}
+                {link(QUEUE, Icon::QUEUED, "Queue")}
                 {link(JOBS, Icon::JOBS, "Jobs")}
                 {link(CALENDARS, Icon::CALENDAR, "Calendars")}
                 {link(CONNECTIONS, Icon::DATABASE, "Connections")}
@@ -81,6 +82,7 @@ pub fn Frame(children: Children) -> impl IntoView {
 fn screen_of(path: &str) -> Option<&'static str> {
     let under = |root: &str| path.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
     let screens = [
+        (QUEUE, under(QUEUE)),
         (JOBS, under(JOBS) || under(ADD_JOB)),
         (CALENDARS, under(CALENDARS)),
         (CONNECTIONS, under(CONNECTIONS)),

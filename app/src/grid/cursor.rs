@@ -29,6 +29,10 @@ impl<R: FedRow> Cursor<R> {
         self.position.get()
     }
 
+    pub fn id(self) -> Option<u64> {
+        self.view.with(|mirror| id_at(mirror, self.position()?))
+    }
+
     pub fn place(self, position: u64) {
         self.position.set(Some(position));
         self.id.set_value(self.view.with(|mirror| id_at(mirror, position)));
@@ -45,7 +49,7 @@ impl<R: FedRow> Cursor<R> {
         let page = self.viewport.page_rows() as i64;
         let moved = |rows| self.position().map_or(self.viewport.first_seen(), |at| at.saturating_add_signed(rows));
         let position = match event.key().as_str() {
-            "Enter" => return self.view.with(|mirror| mirror.row(id_at(mirror, self.position()?)?).cloned()),
+            "Enter" => return self.id().and_then(|id| self.view.with(|mirror| mirror.row(id).cloned())),
             "Home" => 0,
             "End" => last,
             _ if event.ctrl_key() || event.meta_key() => return None,

@@ -1,18 +1,23 @@
 //! The row of column titles, which sort.
 
-use jobdeck_model::list::{Column, Kind, Sort};
+use jobdeck_model::list::{Kind, Sort};
 use leptos::prelude::*;
 
-use super::{GridRow, Listing, cell, shown_columns};
+use super::{GridRow, Listing, cell, layout::Shown};
 use crate::ui::Icon;
 
 #[component]
-pub fn Header<R: GridRow>(listing: Listing<R>, has_actions: bool) -> impl IntoView {
-    let title = move |(index, column, width): (usize, &'static Column, u16)| {
+pub fn Header<R: GridRow>(listing: Listing<R>, tick: Option<AnyView>, has_actions: bool) -> impl IntoView {
+    let layout = listing.layout.get_value();
+    let title = move |Shown { index, column, title, width }| {
         let descending =
             move || Some(listing.sort.get()).filter(|sort| sort.column == index).map(|sort| sort.descending);
         // The first click brings the newest or the largest to the top.
-        let descends_first = !matches!(column.kind, Kind::Text | Kind::Status | Kind::Priority);
+        let descends_first = if index == layout.sort.column {
+            layout.sort.descending
+        } else {
+            !matches!(column.kind, Kind::Text | Kind::Status | Kind::Priority)
+        };
         let sort = move |_| {
             listing.set_sort(Sort { column: index, descending: descending().map_or(descends_first, |now| !now) })
         };
@@ -24,7 +29,7 @@ pub fn Header<R: GridRow>(listing: Listing<R>, has_actions: bool) -> impl IntoVi
                 style=cell::width(width)
                 aria-sort=move || descending().map(|descending| if descending { "descending" } else { "ascending" })
             >
-                <button on:click=sort>{column.title} {Icon::ARROW_DOWN.view()}</button>
+                <button on:click=sort>{title} {Icon::ARROW_DOWN.view()}</button>
             </div>
         }
     };
@@ -33,7 +38,8 @@ pub fn Header<R: GridRow>(listing: Listing<R>, has_actions: bool) -> impl IntoVi
     });
     view! {
         <div class="grid-header" role="row" aria-rowindex="1">
-            {shown_columns::<R>().map(title).collect_view()}
+            {tick.map(|tick| view! { <div role="columnheader" class="tick">{tick}</div> })}
+            {layout.columns.into_iter().map(title).collect_view()}
             {actions}
         </div>
     }

@@ -3,7 +3,7 @@
 use jobdeck_model::{filter::Filter, list::Sort};
 use leptos::prelude::*;
 
-use super::{ROW_HEIGHT, viewport::window_height, window_around};
+use super::{Layout, ROW_HEIGHT, viewport::window_height, window_around};
 use crate::{
     address::{History, ListLocation},
     feed::{FedRow, Pace, Query, View},
@@ -18,17 +18,24 @@ pub struct Listing<R: FedRow> {
     pub error: Signal<Option<String>>,
     pub sort: Memo<Sort>,
     pub total: Memo<u64>,
+    pub layout: StoredValue<Layout>,
 }
 
 impl<R: FedRow> Copy for Listing<R> {}
 
 impl<R: FedRow> Listing<R> {
     pub fn new(path: &'static str, pace: Pace) -> Self {
-        let location = ListLocation::new(path);
+        Self::with_layout(path, pace, Layout::declared::<R>())
+    }
+
+    pub fn with_layout(path: &'static str, pace: Pace, layout: Layout) -> Self {
+        let (location, default_sort) = (ListLocation::new(path), layout.sort);
         let filter = Memo::new(move |_| location.address.read().filter.clone());
         let mistake = Memo::new(move |_| Filter::parse(&filter.read(), R::COLUMNS).err());
-        let sort =
-            Memo::new(move |_| Sort::parse::<R>(&location.address.read().sort).unwrap_or_else(|_| default_sort::<R>()));
+        let sort = Memo::new(move |_| match location.address.read().sort.as_str() {
+            "" => default_sort,
+            text => Sort::parse::<R>(text).unwrap_or(default_sort),
+        });
         // While the filter has a mistake, the last good one stays.
         let query = Memo::new(move |last: Option<&Query>| Query {
             filter: match *mistake.read() {
@@ -39,7 +46,8 @@ impl<R: FedRow> Listing<R> {
         });
         let view = View::new(query.into(), pace, window_around(0, (window_height() / ROW_HEIGHT) as u64));
         let error = Signal::derive(move || mistake.get().or_else(|| view.refusal.get()));
-        Self { location, view, filter, error, sort, total: Memo::new(move |_| view.with(|mirror| mirror.total)) }
+        let total = Memo::new(move |_| view.with(|mirror| mirror.total));
+        Self { location, view, filter, error, sort, total, layout: StoredValue::new(layout) }
     }
 
     pub fn is_answered(self) -> bool {
@@ -51,11 +59,7 @@ impl<R: FedRow> Listing<R> {
     }
 
     pub fn set_sort(self, sort: Sort) {
-        let text = if sort == default_sort::<R>() { String::new() } else { sort.text::<R>() };
+        let text = if sort == self.layout.read_value().sort { String::new() } else { sort.text::<R>() };
         self.location.change(History::Push, |address| address.sort = text);
     }
-}
-
-fn default_sort<R: FedRow>() -> Sort {
-    Sort::parse::<R>("").expect("a list's default order names a column")
 }

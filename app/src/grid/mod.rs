@@ -1,30 +1,35 @@
 //! The one grid. It shows any list by its declared columns, and draws only the rows in sight.
 
+mod aim;
 mod cell;
 mod cursor;
 mod header;
+mod layout;
+mod line;
 mod listing;
 mod scale;
+mod ticks;
 mod viewport;
 
 use jobdeck_model::{
     feed::{MAX_WINDOW_ROWS, Window},
-    list::Column,
     time::Timestamp,
 };
 use leptos::prelude::*;
 
 pub use self::{
     cell::{noted, plain_cell},
+    layout::Layout,
     listing::Listing,
+    ticks::Ticks,
     viewport::Viewport,
 };
-use self::{cursor::Cursor, header::Header};
+use self::{cursor::Cursor, header::Header, line::GridLine};
 use crate::{
     address::History,
-    feed::{FedRow, View},
+    feed::FedRow,
     format,
-    ui::{Empty, Icon, is_repeat},
+    ui::{Empty, Icon},
 };
 
 const ROW_HEIGHT: f64 = 32.0;
@@ -42,6 +47,8 @@ pub trait GridRow: FedRow {
     fn show(&self, column: usize, now: Timestamp) -> AnyView;
 }
 
+type ShowCell<R> = fn(&R, usize, Timestamp) -> AnyView;
+
 #[component]
 pub fn Grid<R: GridRow>(
     label: &'static str,
@@ -52,6 +59,12 @@ pub fn Grid<R: GridRow>(
     /// Buttons at the end of each row.
     #[prop(optional)]
     actions: Option<Callback<R, AnyView>>,
+    /// For a screen that shows some cells in its own way.
+    #[prop(default = R::show)]
+    show: ShowCell<R>,
+    /// Gives each row a checkbox.
+    #[prop(optional)]
+    ticks: Option<Ticks>,
     /// Shown while the list has no rows at all.
     #[prop(into)]
     empty: ViewFn,
@@ -67,14 +80,24 @@ pub fn Grid<R: GridRow>(
         cursor.clear();
     });
 
-    let row = move |position| view! { <GridLine view position cursor selected on_open actions /> };
+    let row = move |position| view! { <GridLine listing position cursor selected on_open actions show ticks /> };
     let on_key = move |event: web_sys::KeyboardEvent| {
-        if event.target() == event.current_target()
-            && let Some(row) = cursor.press(&event)
-        {
+        if event.target() != event.current_target() {
+            return;
+        }
+        if let Some(ticks) = ticks.filter(|_| event.key() == "x") {
+            ticks.toggle(cursor.id().as_slice());
+        } else if let Some(row) = cursor.press(&event) {
             on_open.run(row);
         }
     };
+    let tick = ticks.map(|ticks| {
+        let in_sight = move || {
+            let positions = (viewport.first_seen()..).take(viewport.page_rows() as usize);
+            view.with(|mirror| positions.filter_map(|position| cursor::id_at(mirror, position)).collect())
+        };
+        ticks.checkbox("Tick the rows in sight".into(), Signal::derive(in_sight))
+    });
     // Some(true) if the filter is to blame.
     let nothing = Memo::new(move |_| {
         view.answered.read().as_ref().filter(|_| total.get() == 0).map(|query| !query.filter.is_empty())
@@ -100,13 +123,13 @@ pub fn Grid<R: GridRow>(
                 aria-busy=move || (!listing.is_answered()).to_string()
                 aria-activedescendant=move || cursor.position().filter(|at| drawn.read().contains(at)).map(line_id)
                 style=("--row-height", format!("{ROW_HEIGHT}px"))
-                style=("--columns-width", format!("{}px", shown_columns::<R>().map(|(_, _, width)| width).sum::<u16>()))
+                style=("--columns-width", format!("{}px", listing.layout.read_value().width()))
                 node_ref=viewport.scroller
                 on:scroll=move |_| _ = viewport.scrolled()
                 on:wheel=move |event| viewport.wheeled(&event)
                 on:keydown=on_key
             >
-                <Header listing has_actions=actions.is_some() />
+                <Header listing tick has_actions=actions.is_some() />
                 <div class="grid-body" role="rowgroup" node_ref=viewport.body>
                     <div class="grid-rows" role="presentation" style:transform=move || viewport.transform()>
                         <For each=move || drawn.get() key=|position| *position children=row />
@@ -124,86 +147,6 @@ pub fn Grid<R: GridRow>(
 pub fn Total<R: GridRow>(listing: Listing<R>) -> impl IntoView {
     let text = move || listing.is_answered().then(|| format::counted(listing.total.get(), R::NOUN));
     view! { <span class="total">{text}</span> }
-}
-
-/// The line at one position. When rows move, it keeps its elements and takes the next row's values, which is far
-/// cheaper than building them anew when a busy list replaces the whole window in every frame.
-#[component]
-fn GridLine<R: GridRow>(
-    view: View<R>,
-    position: u64,
-    cursor: Cursor<R>,
-    selected: Signal<Option<u64>>,
-    on_open: Callback<R>,
-    actions: Option<Callback<R, AnyView>>,
-) -> impl IntoView {
-    let row =
-        Memo::new(move |_| view.with(|mirror| cursor::id_at(mirror, position).and_then(|id| mirror.row(id).cloned())));
-    let id = Memo::new(move |_| view.with(|mirror| cursor::id_at(mirror, position)));
-    let marked = Memo::new(move |_| id.get().is_some_and(|id| view.with(|mirror| mirror.is_marked(id))));
-    let cells = move || {
-        let now = view.now();
-        let cell = |row: &R, (index, column, width): (usize, &Column, u16)| {
-            view! {
-                <div role="gridcell" data-column=column.key class=cell::alignment(column) style=cell::width(width)>
-                    {row.show(index, now)}
-                </div>
-            }
-        };
-        match &*row.read() {
-            Some(row) => shown_columns::<R>().map(|column| cell(row, column)).collect_view().into_any(),
-            None => {
-                let text = if id.get().is_some() { "Removed since the pause" } else { "…" };
-                view! { <div role="gridcell" class="absent">{text}</div> }.into_any()
-            }
-        }
-    };
-    let on_click = move |event: web_sys::MouseEvent| {
-        if is_repeat(&event) {
-            return;
-        }
-        cursor.place(position);
-        let on_control =
-            event_target::<web_sys::Element>(&event).closest("a, button").is_ok_and(|found| found.is_some());
-        if let Some(row) = row.get().filter(|_| !on_control) {
-            on_open.run(row);
-        }
-    };
-    let actions = actions.map(|actions| {
-        // Not kept from row to row: a button that is focused or half pressed must not come to mean another row.
-        view! {
-            <div role="gridcell" class="row-actions">
-                <For each=move || id.get() key=|id| *id let:_>
-                    {move || row.get().map(|row| actions.run(row))}
-                </For>
-            </div>
-        }
-    });
-
-    view! {
-        <div
-            class="grid-row"
-            class:in-error=move || row.read().as_ref().is_some_and(R::is_in_error)
-            class:changed=marked
-            class:cursor=move || cursor.position() == Some(position)
-            role="row"
-            id=line_id(position)
-            data-id=id
-            title=move || marked.get().then_some("Changed since the pause")
-            aria-rowindex=position + 2
-            aria-selected=move || selected.get().map(|selected| (id.get() == Some(selected)).to_string())
-            on:click=on_click
-        >
-            {cells}
-            {actions}
-        </div>
-    }
-    .into_any()
-}
-
-/// Each column that the grid shows, with its position among all and its width.
-fn shown_columns<R: GridRow>() -> impl Iterator<Item = (usize, &'static Column, u16)> {
-    R::COLUMNS.iter().enumerate().filter_map(|(index, column)| Some((index, column, column.width?)))
 }
 
 fn line_id(position: u64) -> String {

@@ -4,7 +4,6 @@ mod clone;
 mod clone_ends;
 mod examples;
 mod prompts;
-mod run;
 mod schedules;
 
 use jobdeck_model::{
@@ -22,7 +21,6 @@ use self::{
     clone::CloneDialog,
     examples::Examples,
     prompts::{RemoveDialog, StopDialog, TeardownDialog},
-    run::{Purpose, RunDialog},
 };
 use crate::{
     address::{self, ADD_JOB, JOBS, Navigator, href},
@@ -33,6 +31,7 @@ use crate::{
     format,
     grid::{Grid, GridRow, Listing, Total, noted, plain_cell},
     search::{SearchBox, SideBar},
+    submit::{Purpose, SubmitDialog},
     ui::{Icon, IconButton, Menu, MenuItem, Toasts, describe_type, is_repeat, set_title, status_label},
 };
 
@@ -154,7 +153,7 @@ impl Prompter {
         let on_close = Callback::new(move |()| self.open.set(None));
         match prompt {
             Prompt::Options(job, opener) => self.menu(job, opener, on_close),
-            Prompt::Run(job, purpose) => view! { <RunDialog job purpose on_close /> }.into_any(),
+            Prompt::Run(job, purpose) => view! { <SubmitDialog job purpose on_close /> }.into_any(),
             Prompt::Preview(job) => view! { <PreviewDialog saved=Some(job.name.clone()) job on_close /> }.into_any(),
             Prompt::Clone(job) => view! { <CloneDialog job on_close /> }.into_any(),
             Prompt::Remove(job) => view! { <RemoveDialog job on_close /> }.into_any(),
@@ -215,6 +214,7 @@ impl Prompter {
                     label="History"
                     on:click=move |_| self.navigator.go(&address::history(job.get_value().id))
                 />
+                {run(Icon::PLAY, "Submit", Purpose::Whole)}
                 {enabled.map(switch)}
                 {has_several_tasks.then(|| run(Icon::RUNNING, "Run one task", Purpose::OneTask))}
                 {replicates.then(of_tables)}

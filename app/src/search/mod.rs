@@ -1,7 +1,7 @@
 //! The two ways to filter a list: the search box and the side bar of counts.
 
 mod side_bar;
-mod terms;
+pub mod terms;
 
 use jobdeck_model::filter::{self, Qualifier};
 use leptos::{html::Input, prelude::*};

@@ -1,4 +1,4 @@
-//! Edits to a filter's text: completing the term at the caret, and choosing a value from the side bar.
+//! Edits to a filter's text: completing the term at the caret, and choosing values from the side bar or a control.
 
 use std::ops::Range;
 
@@ -94,7 +94,23 @@ pub fn choose(text: &str, qualifier: Qualifier, name: &str, adding: bool) -> Str
     let taking_out = !this.is_empty() && (adding || values.is_empty());
     values.retain(|_| adding);
     values.extend((!taking_out).then(|| whole(qualifier, name)));
+    with_values(text, qualifier, &values)
+}
 
+/// The qualifier's values with commas between, down to an empty one that is about to be typed.
+pub fn listed(text: &str, qualifier: Qualifier) -> String {
+    values(text, qualifier).collect::<Vec<_>>().join(",")
+}
+
+/// The filter for which `listed` gives `list`.
+pub fn with_listed(text: &str, qualifier: Qualifier, list: &str) -> String {
+    let value =
+        |typed: &str| if qualifier == Qualifier::Id { typed.trim() } else { typed.trim_start() }.replace('"', "");
+    let values: Vec<_> = list.split(',').filter(|_| !list.trim().is_empty()).map(value).collect();
+    with_values(text, qualifier, &values)
+}
+
+fn with_values(text: &str, qualifier: Qualifier, values: &[String]) -> String {
     let others = filter::tokens(text).into_iter().filter(|token| !requires(token, qualifier));
     let mut terms: Vec<String> = others.map(|token| text[token.span].into()).collect();
     terms.extend((!values.is_empty()).then(|| term(qualifier, values.iter())));
@@ -102,8 +118,11 @@ pub fn choose(text: &str, qualifier: Qualifier, name: &str, adding: bool) -> Str
 }
 
 fn chosen(text: &str, qualifier: Qualifier) -> Vec<String> {
-    let tokens = filter::tokens(text).into_iter().filter(|token| requires(token, qualifier));
-    tokens.flat_map(|token| token.values).filter(|value| !value.is_empty()).collect()
+    values(text, qualifier).filter(|value| !value.is_empty()).collect()
+}
+
+fn values(text: &str, qualifier: Qualifier) -> impl Iterator<Item = String> {
+    filter::tokens(text).into_iter().filter(move |token| requires(token, qualifier)).flat_map(|token| token.values)
 }
 
 fn requires(token: &Token<'_>, qualifier: Qualifier) -> bool {
@@ -171,6 +190,15 @@ mod tests {
         assert_eq!(choose(text, "failed", false), "prices -status:held");
         assert_eq!(choose("status:failed,killed", "failed", false), "status:failed");
         assert_eq!(choose("status:failed,killed", "failed", true), "status:killed");
+    }
+
+    #[test]
+    fn a_control_keeps_what_is_typed_and_the_other_terms() {
+        for (typed, filter) in [("Month ", r#"x job:"Month ""#), ("a,", "x job:a,"), ("=a", "x job:=a"), ("", "x")] {
+            assert_eq!(with_listed("job:old x", Qualifier::Job, typed), filter);
+            assert_eq!(listed(filter, Qualifier::Job), typed);
+        }
+        assert_eq!(with_listed("", Qualifier::Id, "1 , 2 "), "id:1,2");
     }
 
     #[test]

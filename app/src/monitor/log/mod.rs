@@ -5,12 +5,11 @@ mod style;
 mod terminal;
 
 use gloo_timers::future::TimeoutFuture;
-use jobdeck_model::run::RunId;
 use leptos::{ev, prelude::*, task::spawn_local_scoped_with_cancellation};
 
 use self::{reader::Reader, style::Style};
 use crate::{
-    api,
+    api::{self, LogId},
     feed::{Backoff, Pace},
     format,
     grid::Viewport,
@@ -23,7 +22,7 @@ const REST_MS: u32 = 40;
 
 #[derive(Clone, Copy)]
 struct Reading {
-    id: RunId,
+    id: LogId,
     reader: RwSignal<Reader>,
     following: RwSignal<bool>,
     /// Why the last request failed.
@@ -33,7 +32,7 @@ struct Reading {
 }
 
 #[component]
-pub fn Log(id: RunId, pace: Pace) -> impl IntoView {
+pub fn Log(id: LogId, title: String, pace: Pace) -> impl IntoView {
     let reading = Reading::start(id, pace);
     let Reading { reader, following, problem, .. } = reading;
     let lines = Memo::new(move |_| reader.read().terminal.line_count() as u64);
@@ -71,10 +70,10 @@ pub fn Log(id: RunId, pace: Pace) -> impl IntoView {
     view! {
         <section class="log" aria-label="Log">
             <header>
-                <h3>"Log"</h3>
+                <h3>{title}</h3>
                 <span>{move || format::bytes(reader.read().length)}</span>
                 <span class="log-state">{state}</span>
-                <a class="log-button" href=api::log_url(id) download="">{Icon::DOWNLOAD.view()}"Download"</a>
+                <a class="log-button" href=id.download_url() download="">{Icon::DOWNLOAD.view()}"Download"</a>
             </header>
             <Show when=move || reader.read().lacks_start>
                 <p class="log-notice">
@@ -134,7 +133,7 @@ fn span((text, style): (&str, Style)) -> impl IntoView + use<> {
 
 impl Reading {
     /// Reads while the tab is in sight. While Live is off, it only catches up, and only when the user asks.
-    fn start(id: RunId, pace: Pace) -> Self {
+    fn start(id: LogId, pace: Pace) -> Self {
         let (reader, problem, jumps) = Default::default();
         let this = Self { id, reader, following: RwSignal::new(true), problem, jumps };
         let hidden = RwSignal::new(document().hidden());

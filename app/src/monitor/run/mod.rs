@@ -1,6 +1,9 @@
 //! The panel of one run: its figures, story, tasks and log, and what can be done to it.
 
 mod actions;
+mod facts;
+mod family;
+mod open;
 mod repair;
 mod story;
 mod tasks;
@@ -8,25 +11,25 @@ mod tasks;
 use std::time::Duration;
 
 use jobdeck_model::{
-    feed::Window,
-    filter::Qualifier,
     job::JobType,
-    list::RunRow,
-    run::{RunDetail, RunId},
-    time::Timestamp,
+    run::{Attempt, RunDetail, RunId},
+    status::Status,
 };
 use leptos::prelude::*;
 
+pub use self::open::OpenRun;
 use self::{
     actions::Actions,
+    facts::{facts, figures, parameters},
     repair::{Repair, differences, options},
     story::story,
     tasks::tasks,
 };
 use super::log::Log;
 use crate::{
-    address, api,
-    feed::{Pace, Query, View},
+    address,
+    api::{self, LogId},
+    feed::{Pace, View},
     format,
     ui::{Empty, Icon, IconButton, on_shortcut, status_label},
 };
@@ -37,12 +40,14 @@ const RETRY_AFTER: Duration = Duration::from_secs(2);
 pub fn RunPanel(
     id: RunId,
     pace: Pace,
-    /// Opens another run, or none.
-    show: Callback<Option<RunId>>,
+    open: OpenRun,
+    /// Controls for the header.
+    #[prop(optional)]
+    children: Option<Children>,
 ) -> impl IntoView {
-    // This view only says when to fetch. The fetches go one at a time, so a status never goes backwards.
-    let query = Query { filter: format!("{}:{id}", Qualifier::Id), ..Query::default() };
-    let watch = View::<RunRow>::new(query.into(), pace, Window { offset: 0, limit: 1 });
+    // Of the run itself, this view only says when to fetch. Fetches go one at a time, so a status never goes backwards.
+    let watched = RwSignal::new(vec![id]);
+    let watch = View::of_runs(watched.into(), pace);
     let version = Memo::new(move |_| (watch.with(|mirror| mirror.seq), watch.stale.get(), pace.refreshes.get()));
     let fetched = LocalResource::new(move || {
         version.track();
@@ -62,10 +67,23 @@ pub fn RunPanel(
             on_cleanup(move || retry.clear());
         }
     });
+    Effect::new(move || {
+        watched.set([id].into_iter().chain(run.read().iter().flat_map(family::unsettled)).collect());
+    });
     let status = Memo::new(move |_| run.read().as_ref().map(|run| run.row.status));
-    let replicates = move || run.read().as_ref().is_some_and(|run| run.row.r#type != JobType::Script);
-    let wide = RwSignal::new(false);
-    on_shortcut("Escape", move || show.run(None));
+    let job_type = move || run.read().as_ref().map(|run| run.row.r#type);
+    let is_overdue = move || run.read().as_ref().is_some_and(|run| run.row.overdue);
+    let (wide, shown_attempt) = (open.is_wide, RwSignal::new(None));
+    let log = Memo::new(move |_| {
+        let run = run.read();
+        let latest = latest_attempt(run.as_ref().filter(|run| run.row.r#type != JobType::Group)?);
+        Some(LogId { run: id, attempt: shown_attempt.get().or(latest.map(|attempt| attempt.number)) })
+    });
+    let show_log = move |id: LogId| {
+        let attempt = id.attempt.filter(|&number| number > 1 || shown_attempt.get_untracked().is_some());
+        view! { <Log id title=attempt.map_or("Log".into(), |number| format!("Log of attempt {number}")) pace /> }
+    };
+    on_shortcut("Escape", move || open.show(None));
 
     let job = move || {
         let (job, id) = run.read().as_ref().map(|run| (run.row.job.clone(), run.row.job_id))?;
@@ -75,15 +93,19 @@ pub fn RunPanel(
     let details = move || {
         let (run, now) = (run.read(), Signal::derive(move || watch.now()));
         let run = run.as_ref()?;
-        let reason = |text: String| view! { <p class="reason" data-status=run.row.status.to_string()>{text}</p> };
+        let tone = if run.row.error_count > 0 { Status::Failed } else { run.row.status };
+        let reason = |text: String| view! { <p class="reason" data-status=tone.to_string()>{text}</p> };
         Some(view! {
             {run.row.reason.as_deref().map(format::message).map(reason)}
+            {run.parent.as_ref().map(|parent| family::parent(parent, open))}
             {options(run)}
             {differences(run)}
             {figures(&run.row, now)}
-            {story(run, now.get_untracked(), show)}
+            {facts(run)}
+            {story(run, now.get_untracked(), open, shown_attempt)}
             {parameters(run)}
-            {tasks(run, now)}
+            {family::children(run, watch, open)}
+            {(run.row.r#type != JobType::Group).then(|| tasks(run, now))}
         })
     };
     let missing = move || {
@@ -101,68 +123,31 @@ pub fn RunPanel(
             <header>
                 <h2>{job}<span class="run-number">{format!("#{id}")}</span></h2>
                 <span class="run-status">{move || status.get().map(status_label)}</span>
-                <Repair run show />
-                <Actions id status show on_done=Callback::new(move |()| fetched.refetch()) />
+                <span class="badge caution" hidden=move || !is_overdue()>{Icon::WARNING.view()}"Overdue"</span>
+                <span class="run-controls">{children.map(|children| children())}</span>
                 <IconButton
                     icon=Icon::EXPAND
                     label="Widen the panel"
                     attr:aria-pressed=move || wide.get().to_string()
                     on:click=move |_| wide.update(|wide| *wide = !*wide)
                 />
-                <IconButton icon=Icon::CLOSE label="Close the panel" on:click=move |_| show.run(None) />
+                <IconButton icon=Icon::CLOSE label="Close the panel" on:click=move |_| open.show(None) />
             </header>
+            <div class="run-actions" role="group" aria-label="Actions">
+                <Repair run open />
+                <Actions id run open on_change=Callback::new(move |()| fetched.refetch()) />
+            </div>
             <Show when=move || status.get().is_some() fallback=missing>
-                <div class="run-details" class:of-tables=replicates tabindex="0">{details}</div>
-                <Log id pace />
+                <div class="run-details" class:of-tables=move || job_type().is_some_and(JobType::replicates) tabindex="0">
+                    {details}
+                </div>
+                <For each=move || log.get() key=|log| *log children=show_log />
             </Show>
         </section>
     }
     .into_any()
 }
 
-fn figures(row: &RunRow, now: Signal<Timestamp>) -> AnyView {
-    let (started_at, finished_at) = (row.started_at, row.finished_at);
-    let figure = |(name, value): (&'static str, Option<String>)| {
-        view! { <div><dt>{name}</dt><dd>{value.unwrap_or_else(|| NONE.into())}</dd></div> }
-    };
-    let figures = [
-        match row.r#type {
-            JobType::Script => ("Exit code", row.exit_code.map(|code| code.to_string())),
-            _ => ("Rows", row.rows.map(format::count)),
-        },
-        ("CPU time", row.cpu_ms.map(format::duration)),
-        ("Peak memory", row.peak_memory_bytes.map(format::bytes)),
-        ("Priority", Some(format::capitalized(row.priority.into()))),
-        ("Folder", Some(row.folder.clone())),
-    ];
-    view! {
-        <dl class="figures">
-            <div><dt>"Duration"</dt><dd>{move || elapsed(started_at, finished_at, now)}</dd></div>
-            {figures.map(figure)}
-        </dl>
-    }
-    .into_any()
-}
-
-fn parameters(run: &RunDetail) -> Option<AnyView> {
-    let parameter = |(name, value): (String, String)| view! { <div><dt>{name}</dt><dd>{value}</dd></div> };
-    (!run.params.is_empty()).then(|| {
-        view! {
-            <dl class="parameters" aria-label="Parameters">
-                {run.params.clone().into_iter().map(parameter).collect_view()}
-            </dl>
-        }
-        .into_any()
-    })
-}
-
-/// Stands for a figure that there is not, or not yet.
-const NONE: &str = "–";
-
-fn elapsed(start: Option<Timestamp>, end: Option<Timestamp>, now: Signal<Timestamp>) -> String {
-    match (start, end) {
-        (Some(start), Some(end)) => format::duration(format::between(start, end)),
-        (Some(start), None) => format::stopwatch(start, now.get()),
-        (None, _) => NONE.into(),
-    }
+fn latest_attempt(run: &RunDetail) -> Option<&Attempt> {
+    run.deliveries.iter().find(|delivery| delivery.host == run.row.host)?.attempts.last()
 }

@@ -3,11 +3,11 @@
 use jobdeck_model::{
     api::Submit,
     replication::RunOptions,
-    run::{RunDetail, RunId, TaskResult},
+    run::{RunDetail, TaskResult},
 };
 use leptos::prelude::*;
 
-use super::tasks::results;
+use super::{OpenRun, tasks::results};
 use crate::{
     api::{self, Answer},
     format,
@@ -37,12 +37,12 @@ pub fn differences(run: &RunDetail) -> AnyView {
 }
 
 #[component]
-pub fn Repair(run: Memo<Option<RunDetail>>, show: Callback<Option<RunId>>) -> impl IntoView {
+pub fn Repair(run: Memo<Option<RunDetail>>, open: OpenRun) -> impl IntoView {
     let broken = Memo::new(move |_| run.read().as_ref().map(differing_tasks).unwrap_or_default());
     let (submission, is_asking) = (Submission::default(), RwSignal::new(false));
     let repair = move |()| {
         if let Some(run) = run.get() {
-            submission.send(submit_repair(run, broken.get()), move |repair| show.run(Some(repair.row.id)));
+            submission.send(submit_repair(run, broken.get()), move |repair| open.show(Some(repair.row.id)));
         }
     };
     view! {

@@ -3,58 +3,67 @@
 use jobdeck_model::{
     actor::{Actor, Via},
     lifecycle::Action,
-    run::{RunDetail, RunId},
+    run::{Delivery, RunDetail},
     time::Timestamp,
 };
 use leptos::prelude::*;
 
+use super::OpenRun;
 use crate::{clock, format};
 
 struct Entry {
     at: Timestamp,
     what: String,
     why: Option<String>,
+    /// The attempt whose log it leads to.
+    log: Option<u32>,
 }
 
-pub fn story(run: &RunDetail, now: Timestamp, show: Callback<Option<RunId>>) -> AnyView {
-    let mut original = run.relaunch_of.map(|id| {
-        view! { <button class="link" on:click=move |_| show.run(Some(id))>{format!("Relaunch of run {id}")}</button> }
-    });
+pub fn story(run: &RunDetail, now: Timestamp, open: OpenRun, shown_attempt: RwSignal<Option<u32>>) -> AnyView {
+    let mut original = run.relaunch_of.map(|id| open.link(id, format!("Relaunch of run {id}")));
     let entries = entries(run);
     let is_dated = entries.iter().any(|entry| clock::date(entry.at) != clock::date(now));
-    let line = |Entry { at, what, why }| {
+    let latest = super::latest_attempt(run).map(|attempt| attempt.number);
+    let log_button = move |number: u32| {
+        // Choosing the latest goes back to following whichever is the latest.
+        let choice = Some(number).filter(|_| Some(number) != latest);
+        view! {
+            <button
+                class="link"
+                aria-label=format!("Log of attempt {number}")
+                aria-pressed=move || (shown_attempt.get() == choice).to_string()
+                on:click=move |_| shown_attempt.set(choice)
+            >
+                "Log"
+            </button>
+        }
+    };
+    let line = |Entry { at, what, why, log }| {
         let date = is_dated.then(|| clock::date(at) + " ");
         view! {
             <li>
                 <time datetime=at.to_string() title=clock::exact(at)>{date}{clock::time_of_day(at)}</time>
-                <p>{what}" "<span class="why">{why}</span>{original.take()}</p>
+                <p>{what}" "<span class="why">{why}</span>" "{original.take()}{log.map(log_button)}</p>
             </li>
         }
     };
     view! { <ol class="story" aria-label="Story">{entries.into_iter().map(line).collect_view()}</ol> }.into_any()
 }
 
+fn entry(at: Timestamp, what: String, why: Option<String>) -> Entry {
+    Entry { at, what, why, log: None }
+}
+
 fn entries(run: &RunDetail) -> Vec<Entry> {
     let row = &run.row;
-    let entry = |at, what, why| Entry { at, what, why };
     let asked = format!("Queued by {}, from version {} of the job.", who(&run.actor), run.job_version);
     let mut entries = vec![entry(row.queued_at, asked, None)];
-    // A run that was canceled before its time never became due.
-    let planned = row.planned_at.filter(|&at| at > row.queued_at && row.finished_at.is_none_or(|end| at <= end));
+    // A run that ended or began before its time never became due then.
+    let first_move = row.started_at.or(row.finished_at);
+    let planned = row.planned_at.filter(|&at| at > row.queued_at && first_move.is_none_or(|moved| at <= moved));
     let delay = |at| format::duration(format::between(row.queued_at, at));
     entries.extend(planned.map(|at| entry(at, format!("Planned to start {} after that.", delay(at)), None)));
 
-    for delivery in &run.deliveries {
-        for attempt in &delivery.attempts {
-            let waited = format::duration(format::between(planned.unwrap_or(row.queued_at), attempt.started_at));
-            let why = attempt.waited_for.as_ref().map(|reason| format!("Waited {waited}: {reason}"));
-            entries.push(entry(
-                attempt.started_at,
-                format!("Attempt {} started on {}.", attempt.number, delivery.host),
-                why,
-            ));
-        }
-    }
     for taken in &run.actions {
         let what = match taken.action {
             Action::Kill => "Kill asked for",
@@ -64,16 +73,41 @@ fn entries(run: &RunDetail) -> Vec<Entry> {
         let why = taken.reason.as_ref().map(|reason| format!("“{reason}”"));
         entries.push(entry(taken.at, format!("{what} by {}.", who(&taken.actor)), why));
     }
+    entries.extend(run.progress.as_ref().map(|progress| entry(progress.started_at, "Started.".into(), None)));
+    for delivery in &run.deliveries {
+        entries.extend(attempts(delivery, planned.unwrap_or(row.queued_at)));
+    }
     entries.extend(row.finished_at.map(|at| entry(at, format!("Ended: {}.", row.status.words()), None)));
     entries.sort_by_key(|entry| entry.at);
     entries
 }
 
-fn who(actor: &Actor) -> String {
-    match actor.via {
-        Via::Console => format!("{} in the console", actor.user),
-        Via::Api => format!("{} through the API", actor.user),
-        Via::RequestFile => format!("{} with a request file", actor.user),
-        via => format!("the {via}, for {}", actor.user),
+fn attempts(delivery: &Delivery, mut waiting_since: Timestamp) -> Vec<Entry> {
+    let (mut entries, is_only) = (Vec::new(), delivery.attempts.len() == 1);
+    for attempt in &delivery.attempts {
+        let (number, waited) = (attempt.number, format::duration(format::between(waiting_since, attempt.started_at)));
+        let why = attempt.waited_for.as_deref().map(|reason| format!("Waited {waited}: {}", format::message(reason)));
+        let started = entry(attempt.started_at, format!("Attempt {number} started on {}.", delivery.host), why);
+        entries.push(Entry { log: Some(number).filter(|_| !is_only), ..started });
+
+        let Some((at, status)) = attempt.finished_at.zip(attempt.status) else { continue };
+        waiting_since = at;
+        // Otherwise the run's own ending says the same.
+        if !is_only || status != delivery.status {
+            let why = attempt.reason.as_deref().map(format::message);
+            entries.push(entry(at, format!("Attempt {number} ended: {}.", status.words()), why));
+        }
+    }
+    entries
+}
+
+fn who(Actor { user, via }: &Actor) -> String {
+    match via {
+        Via::Console => format!("{user} in the console"),
+        Via::Api => format!("{user} through the API"),
+        Via::RequestFile => format!("{user} with a request file"),
+        Via::Schedule => format!("its schedule, for {user}"),
+        Via::Group => format!("its group, for {user}"),
+        Via::Event => format!("an event, for {user}"),
     }
 }

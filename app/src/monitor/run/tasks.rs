@@ -1,7 +1,6 @@
 //! Each task of a run's latest attempt, reached or not.
 
 use jobdeck_model::{
-    job::JobType,
     replication::ALL_TABLES,
     run::{RunDetail, TaskResult},
     status::Status,
@@ -9,7 +8,10 @@ use jobdeck_model::{
 };
 use leptos::prelude::*;
 
-use super::{NONE, elapsed};
+use super::{
+    facts::{NONE, elapsed},
+    latest_attempt,
+};
 use crate::{clock, format, ui::status_label};
 
 /// A column's title, and how to read it from a result.
@@ -29,12 +31,11 @@ const OF_ROWS: [Figure; 4] = [
 ];
 
 pub fn results(run: &RunDetail) -> &[TaskResult] {
-    let leading = run.deliveries.iter().find(|delivery| delivery.host == run.row.host);
-    leading.and_then(|delivery| delivery.attempts.last()).map_or(&[], |attempt| &attempt.tasks)
+    latest_attempt(run).map_or(&[], |attempt| &attempt.tasks)
 }
 
 pub fn tasks(run: &RunDetail, now: Signal<Timestamp>) -> AnyView {
-    let (results, replicates) = (results(run), run.row.r#type != JobType::Script);
+    let (results, replicates) = (results(run), run.row.r#type.replicates());
     let figures = if replicates { OF_ROWS } else { OF_PROCESSES };
     let line = |(position, name): (usize, &String)| {
         let result = results.get(position);

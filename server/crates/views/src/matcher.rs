@@ -38,6 +38,8 @@ struct Clause {
 
 enum Test {
     Between(RangeInclusive<i64>),
+    /// Sorted, so that a list of hundreds of numbers costs little more than one.
+    Among(Vec<i64>),
     /// A bit for each status or priority.
     OneOf(u64),
     Uuid(Uuid),
@@ -141,8 +143,23 @@ fn tests(column: usize, kind: Kind, values: &[&Value], now: Timestamp) -> Vec<Te
             vec![Test::Text { column, values: values.iter().copied().cloned().collect(), known: Vec::new(), seen: 0 }]
         }
         Kind::Status | Kind::Priority => vec![Test::OneOf(values.iter().map(bit).fold(0, |all, bit| all | bit))],
+        Kind::Id if values.len() > 1 => gathered(values.iter().filter_map(single)),
         _ => values.iter().filter_map(single).collect(),
     }
+}
+
+/// Makes one test of all those for a single number.
+fn gathered(tests: impl Iterator<Item = Test>) -> Vec<Test> {
+    let (mut numbers, mut others) = (Vec::new(), Vec::new());
+    for test in tests {
+        match test {
+            Test::Between(range) if range.start() == range.end() => numbers.push(*range.start()),
+            other => others.push(other),
+        }
+    }
+    numbers.sort_unstable();
+    others.push(Test::Among(numbers));
+    others
 }
 
 impl Test {
@@ -151,6 +168,7 @@ impl Test {
         record.number(place).map_or(matches!(self, Self::Empty), |number| match self {
             Self::Empty => false,
             Self::Between(range) => range.contains(&number),
+            Self::Among(numbers) => numbers.binary_search(&number).is_ok(),
             Self::OneOf(bits) => bits >> number & 1 == 1,
             Self::Uuid(uuid) => record.uuid(place) == *uuid,
             Self::Text { known, .. } => known[number as usize],

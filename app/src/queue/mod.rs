@@ -1,0 +1,100 @@
+//! The queue: running and waiting work in start order, then ended work, and the means to steer it.
+
+mod cells;
+mod filters;
+mod row;
+mod steering;
+mod ticked;
+
+use jobdeck_model::{list::RunRow, run::RunId, status::Status};
+use leptos::prelude::*;
+
+use self::{filters::Filters, steering::Steering, ticked::Ticked};
+use crate::{
+    address::QUEUE,
+    feed::Pace,
+    format,
+    grid::{Grid, Listing, Ticks, Total},
+    monitor::{OpenRun, PaceControls, RunPanel},
+    search::SearchBox,
+    ui::{Empty, Icon, IconButton, set_title},
+};
+
+#[component]
+pub fn QueueScreen() -> impl IntoView {
+    set_title("Queue");
+    let (pace, ticks) = (Pace::live(), Ticks::new());
+    let listing = Listing::<RunRow>::with_layout(QUEUE, pace, cells::layout());
+    let open = OpenRun::new(listing.location);
+    let steering = Steering::new(open, ticks);
+    // Nobody should act on rows that a new filter has hidden.
+    Effect::new(move || {
+        listing.filter.track();
+        ticks.clear();
+    });
+    let empty = || {
+        view! {
+            <Empty icon=Icon::QUEUED title="The queue is empty">
+                <p>"Submit a job, or give one a schedule, and its runs appear here in start order."</p>
+            </Empty>
+        }
+    };
+
+    view! {
+        <div class="list-screen queue">
+            <h1 class="unseen">"Queue"</h1>
+            <div class="list">
+                <div class="toolbar">
+                    <SearchBox label="Filter the queue" example="is:overdue priority:high" listing />
+                    <Total listing />
+                    <span class="workload">{move || workload(listing)}</span>
+                    <PaceControls listing pace />
+                    <button class="button primary" on:click=move |_| steering.submit()>
+                        {Icon::PLUS.view()}
+                        "Submit"
+                    </button>
+                </div>
+                <Filters listing />
+                <Grid
+                    label="Queue"
+                    listing
+                    selected=open.id
+                    on_open=Callback::new(move |row: RunRow| open.show(Some(row.id)))
+                    show=cells::show
+                    actions=Callback::new(move |run| row::buttons(run, steering))
+                    ticks
+                    empty
+                />
+                {steering.refusals()}
+                <Ticked ticks steering pace />
+            </div>
+            <For each=move || open.id.get() key=|id| *id let:id>
+                <RunPanel id pace open>{move || stepper(id, &steering.logs.read(), open)}</RunPanel>
+            </For>
+            {move || steering.prompt()}
+        </div>
+    }
+    .into_any()
+}
+
+/// As in `2 running · 14 queued`.
+fn workload(listing: Listing<RunRow>) -> String {
+    let counts = listing.view.with(|mirror| mirror.counts.get("status").cloned()).unwrap_or_default();
+    let words = |status: &Status| Some(format!("{} {status}", format::count(*counts.get(&status.to_string())?)));
+    Status::ALL.iter().filter(|status| !status.has_ended()).filter_map(words).collect::<Vec<_>>().join(" · ")
+}
+
+/// Leads through the runs whose logs were asked for together.
+fn stepper(id: RunId, runs: &[RunId], open: OpenRun) -> Option<AnyView> {
+    let place = runs.iter().position(|&other| other == id).filter(|_| runs.len() > 1)?;
+    let step = |icon, label: &'static str, by: usize| {
+        let run = runs[(place + by) % runs.len()];
+        view! { <IconButton icon label on:click=move |_| open.show(Some(run)) /> }
+    };
+    let view = view! {
+        {step(Icon::ARROW_UP, "Previous ticked run", runs.len() - 1)}
+        <span>{format!("{} of {}", place + 1, runs.len())}</span>
+        {step(Icon::ARROW_DOWN, "Next ticked run", 1)}
+    };
+    Some(view.into_any())
+}

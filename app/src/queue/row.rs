@@ -1,0 +1,58 @@
+//! The buttons at the end of a row, and its menu.
+
+use jobdeck_model::{job::JobType, lifecycle::Action, list::RunRow};
+use leptos::prelude::*;
+use wasm_bindgen::JsCast;
+use web_sys::{HtmlElement, MouseEvent};
+
+use super::steering::Steering;
+use crate::{
+    actions::Offer,
+    ui::{Icon, IconButton, Menu, MenuItem, is_repeat},
+};
+
+/// Each button has a place of its own, so that Kill never appears where Skip was.
+pub fn buttons(run: RunRow, steering: Steering) -> AnyView {
+    let id = run.id;
+    let button = |words: &'static str, offer: Option<Offer>| {
+        let label = offer.map_or_else(|| format!("View Logs of run {id}"), |offer| offer.on(&format!("run {id}")));
+        let is_idle = !offer.map_or(has_log(&run), |offer| offer.suits(&run));
+        let press = move |click| match offer {
+            _ if is_repeat(&click) => {}
+            Some(offer) => steering.offer(offer, id),
+            None => steering.view_logs(vec![id]),
+        };
+        view! { <button class="button small" class:idle=is_idle aria-label=label on:click=press>{words}</button> }
+    };
+    let offers: Vec<_> = Offer::all().filter(|offer| offer.suits(&run)).collect();
+    let is_idle = offers.is_empty();
+    let open_menu = move |click: MouseEvent| {
+        if let Some(button) = click.current_target() {
+            steering.open_menu(id, offers.clone(), button.unchecked_into());
+        }
+    };
+    view! {
+        {button("Logs", None)}
+        {button("Skip", Some(Offer::of(Action::Skip)))}
+        {button("Kill", Some(Offer::of(Action::Kill)))}
+        <span class:idle=is_idle>
+            <IconButton icon=Icon::MORE label=menu_label(id) attr:aria-haspopup="menu" on:click=open_menu />
+        </span>
+    }
+    .into_any()
+}
+
+pub fn menu(id: u64, offers: Vec<Offer>, opener: HtmlElement, steering: Steering, on_close: Callback<()>) -> AnyView {
+    let item = move |offer: Offer| {
+        view! { <MenuItem icon=offer.icon label=offer.label on:click=move |_| steering.offer(offer, id) /> }
+    };
+    view! { <Menu label=menu_label(id) opener on_close>{offers.into_iter().map(item).collect_view()}</Menu> }.into_any()
+}
+
+pub fn has_log(run: &RunRow) -> bool {
+    run.started_at.is_some() && run.r#type != JobType::Group
+}
+
+fn menu_label(id: u64) -> String {
+    format!("Actions for run {id}")
+}

@@ -1,0 +1,141 @@
+//! Asks what an action needs, sends it, and says what came of it for each run.
+
+use jobdeck_model::{
+    api::{Act, ActResult, BulkAct},
+    lifecycle::Action,
+    run::{RunDetail, RunId},
+};
+use leptos::{prelude::*, task::spawn_local};
+use web_sys::HtmlElement;
+
+use super::row;
+use crate::{
+    actions::{AmendDialog, Asks, ConfirmDialog, Offer},
+    api, format,
+    grid::Ticks,
+    monitor::OpenRun,
+    submit::SubmitDialog,
+    ui::{Icon, IconButton, Submission, Toasts},
+};
+
+/// What is open over the list.
+#[derive(Clone)]
+enum Prompt {
+    Submit,
+    Menu(RunId, Vec<Offer>, HtmlElement),
+    Confirm(Offer, Vec<RunId>),
+    Amend(Offer, RunId),
+}
+
+#[derive(Clone, Copy)]
+pub struct Steering {
+    /// The runs whose logs were last asked for.
+    pub logs: RwSignal<Vec<RunId>>,
+    prompt: RwSignal<Option<Prompt>, LocalStorage>,
+    /// Of the latest action.
+    refusals: RwSignal<Vec<String>>,
+    open: OpenRun,
+    ticks: Ticks,
+    toasts: Toasts,
+}
+
+impl Steering {
+    pub fn new(open: OpenRun, ticks: Ticks) -> Self {
+        let (logs, refusals, prompt) = (RwSignal::default(), RwSignal::default(), RwSignal::new_local(None));
+        Self { logs, prompt, refusals, open, ticks, toasts: expect_context() }
+    }
+
+    pub fn submit(self) {
+        self.prompt.set(Some(Prompt::Submit));
+    }
+
+    pub fn open_menu(self, id: RunId, offers: Vec<Offer>, opener: HtmlElement) {
+        self.prompt.set(Some(Prompt::Menu(id, offers, opener)));
+    }
+
+    pub fn confirm(self, offer: Offer, runs: Vec<RunId>) {
+        self.prompt.set(Some(Prompt::Confirm(offer, runs)));
+    }
+
+    pub fn view_logs(self, runs: Vec<RunId>) {
+        self.open.is_wide.set(true);
+        self.open.show(runs.first().copied());
+        self.logs.set(runs);
+    }
+
+    pub fn offer(self, offer: Offer, id: RunId) {
+        match offer.asks {
+            Asks::Reason => self.confirm(offer, vec![id]),
+            Asks::Values => self.prompt.set(Some(Prompt::Amend(offer, id))),
+            Asks::Nothing => {
+                self.prompt.set(None);
+                spawn_local(async move {
+                    match send(offer.action, vec![id], Act::default()).await {
+                        Ok(results) => self.report(offer.action, &results),
+                        Err(problem) => self.toasts.refused(problem.detail),
+                    }
+                });
+            }
+        }
+    }
+
+    pub fn prompt(self) -> Option<AnyView> {
+        let on_close = Callback::new(move |()| self.prompt.set(None));
+        Some(match self.prompt.get()? {
+            Prompt::Submit => view! { <SubmitDialog on_close /> }.into_any(),
+            Prompt::Menu(id, offers, opener) => row::menu(id, offers, opener, self, on_close),
+            Prompt::Confirm(offer, runs) => {
+                let (submission, chosen) = (Submission::default(), runs.clone());
+                let on_confirm = Callback::new(move |act| {
+                    submission.send(send(offer.action, chosen.clone(), act), move |results| {
+                        self.report(offer.action, &results);
+                        self.prompt.set(None);
+                    });
+                });
+                view! { <ConfirmDialog offer runs submission on_confirm on_close /> }.into_any()
+            }
+            Prompt::Amend(offer, id) => {
+                let on_done = Callback::new(move |run: RunDetail| {
+                    self.report(offer.action, &[ActResult { run: id, row: Some(run.row), refusal: None }]);
+                    self.prompt.set(None);
+                });
+                view! { <AmendDialog offer id on_done on_close /> }.into_any()
+            }
+        })
+    }
+
+    pub fn refusals(self) -> AnyView {
+        let list = move || {
+            let line = |refusal: &String| view! { <li>{format::message(refusal)}</li> };
+            let lines: Vec<_> = self.refusals.read().iter().map(line).collect();
+            (!lines.is_empty()).then(|| {
+                view! {
+                    <div class="refusals" role="alert">
+                        <strong>{format!("Refused for {}", format::counted(lines.len() as u64, "run"))}</strong>
+                        <ul tabindex="0">{lines}</ul>
+                        <IconButton icon=Icon::CLOSE label="Dismiss the refusals" on:click=move |_| self.refusals.set(vec![]) />
+                    </div>
+                }
+            })
+        };
+        list.into_any()
+    }
+
+    /// The runs that it was done to lose their ticks, so those that remain are the ones still to deal with.
+    fn report(self, action: Action, results: &[ActResult]) {
+        let done: Vec<_> = results.iter().filter_map(|result| Some((result.run, result.row.as_ref()?.id))).collect();
+        self.refusals.try_set(results.iter().filter_map(|result| result.refusal.clone()).collect());
+        self.ticks.ids.try_update(|ids| ids.retain(|id| done.iter().all(|(run, _)| run != id)));
+        let runs = match done[..] {
+            [] => return,
+            [(run, new)] if new != run => format!("run {run}, as run {new}"),
+            [(run, _)] => format!("run {run}"),
+            _ => format::counted(done.len() as u64, "run"),
+        };
+        self.toasts.done(format!("{}: {runs}.", action.done()));
+    }
+}
+
+async fn send(action: Action, runs: Vec<RunId>, with: Act) -> api::Answer<Vec<ActResult>> {
+    api::act_on_all(&BulkAct { action, runs, with }).await
+}

@@ -1,0 +1,55 @@
+//! The bar under the grid: what can be done to the ticked runs, and to how many.
+
+use jobdeck_model::{list::RunRow, run::RunId};
+use leptos::prelude::*;
+
+use super::{row::has_log, steering::Steering};
+use crate::{
+    actions::{Asks, Offer},
+    feed::{Pace, View},
+    format,
+    grid::Ticks,
+    ui::{Icon, IconButton, is_repeat},
+};
+
+#[component]
+pub fn Ticked(ticks: Ticks, steering: Steering, pace: Pace) -> impl IntoView {
+    let has_ticks = Memo::new(move |_| !ticks.ids.read().is_empty());
+    move || has_ticks.get().then(|| bar(ticks, steering, pace))
+}
+
+fn bar(ticks: Ticks, steering: Steering, pace: Pace) -> AnyView {
+    // A view of its own, since a ticked row may have moved far out of sight.
+    let watch = View::of_runs(ticks.ids.into(), pace);
+    // None stands for View Logs.
+    let button = move |offer: Option<Offer>| {
+        let runs: Memo<Vec<RunId>> = Memo::new(move |_| {
+            let ticked = ticks.ids.read();
+            let suits = |run: &&RunRow| ticked.contains(&run.id) && offer.map_or(has_log(run), |it| it.suits(run));
+            watch.with(|mirror| mirror.rows().filter(suits).map(|run| run.id).collect())
+        });
+        let press = move |click| match offer {
+            _ if is_repeat(&click) => {}
+            Some(offer) => steering.confirm(offer, runs.get()),
+            None => steering.view_logs(runs.get()),
+        };
+        let (icon, label) = offer.map_or((Icon::FILE, "View Logs"), |offer| (offer.icon, offer.label));
+        view! {
+            <button class="button" hidden=move || runs.read().is_empty() on:click=press>
+                {icon.view()}
+                {label}
+                " "
+                <span class="count">{move || runs.read().len().to_string()}</span>
+            </button>
+        }
+    };
+    let offers = Offer::all().filter(|offer| offer.asks != Asks::Values).map(Some);
+    view! {
+        <div class="ticked" role="group" aria-label="Ticked runs">
+            <strong>{move || format!("{} ticked", format::count(ticks.ids.read().len() as u64))}</strong>
+            {[None].into_iter().chain(offers).map(button).collect_view()}
+            <IconButton icon=Icon::CLOSE label="Untick all" on:click=move |_| ticks.clear() />
+        </div>
+    }
+    .into_any()
+}

@@ -1,0 +1,128 @@
+//! The questions before a job is run: which job, its parameters, when, and what this run does differently.
+
+mod picker;
+mod purpose;
+mod values;
+
+use jobdeck_model::{api::Submit, job::JobSpec};
+use leptos::prelude::*;
+
+use self::{picker::Picker, purpose::task_field};
+pub use self::{purpose::Purpose, values::Values};
+use crate::{
+    address::{self, Navigator},
+    api,
+    ui::{Checkbox, Field, FormDialog, Icon, Submission, Toasts},
+};
+
+#[derive(Clone, Copy)]
+struct Form {
+    purpose: Purpose,
+    submission: Submission,
+    values: Values,
+    task: RwSignal<String>,
+    locale: RwSignal<String>,
+    is_template: RwSignal<bool>,
+}
+
+#[component]
+pub fn SubmitDialog(
+    /// Without one, the dialog asks for it.
+    #[prop(optional)]
+    job: Option<JobSpec>,
+    #[prop(optional)] purpose: Purpose,
+    on_close: Callback<()>,
+) -> impl IntoView {
+    let (submission, values, task, locale, is_template) = Default::default();
+    let form = Form { purpose, submission, values, task, locale, is_template };
+    let (toasts, navigator) = (expect_context::<Toasts>(), Navigator::new());
+    let (title, confirm) = match (&job, purpose.words()) {
+        (Some(job), (verb, confirm)) => (format!("{verb} {}", job.name), confirm),
+        (None, _) => ("Submit a job".into(), "Submit"),
+    };
+    let picker = job.is_none().then(Picker::new);
+    let job = Memo::new(move |_| picker.map_or_else(|| job.clone(), Picker::job));
+
+    let send = move |()| {
+        let (Some(JobSpec { name, .. }), Some(submit)) = (job.get(), form.request()) else { return };
+        if is_template.get() {
+            let saved = format!("Saved the template of {name}. Nothing was submitted.");
+            return submission.send(async move { api::save_template(&name, &submit).await }, move |()| {
+                toasts.done(saved);
+                on_close.run(());
+            });
+        }
+        submission.send(async move { api::submit(&name, &submit).await }, move |run| {
+            // A comparison is run for its answer.
+            if purpose == Purpose::Verify {
+                navigator.go(&address::run(run.row.id))
+            } else {
+                toasts.submitted(&run)
+            }
+            on_close.run(());
+        });
+    };
+    view! {
+        <FormDialog
+            title
+            confirm=Signal::derive(move || if is_template.get() { "Save template" } else { confirm }.to_owned())
+            dangerous=matches!(purpose, Purpose::Reload | Purpose::TakeOver)
+            disabled=Signal::derive(move || job.read().is_none() || purpose.needs_task() && task.read().is_empty())
+            submission
+            fields=&["params", "at", "locale"]
+            on_submit=Callback::new(send)
+            on_close
+        >
+            {picker.map(Picker::view)}
+            <For each=move || job.get() key=|job| job.name.clone() children=move |job| form.fields(job) />
+        </FormDialog>
+    }
+    .into_any()
+}
+
+impl Form {
+    fn request(self) -> Option<Submit> {
+        Some(Submit {
+            params: self.values.params(),
+            priority: Some(self.values.priority()),
+            at: self.values.at().ok()?,
+            locale: Some(self.locale.read().trim().to_owned()).filter(|locale| !locale.is_empty()),
+            options: self.purpose.options(self.task.get()),
+        })
+    }
+
+    fn fields(self, job: JobSpec) -> AnyView {
+        let Self { purpose, submission, values, .. } = self;
+        submission.problem.set(None);
+        values.declare(job.params.clone(), job.priority);
+        let (effect, is_whole) = (purpose.effect(&job), purpose == Purpose::Whole);
+        let has_no_effect = effect.is_empty();
+        view! {
+            <p hidden=has_no_effect>{effect}</p>
+            {(!is_whole).then(|| task_field(&job, purpose, self.task))}
+            {values.fields(submission)}
+            {is_whole.then(|| self.whole_fields(job.name))}
+        }
+        .into_any()
+    }
+
+    fn whole_fields(self, job: String) -> AnyView {
+        let Self { submission, values, locale, is_template, .. } = self;
+        let fill = move |_| {
+            let job = job.clone();
+            submission.send(async move { api::template(&job).await }, move |template| {
+                values.fill(template.params, template.priority, template.at);
+                locale.set(template.locale.unwrap_or_default());
+            });
+        };
+        let error = Signal::derive(move || submission.error("locale"));
+        view! {
+            <Field label="Locale" binding=locale class="code" hint="Optional. Sets LANG, as in de_DE.UTF-8." error />
+            <div class="template">
+                <Checkbox label="Save as template" binding=is_template hint="Keeps these values, and submits nothing." />
+                <button type="button" class="button" on:click=fill>{Icon::FILE.view()}"Fill from template"</button>
+            </div>
+        }
+        .into_any()
+    }
+}

@@ -1,0 +1,86 @@
+//! Finds one job among thousands, by part of its name.
+
+use jobdeck_model::{
+    filter::{self, Qualifier},
+    job::JobSpec,
+    list::JobRow,
+};
+use leptos::prelude::*;
+
+use crate::{
+    address,
+    api::{self, Answer},
+    format,
+    ui::{Fetched, Field, describe_type, fetched},
+};
+
+const LISTED_JOBS: u64 = 6;
+
+#[derive(Clone, Copy)]
+pub struct Picker {
+    typed: RwSignal<String>,
+    /// The job whose whole name is typed.
+    named: Fetched<Option<JobSpec>>,
+}
+
+impl Picker {
+    pub fn new() -> Self {
+        let typed = RwSignal::new(String::new());
+        let name = move || Some(typed.read().trim().to_owned()).filter(|name| !name.is_empty());
+        Self { typed, named: fetched(name, named) }
+    }
+
+    pub fn job(self) -> Option<JobSpec> {
+        self.named.get()?.ok()?
+    }
+
+    pub fn view(self) -> AnyView {
+        let found = LocalResource::new(move || {
+            let filter = format!("{}:{}", Qualifier::Job, filter::quoted(self.typed.read().trim()));
+            async move { api::jobs(&filter, LISTED_JOBS).await }
+        });
+        let picked = RwSignal::new(None);
+        let others = move || {
+            let page = found.get()?.ok().filter(|_| picked.get() != Some(self.typed.get()))?;
+            (page.total > 1 || self.job().is_none()).then_some(page)
+        };
+        let hint = Signal::derive(move || match others().map(|page| page.total) {
+            Some(0) => "No job has that in its name.".into(),
+            Some(total) if total > LISTED_JOBS => {
+                format!("{} match. Type more of the name.", format::counted(total, "job"))
+            }
+            _ => String::new(),
+        });
+        let error = Signal::derive(move || self.named.get()?.err().map(|problem| problem.detail));
+        let choice = move |job: JobRow| {
+            let ((icon, kind, _), name) = (describe_type(job.r#type), job.name.clone());
+            let pick = move |_| {
+                picked.set(Some(name.clone()));
+                self.typed.set(name.clone());
+            };
+            view! {
+                <button type="button" on:click=pick>
+                    {icon.view()}
+                    <strong>{job.name}</strong>
+                    " "
+                    <span class="hint">{format!("{kind} in {}", job.folder)}</span>
+                </button>
+            }
+        };
+        view! {
+            <Field label="Job" binding=self.typed placeholder="Search jobs and groups" hint error />
+            <div class="found-jobs" role="group" aria-label="Matching jobs">
+                <For each=move || others().map(|page| page.items).unwrap_or_default() key=|job| job.id children=choice />
+            </div>
+        }
+        .into_any()
+    }
+}
+
+/// The list is asked first, since most of what is typed names no job.
+async fn named(name: String) -> Answer<Option<JobSpec>> {
+    match api::jobs(&address::only_job(&name), 1).await?.items.first() {
+        Some(job) => Ok(Some(api::job(&job.name).await?.spec)),
+        None => Ok(None),
+    }
+}
