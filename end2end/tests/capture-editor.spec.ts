@@ -108,7 +108,7 @@ test("what a source lacks comes with a statement to copy", async ({ page, api, s
     await ui.button(page, "Save").click();
     await expect(check(page)).toContainText("Put 1 thing right");
     await ui.button(ui.dialog(page), "Save anyway").click();
-    await expect(ui.cell(ui.jobRow(page, "mirror"), "type")).toHaveText("Change Data Capture");
+    await expect(ui.cell(ui.jobRow(page, "mirror"), "type")).toHaveText("Capture");
   } finally {
     await postgres.stop();
   }

@@ -7,12 +7,12 @@ use super::{
     draft::{EventDraft, EventKind},
     entries::Entries,
     form::Form,
-    job_search::JobSearch,
     section::{Section, hint, keyed},
     values::{declared_by, values},
 };
 use crate::{
     format,
+    search::JobSearch,
     ui::{Binding, Checkbox, Choice, Control, Field, FieldMessage, Suggestions},
 };
 

@@ -7,11 +7,13 @@ use web_sys::KeyboardEvent;
 use super::{
     entries::Entries,
     form::Form,
-    job_search::JobSearch,
     section::{hint, row},
     values::{declared_by, values},
 };
-use crate::ui::{Choice, Field, FieldMessage, Suggestions, focus_soon, is_enter_in_input};
+use crate::{
+    search::JobSearch,
+    ui::{Choice, Field, FieldMessage, Suggestions, focus_soon, is_enter_in_input},
+};
 
 const ON_ERROR: &[(bool, &str)] = &[(false, "Stop: skip the later stages"), (true, "Continue with the rest")];
 

@@ -5,7 +5,6 @@ mod entries;
 mod environment;
 mod events;
 mod form;
-mod job_search;
 mod members;
 mod params;
 mod policies;

@@ -23,6 +23,7 @@ pub fn GridLine<R: GridRow>(
     actions: Option<Callback<R, AnyView>>,
     show: ShowCell<R>,
     ticks: Option<Ticks>,
+    is_restless: bool,
 ) -> impl IntoView {
     let Listing { view, layout, .. } = listing;
     let row =
@@ -77,7 +78,7 @@ pub fn GridLine<R: GridRow>(
         }
     });
     // Rows that can be ticked are there to be acted on. Elsewhere a click has to work however fast they move.
-    let aim = ticks.map(|_| Aim::new(id));
+    let aim = is_restless.then(|| Aim::new(id));
 
     view! {
         <div

@@ -65,6 +65,9 @@ pub fn Grid<R: GridRow>(
     /// Gives each row a checkbox.
     #[prop(optional)]
     ticks: Option<Ticks>,
+    /// Its rows change places by themselves, so a click on one that has just moved is ignored.
+    #[prop(optional)]
+    is_restless: bool,
     /// Shown while the list has no rows at all.
     #[prop(into)]
     empty: ViewFn,
@@ -80,7 +83,8 @@ pub fn Grid<R: GridRow>(
         cursor.clear();
     });
 
-    let row = move |position| view! { <GridLine listing position cursor selected on_open actions show ticks /> };
+    let row =
+        move |position| view! { <GridLine listing position cursor selected on_open actions show ticks is_restless /> };
     let on_key = move |event: web_sys::KeyboardEvent| {
         if event.target() != event.current_target() {
             return;

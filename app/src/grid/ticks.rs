@@ -2,21 +2,65 @@
 
 use leptos::prelude::*;
 
-use crate::{feed::MAX_WATCHED_RUNS, ui::Toasts};
+use crate::{
+    feed::MAX_WATCHED_RUNS,
+    format,
+    ui::{Icon, IconButton, Toasts},
+};
 
 #[derive(Clone, Copy)]
 pub struct Ticks {
     pub ids: RwSignal<Vec<u64>>,
+    /// Of the latest action.
+    refusals: RwSignal<Vec<String>>,
     toasts: Toasts,
 }
 
 impl Ticks {
-    pub fn new() -> Self {
-        Self { ids: RwSignal::default(), toasts: expect_context() }
+    pub fn new(filter: Memo<String>) -> Self {
+        let ticks = Self { ids: RwSignal::default(), refusals: RwSignal::default(), toasts: expect_context() };
+        // Nobody should act on rows that a new filter has hidden.
+        Effect::watch(move || filter.get(), move |_, _, _| ticks.clear(), false);
+        ticks
     }
 
-    pub fn clear(self) {
+    fn clear(self) {
         self.ids.set(Vec::new());
+    }
+
+    /// The rows that an action was done to lose their ticks, so those that remain are the ones still to deal with.
+    pub fn settle(self, done: &[u64], refusals: Vec<String>) {
+        self.refusals.try_set(refusals);
+        self.ids.try_update(|ids| ids.retain(|id| !done.contains(id)));
+    }
+
+    /// What stands under the grid: the latest action's refusals, and the buttons while any row is ticked.
+    pub fn bar(self, noun: &'static str, buttons: Callback<(), AnyView>) -> AnyView {
+        let refusals = move || {
+            let line = |refusal: &String| view! { <li>{format::message(refusal)}</li> };
+            let lines: Vec<_> = self.refusals.read().iter().map(line).collect();
+            let dismiss = move |_| self.refusals.set(Vec::new());
+            (!lines.is_empty()).then(|| {
+                view! {
+                    <div class="refusals" role="alert">
+                        <strong>{format!("Refused for {}", format::counted(lines.len() as u64, noun))}</strong>
+                        <ul tabindex="0">{lines}</ul>
+                        <IconButton icon=Icon::CLOSE label="Dismiss the refusals" on:click=dismiss />
+                    </div>
+                }
+            })
+        };
+        let has_ticks = Memo::new(move |_| !self.ids.read().is_empty());
+        let bar = move || {
+            view! {
+                <div class="ticked" role="group" aria-label=format!("Ticked {noun}s")>
+                    <strong>{move || format!("{} ticked", format::count(self.ids.read().len() as u64))}</strong>
+                    {buttons.run(())}
+                    <IconButton icon=Icon::CLOSE label="Untick all" on:click=move |_| self.clear() />
+                </div>
+            }
+        };
+        (refusals, move || has_ticks.get().then(bar)).into_any()
     }
 
     /// Ticks these rows, or unticks them if all are ticked.

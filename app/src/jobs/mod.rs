@@ -21,6 +21,7 @@ use self::{
     clone::CloneDialog,
     examples::Examples,
     prompts::{RemoveDialog, StopDialog, TeardownDialog},
+    schedules::Schedules,
 };
 use crate::{
     address::{self, ADD_JOB, JOBS, Navigator, href},
@@ -29,7 +30,7 @@ use crate::{
     clock,
     feed::Pace,
     format,
-    grid::{Grid, GridRow, Listing, Total, noted, plain_cell},
+    grid::{Grid, GridRow, Listing, Ticks, Total, noted, plain_cell},
     search::{SearchBox, SideBar},
     submit::{Purpose, SubmitDialog},
     ui::{Icon, IconButton, Menu, MenuItem, Toasts, describe_type, is_repeat, set_title, status_label},
@@ -53,13 +54,16 @@ struct Prompter {
     open: RwSignal<Option<Prompt>, LocalStorage>,
     toasts: Toasts,
     navigator: Navigator,
+    schedules: Schedules,
 }
 
 #[component]
 pub fn JobsScreen() -> impl IntoView {
     set_title("Jobs");
     let listing = Listing::<JobRow>::new(JOBS, Pace::live());
-    let prompter = Prompter { open: RwSignal::new_local(None), toasts: expect_context(), navigator: Navigator::new() };
+    let schedules = Schedules::new(Ticks::new(listing.filter));
+    let prompter =
+        Prompter { open: RwSignal::new_local(None), toasts: expect_context(), navigator: Navigator::new(), schedules };
     view! {
         <div class="list-screen jobs">
             <h1 class="unseen">"Jobs"</h1>
@@ -75,8 +79,10 @@ pub fn JobsScreen() -> impl IntoView {
                     listing
                     on_open=Callback::new(move |job: JobRow| prompter.navigator.go(&address::edit_job(&job.name)))
                     actions=Callback::new(move |job| prompter.buttons(job))
+                    ticks=schedules.ticks
                     empty=Examples
                 />
+                {schedules.bar()}
             </div>
             {move || prompter.open.get().map(|prompt| prompter.view(prompt, listing))}
         </div>
@@ -182,7 +188,7 @@ impl Prompter {
             let (icon, label) =
                 if enabled { (Icon::HELD, "Disable schedule") } else { (Icon::CALENDAR, "Enable schedule") };
             let switch = move |_| {
-                schedules::switch(name(), !enabled, self.toasts);
+                self.schedules.switch(vec![job.read_value().id], !enabled);
                 self.open.set(None);
             };
             view! { <MenuItem icon label on:click=switch /> }
@@ -242,6 +248,9 @@ impl GridRow for JobRow {
             ("last_status", None) => noted("None yet".into(), None, "zero"),
             ("next_at", _) if let Some(at) = self.next_at => {
                 noted(format::until(at, now), Some(clock::exact(at)), "planned")
+            }
+            ("type", _) if self.r#type == JobType::Cdc => {
+                noted("Capture".into(), Some(describe_type(self.r#type).1.into()), "")
             }
             ("type", _) => noted(describe_type(self.r#type).1.into(), None, ""),
             ("frequency", _) if self.enabled == Some(false) => noted("Disabled".into(), self.frequency.clone(), "zero"),

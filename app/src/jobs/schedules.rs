@@ -1,26 +1,63 @@
-//! Enables and disables jobs' schedules, and says what came of it for each job.
+//! Enables and disables jobs' schedules, one or many, and says what came of it for each job.
 
-use jobdeck_model::api::JobResult;
-use leptos::task::spawn_local;
+use jobdeck_model::filter::Qualifier;
+use leptos::{prelude::*, task::spawn_local};
 
-use crate::{api, format, ui::Toasts};
+use crate::{
+    api::{self, Answer},
+    format,
+    grid::Ticks,
+    ui::{Icon, Toasts, is_repeat},
+};
 
-pub fn switch(name: String, enabled: bool, toasts: Toasts) {
-    spawn_local(async move {
-        match api::enable_schedules(vec![name], enabled).await {
-            Ok(results) => results.iter().for_each(|result| match &result.refusal {
-                Some(refusal) => toasts.refused(format::message(refusal)),
-                None => report(&results, enabled, toasts),
-            }),
-            Err(problem) => toasts.refused(problem.detail),
-        }
-    });
+#[derive(Clone, Copy)]
+pub struct Schedules {
+    pub ticks: Ticks,
+    toasts: Toasts,
 }
 
-fn report(results: &[JobResult], enabled: bool, toasts: Toasts) {
-    let done: Vec<_> = results.iter().filter(|result| result.refusal.is_none()).map(|result| &result.job).collect();
-    let (verb, plural) = (if enabled { "Enabled" } else { "Disabled" }, if done.len() > 1 { "s" } else { "" });
-    if !done.is_empty() {
-        toasts.done(format!("{verb} the schedule{plural} of {}.", format::some_of(&done)));
+impl Schedules {
+    pub fn new(ticks: Ticks) -> Self {
+        Self { ticks, toasts: expect_context() }
+    }
+
+    pub fn switch(self, ids: Vec<u64>, enabled: bool) {
+        spawn_local(async move {
+            if let Err(problem) = self.send(ids, enabled).await {
+                self.toasts.refused(problem.detail);
+            }
+        });
+    }
+
+    pub fn bar(self) -> AnyView {
+        let button = move |icon: Icon, label: &'static str, enabled| {
+            let press = move |click| {
+                if !is_repeat(&click) {
+                    self.switch(self.ticks.ids.get(), enabled);
+                }
+            };
+            view! { <button class="button" on:click=press>{icon.view()}{label}</button> }
+        };
+        let buttons = move |()| {
+            [button(Icon::CALENDAR, "Enable schedules", true), button(Icon::HELD, "Disable schedules", false)]
+                .into_any()
+        };
+        self.ticks.bar("job", Callback::new(buttons))
+    }
+
+    /// The names are looked up now, since a ticked job may have been renamed, or have left the rows in sight.
+    async fn send(self, ids: Vec<u64>, enabled: bool) -> Answer<()> {
+        let listed: Vec<_> = ids.iter().map(u64::to_string).collect();
+        let jobs = api::jobs(&format!("{}:{}", Qualifier::JobId, listed.join(",")), ids.len() as u64).await?.items;
+        let results = api::enable_schedules(jobs.iter().map(|job| job.name.clone()).collect(), enabled).await?;
+        let (refused, done): (Vec<_>, Vec<_>) = jobs.iter().zip(results).partition(|(_, it)| it.refusal.is_some());
+        let dealt_with: Vec<_> = ids.into_iter().filter(|&id| refused.iter().all(|(job, _)| job.id != id)).collect();
+        self.ticks.settle(&dealt_with, refused.into_iter().filter_map(|(_, result)| result.refusal).collect());
+        if !done.is_empty() {
+            let names: Vec<_> = done.iter().map(|(job, _)| &job.name).collect();
+            let (verb, plural) = (if enabled { "Enabled" } else { "Disabled" }, if done.len() > 1 { "s" } else { "" });
+            self.toasts.done(format!("{verb} the schedule{plural} of {}.", format::some_of(&names)));
+        }
+        Ok(())
     }
 }

@@ -23,15 +23,10 @@ use crate::{
 #[component]
 pub fn QueueScreen() -> impl IntoView {
     set_title("Queue");
-    let (pace, ticks) = (Pace::live(), Ticks::new());
+    let pace = Pace::live();
     let listing = Listing::<RunRow>::with_layout(QUEUE, pace, cells::layout());
-    let open = OpenRun::new(listing.location);
+    let (open, ticks) = (OpenRun::new(listing.location), Ticks::new(listing.filter));
     let steering = Steering::new(open, ticks);
-    // Nobody should act on rows that a new filter has hidden.
-    Effect::new(move || {
-        listing.filter.track();
-        ticks.clear();
-    });
     let empty = || {
         view! {
             <Empty icon=Icon::QUEUED title="The queue is empty">
@@ -63,9 +58,9 @@ pub fn QueueScreen() -> impl IntoView {
                     show=cells::show
                     actions=Callback::new(move |run| row::buttons(run, steering))
                     ticks
+                    is_restless=true
                     empty
                 />
-                {steering.refusals()}
                 <Ticked ticks steering pace />
             </div>
             <For each=move || open.id.get() key=|id| *id let:id>

@@ -15,7 +15,7 @@ use crate::{
     grid::Ticks,
     monitor::OpenRun,
     submit::SubmitDialog,
-    ui::{Icon, IconButton, Submission, Toasts},
+    ui::{Submission, Toasts},
 };
 
 /// What is open over the list.
@@ -32,8 +32,6 @@ pub struct Steering {
     /// The runs whose logs were last asked for.
     pub logs: RwSignal<Vec<RunId>>,
     prompt: RwSignal<Option<Prompt>, LocalStorage>,
-    /// Of the latest action.
-    refusals: RwSignal<Vec<String>>,
     open: OpenRun,
     ticks: Ticks,
     toasts: Toasts,
@@ -41,8 +39,8 @@ pub struct Steering {
 
 impl Steering {
     pub fn new(open: OpenRun, ticks: Ticks) -> Self {
-        let (logs, refusals, prompt) = (RwSignal::default(), RwSignal::default(), RwSignal::new_local(None));
-        Self { logs, prompt, refusals, open, ticks, toasts: expect_context() }
+        let (logs, prompt) = (RwSignal::default(), RwSignal::new_local(None));
+        Self { logs, prompt, open, ticks, toasts: expect_context() }
     }
 
     pub fn submit(self) {
@@ -104,28 +102,10 @@ impl Steering {
         })
     }
 
-    pub fn refusals(self) -> AnyView {
-        let list = move || {
-            let line = |refusal: &String| view! { <li>{format::message(refusal)}</li> };
-            let lines: Vec<_> = self.refusals.read().iter().map(line).collect();
-            (!lines.is_empty()).then(|| {
-                view! {
-                    <div class="refusals" role="alert">
-                        <strong>{format!("Refused for {}", format::counted(lines.len() as u64, "run"))}</strong>
-                        <ul tabindex="0">{lines}</ul>
-                        <IconButton icon=Icon::CLOSE label="Dismiss the refusals" on:click=move |_| self.refusals.set(vec![]) />
-                    </div>
-                }
-            })
-        };
-        list.into_any()
-    }
-
-    /// The runs that it was done to lose their ticks, so those that remain are the ones still to deal with.
     fn report(self, action: Action, results: &[ActResult]) {
         let done: Vec<_> = results.iter().filter_map(|result| Some((result.run, result.row.as_ref()?.id))).collect();
-        self.refusals.try_set(results.iter().filter_map(|result| result.refusal.clone()).collect());
-        self.ticks.ids.try_update(|ids| ids.retain(|id| done.iter().all(|(run, _)| run != id)));
+        let refusals = results.iter().filter_map(|result| result.refusal.clone()).collect();
+        self.ticks.settle(&done.iter().map(|&(run, _)| run).collect::<Vec<_>>(), refusals);
         let runs = match done[..] {
             [] => return,
             [(run, new)] if new != run => format!("run {run}, as run {new}"),

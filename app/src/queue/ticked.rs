@@ -7,18 +7,16 @@ use super::{row::has_log, steering::Steering};
 use crate::{
     actions::{Asks, Offer},
     feed::{Pace, View},
-    format,
     grid::Ticks,
-    ui::{Icon, IconButton, is_repeat},
+    ui::{Icon, is_repeat},
 };
 
 #[component]
 pub fn Ticked(ticks: Ticks, steering: Steering, pace: Pace) -> impl IntoView {
-    let has_ticks = Memo::new(move |_| !ticks.ids.read().is_empty());
-    move || has_ticks.get().then(|| bar(ticks, steering, pace))
+    ticks.bar("run", Callback::new(move |()| buttons(ticks, steering, pace)))
 }
 
-fn bar(ticks: Ticks, steering: Steering, pace: Pace) -> AnyView {
+fn buttons(ticks: Ticks, steering: Steering, pace: Pace) -> AnyView {
     // A view of its own, since a ticked row may have moved far out of sight.
     let watch = View::of_runs(ticks.ids.into(), pace);
     // None stands for View Logs.
@@ -44,12 +42,5 @@ fn bar(ticks: Ticks, steering: Steering, pace: Pace) -> AnyView {
         }
     };
     let offers = Offer::all().filter(|offer| offer.asks != Asks::Values).map(Some);
-    view! {
-        <div class="ticked" role="group" aria-label="Ticked runs">
-            <strong>{move || format!("{} ticked", format::count(ticks.ids.read().len() as u64))}</strong>
-            {[None].into_iter().chain(offers).map(button).collect_view()}
-            <IconButton icon=Icon::CLOSE label="Untick all" on:click=move |_| ticks.clear() />
-        </div>
-    }
-    .into_any()
+    [None].into_iter().chain(offers).map(button).collect_view().into_any()
 }

@@ -1,5 +1,6 @@
 //! The two ways to filter a list: the search box and the side bar of counts.
 
+mod jobs;
 mod side_bar;
 pub mod terms;
 
@@ -7,8 +8,8 @@ use jobdeck_model::filter::{self, Qualifier};
 use leptos::{html::Input, prelude::*};
 use web_sys::KeyboardEvent;
 
-pub use self::side_bar::SideBar;
 use self::terms::{Suggestion, Typing};
+pub use self::{jobs::JobSearch, side_bar::SideBar};
 use crate::{
     address::History,
     api,

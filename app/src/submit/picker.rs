@@ -1,20 +1,14 @@
 //! Finds one job among thousands, by part of its name.
 
-use jobdeck_model::{
-    filter::{self, Qualifier},
-    job::JobSpec,
-    list::JobRow,
-};
+use jobdeck_model::{job::JobSpec, list::JobRow};
 use leptos::prelude::*;
 
 use crate::{
     address,
     api::{self, Answer},
-    format,
+    search::JobSearch,
     ui::{Fetched, Field, describe_type, fetched},
 };
-
-const LISTED_JOBS: u64 = 6;
 
 #[derive(Clone, Copy)]
 pub struct Picker {
@@ -35,22 +29,12 @@ impl Picker {
     }
 
     pub fn view(self) -> AnyView {
-        let found = LocalResource::new(move || {
-            let filter = format!("{}:{}", Qualifier::Job, filter::quoted(self.typed.read().trim()));
-            async move { api::jobs(&filter, LISTED_JOBS).await }
-        });
-        let picked = RwSignal::new(None);
+        let (search, picked) = (JobSearch::new(self.typed.into()), RwSignal::new(None));
         let others = move || {
-            let page = found.get()?.ok().filter(|_| picked.get() != Some(self.typed.get()))?;
-            (page.total > 1 || self.job().is_none()).then_some(page)
+            let is_open = picked.get() != Some(self.typed.get());
+            Some(search.jobs()).filter(|jobs| is_open && (jobs.len() > 1 || self.job().is_none()))
         };
-        let hint = Signal::derive(move || match others().map(|page| page.total) {
-            Some(0) => "No job has that in its name.".into(),
-            Some(total) if total > LISTED_JOBS => {
-                format!("{} match. Type more of the name.", format::counted(total, "job"))
-            }
-            _ => String::new(),
-        });
+        let hint = Signal::derive(move || others().map(|_| search.hint()).unwrap_or_default());
         let error = Signal::derive(move || self.named.get()?.err().map(|problem| problem.detail));
         let choice = move |job: JobRow| {
             let ((icon, kind, _), name) = (describe_type(job.r#type), job.name.clone());
@@ -70,7 +54,7 @@ impl Picker {
         view! {
             <Field label="Job" binding=self.typed placeholder="Search jobs and groups" hint error />
             <div class="found-jobs" role="group" aria-label="Matching jobs">
-                <For each=move || others().map(|page| page.items).unwrap_or_default() key=|job| job.id children=choice />
+                <For each=move || others().unwrap_or_default() key=|job| job.id children=choice />
             </div>
         }
         .into_any()

@@ -67,9 +67,14 @@ impl Purpose {
     }
 }
 
-/// In Sync All, each of the source's tables is a task too.
+/// In a job that takes all tables, each of the source's tables is a task too.
 pub fn task_field(job: &JobSpec, purpose: Purpose, task: RwSignal<String>) -> AnyView {
-    let source = job.replicate.as_ref().filter(|_| job.r#type() == JobType::SyncAll).map(|ends| ends.from.clone());
+    // A capture's tables change hands together.
+    if purpose == Purpose::TakeOver && job.r#type() == JobType::Cdc {
+        return ().into_any();
+    }
+    let takes_all = job.named_tasks().iter().any(|task| task.is_all_tables());
+    let source = job.replicate.as_ref().filter(|_| takes_all).map(|ends| ends.from.clone());
     let tables = fetched(move || source.clone(), async |source| api::tables(&source).await);
     let (label, none) = match (purpose, purpose.needs_task()) {
         (Purpose::OneTask, _) => ("Task", "Choose a task"),

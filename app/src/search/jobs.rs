@@ -2,6 +2,7 @@
 
 use jobdeck_model::{
     filter::{self, Qualifier},
+    list::JobRow,
     name::find_name,
 };
 use leptos::prelude::*;
@@ -11,13 +12,13 @@ use crate::{
     ui::{Fetched, fetched, last_answer},
 };
 
-const OFFERED: u64 = 8;
+const OFFERED: u64 = 6;
 
 #[derive(Clone, Copy)]
 pub struct JobSearch {
     typed: Signal<String>,
-    /// The first names, and how many match.
-    found: Fetched<(Vec<String>, u64)>,
+    /// The first jobs, and how many match.
+    found: Fetched<(Vec<JobRow>, u64)>,
 }
 
 impl JobSearch {
@@ -32,13 +33,17 @@ impl JobSearch {
                 let whole = api::jobs(&term("="), 1).await?.items.pop();
                 page.items.splice(..0, whole.filter(|whole| !page.items.iter().any(|job| job.id == whole.id)));
             }
-            Ok((page.items.into_iter().map(|job| job.name).collect(), page.total))
+            Ok((page.items, page.total))
         });
         Self { typed, found: last_answer(found) }
     }
 
-    pub fn names(self) -> Vec<String> {
+    pub fn jobs(self) -> Vec<JobRow> {
         self.found.get().and_then(Result::ok).unwrap_or_default().0
+    }
+
+    pub fn names(self) -> Vec<String> {
+        self.jobs().into_iter().map(|job| job.name).collect()
     }
 
     /// The job whose whole name is typed.
@@ -50,8 +55,8 @@ impl JobSearch {
     pub fn hint(self) -> String {
         match self.found.get() {
             Some(Err(problem)) => problem.detail,
-            Some(Ok((_, 0))) => "No job matches.".into(),
-            Some(Ok((names, total))) if total > names.len() as u64 => {
+            Some(Ok((_, 0))) => "No job has that in its name.".into(),
+            Some(Ok((jobs, total))) if total > jobs.len() as u64 => {
                 format!("{} match. Type more of the name.", format::counted(total, "job"))
             }
             _ => String::new(),
