@@ -68,7 +68,7 @@ async fn save_template(
 }
 
 fn place(app: &Server, name: &str) -> Result<(Arc<Job>, PathBuf)> {
-    let (job, folder) = (jobs::stored(app, name)?, app.store.read()?.setup()?.settings.request_folder);
+    let (job, folder) = (jobs::stored(app, name)?, app.door.setup().borrow().settings.request_folder.clone());
     let unset =
         || Refusal::Conflict("Templates are kept in the request folder. Choose one in the settings first.".into());
     let path = Folder::at(folder.ok_or_else(unset)?).template(&job.spec.name);

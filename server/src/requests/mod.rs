@@ -15,31 +15,31 @@ pub use self::folder::Folder;
 use crate::http::App;
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
-/// While no folder is set, or the one that is set cannot be used.
-const REST: Duration = Duration::from_secs(1);
 
 /// Follows the setting for as long as the server runs.
 pub fn serve(app: App, runtime: Handle) -> std::io::Result<()> {
     let work = move || {
-        let (mut desk, mut complaint) = (None::<Desk>, None);
+        let (mut setup, mut desk, mut complaint) = (app.door.setup(), None::<Desk>, None);
         loop {
-            let outcome = chosen_folder(&app).and_then(|chosen| {
-                if desk.as_ref().map(Desk::path) != chosen.as_deref() {
-                    desk = chosen.map(|path| Desk::open(Folder::at(path), app.clone(), runtime.clone())).transpose()?;
+            let chosen = setup.borrow_and_update().settings.request_folder.clone().map(PathBuf::from);
+            desk.take_if(|desk| Some(desk.path()) != chosen.as_deref());
+            let Some(path) = chosen else {
+                if runtime.block_on(setup.changed()).is_err() {
+                    return;
                 }
-                desk.as_mut().map_or(Ok(()), Desk::attend)
-            });
+                continue;
+            };
+            let outcome = match &mut desk {
+                Some(desk) => desk.attend(),
+                None => Desk::open(Folder::at(path), app.clone(), runtime.clone()).map(|opened| desk = Some(opened)),
+            };
             let fault = outcome.err().map(|error| format!("{error:#}"));
             if let Some(fault) = fault.as_ref().filter(|_| fault != complaint) {
-                tracing::warn!("request files are not being served: {fault}");
+                tracing::warn!("request files: {fault}");
+                complaint = Some(fault.clone());
             }
-            thread::sleep(if desk.is_some() && fault.is_none() { LOOK_EVERY } else { REST });
-            complaint = fault;
+            thread::sleep(LOOK_EVERY);
         }
     };
     thread::Builder::new().name("requests".into()).spawn(work).map(drop)
-}
-
-fn chosen_folder(app: &App) -> anyhow::Result<Option<PathBuf>> {
-    Ok(app.store.read()?.setup()?.settings.request_folder.map(PathBuf::from))
 }

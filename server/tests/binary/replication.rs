@@ -215,6 +215,7 @@ impl Halfway {
             job("big", "standard", json!([{"table": "items", "filter": gate}, {"name": "last", "run": "true"}]));
         // Progress is told only now and then, so the rows must not all come at once.
         spec["replicate"]["rate_limit"] = 20_000.into();
+        spec["retry"] = json!({"count": 0});
         server.ends_as(server.start_job(spec), Succeeded);
 
         let grow = "TRUNCATE items; INSERT INTO items SELECT n, 'new' FROM generate_series(1, 20000) n";
