@@ -103,6 +103,7 @@ impl Month {
         let turn = self.world.turn(commands);
         let mut reading = self.world.store.read().unwrap();
         let changed = reading.runs_changed_since(self.seq).unwrap().expect("the log reaches back one batch");
+        let changed = reading.runs(&changed).unwrap();
         let before = self.seen.clone();
         self.seq = self.world.lists.seq();
         (self.seen.jobs, self.seen.setup) = (reading.jobs().unwrap(), reading.setup().unwrap());
