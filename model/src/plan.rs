@@ -2,6 +2,7 @@
 
 use crate::{
     job::{JobSpec, JobType, Task},
+    name::folded,
     replication::{ALL_TABLES, RunOptions},
 };
 
@@ -18,6 +19,11 @@ impl JobSpec {
     /// Whether such a run streams changes until it is stopped.
     pub fn streams(&self, options: &RunOptions) -> bool {
         self.replicate.as_ref().is_some_and(|settings| settings.continuous) && !options.verify && !options.teardown
+    }
+
+    /// The folded name of the connection whose changes it captures.
+    pub fn captured(&self) -> Option<String> {
+        self.replicate.as_ref().filter(|_| self.r#type() == JobType::Cdc).map(|settings| folded(&settings.from))
     }
 
     /// Each task under its name. Unless a task places them, the tables that Sync All discovers come first.

@@ -96,6 +96,11 @@ impl Retry {
         }
     }
 
+    /// What a capture leaves in its source can fill the disk there, so this outlasts a weekend.
+    pub fn of_teardown() -> Self {
+        Self { max_wait: Some(Period::seconds(5 * 60)), ..Self::of_stream() }
+    }
+
     /// The wait after `used` retries.
     pub fn wait_after(&self, used: u32) -> Period {
         let longest = self.max_wait.unwrap_or(Period::seconds(3600)).max(self.wait);

@@ -5,48 +5,13 @@ use std::{process::Stdio, thread, time::Duration};
 use fastrand::Rng;
 use jobdeck_model::{job::JobType, replication::CaptureCheck, status::Status::*};
 use jobdeck_testbed::Postgres;
-use postgres::{Client, NoTls};
 use serde_json::json;
 
-use crate::harness::{Process, Server, assert_contains, peak_memory_mib, terminate, wait_for, wait_until};
+use crate::harness::{Database, Process, Server, assert_contains, peak_memory_mib, terminate, wait_for, wait_until};
 
-const ITEMS: &str =
+pub const ITEMS: &str =
     "CREATE TABLE items (id int PRIMARY KEY, name text); INSERT INTO items VALUES (1, 'ant'), (2, 'bee')";
-const OWN_SLOT: &str = "FROM pg_replication_slots WHERE database = current_database() AND NOT temporary";
-
-struct Database {
-    url: String,
-    client: Client,
-}
-
-impl Database {
-    fn with(sql: &str) -> Self {
-        let url = Postgres::database();
-        let mut database = Self { client: Client::connect(&url, NoTls).unwrap(), url };
-        database.execute(sql);
-        database
-    }
-
-    fn execute(&mut self, sql: &str) {
-        self.client.batch_execute(sql).unwrap();
-    }
-
-    /// False also while a table is missing.
-    fn holds(&mut self, condition: &str) -> bool {
-        self.client
-            .query_one(&format!("SELECT {condition}"), &[])
-            .is_ok_and(|row| row.get::<_, Option<bool>>(0) == Some(true))
-    }
-
-    fn text(&mut self, expression: &str) -> String {
-        self.client.query_one(&format!("SELECT ({expression})::text"), &[]).unwrap().get(0)
-    }
-
-    #[track_caller]
-    fn comes_to(&mut self, condition: &str) {
-        wait_until(condition, || self.holds(condition));
-    }
-}
+pub const OWN_SLOT: &str = "FROM pg_replication_slots WHERE database = current_database() AND NOT temporary";
 
 fn start(home: &Server, words: &str, from: &Database, to: &Database) -> Process {
     home.cli(&Vec::from_iter(words.split(' ').chain(["--from", &from.url, "--to", &to.url])))

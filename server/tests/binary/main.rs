@@ -2,6 +2,8 @@
 
 mod bad_input;
 mod capture;
+mod capture_streams;
+mod capture_teardown;
 mod cli_import;
 mod cli_jobs;
 mod cli_runs;

@@ -41,7 +41,15 @@ impl Engine {
         if is_moved {
             self.tear_down(old, new.saved_by.clone());
         }
-        outdated.into_iter().for_each(|id| self.hand_over(id));
+        outdated.into_iter().for_each(|id| self.hand_over(id, "The job was edited"));
+    }
+
+    /// An attempt keeps the URLs that it began with, and a stream's would never end.
+    pub(crate) fn follow_connection(&mut self, name: &str) {
+        let is_outdated = |run: &&Run| run.streams() && run.leading_delivery().is_at_work() && run.job.spec.uses(name);
+        for id in self.ledger.unfinished().filter(is_outdated).map(|run| run.id).collect::<Vec<_>>() {
+            self.hand_over(id, &format!("The connection {name} was edited"));
+        }
     }
 
     /// Queues a run that removes what the job has made in its source, where a slot would fill the disk.
@@ -64,15 +72,14 @@ impl Engine {
         Some(self.accept(Run { relaunch_of: Some(id), ..next }, at))
     }
 
-    fn hand_over(&mut self, id: RunId) {
+    fn hand_over(&mut self, id: RunId, why: &str) {
         let (run, now) = (&self.ledger[id], self.clock.now);
         let (status, is_at_work) = (run.status(), run.leading_delivery().is_at_work());
         if status == Status::Stopping || run.progress.as_ref().is_some_and(|it| it.phase == Phase::After) {
             return;
         }
         let (hold, next) = (run.leading_delivery().reason.clone(), self.succeed_stream(id, None));
-        let reason =
-            format!("The job was edited{}", next.map(|next| format!(", and run {next} goes on")).unwrap_or_default());
+        let reason = format!("{why}{}", next.map(|next| format!(", and run {next} goes on")).unwrap_or_default());
         if let Some(next) = next.filter(|_| status == Status::Held) {
             self.halt(next, &[Action::Hold], |_| hold.clone().unwrap_or_default());
         }

@@ -3,7 +3,7 @@
 use jobdeck_model::{
     actor::Actor,
     api::Stopped,
-    job::JobSpec,
+    job::{JobId, JobSpec},
     lifecycle::Action,
     run::{ActionTaken, RunId},
     setup::Settings,
@@ -34,7 +34,7 @@ impl Engine {
         let job = self.catalog.named(name)?.clone();
         let name = &job.spec.name;
         check_unused(name, self.catalog.jobs_where(|other| other.starts(name)).iter().map(|it| it.spec.name.as_str()))?;
-        match self.ledger.unfinished_of(job.id).filter(|run| !self.is_next_run(run.id)).count() {
+        match self.work_of(job.id).len() {
             0 => {}
             1 => return Err(Refusal::Conflict(format!("{name} has an unfinished run. Stop the job first."))),
             count => return Err(Refusal::Conflict(format!("{name} has {count} unfinished runs. Stop the job first."))),
@@ -49,14 +49,19 @@ impl Engine {
     pub(crate) fn stop_job(&mut self, name: &str, actor: &Actor) -> Result<Stopped, Refusal> {
         let (mut stopped, at) = (Stopped::default(), self.clock.now);
         let taken = |action| ActionTaken { action, actor: actor.clone(), at, reason: None };
-        let runs = self.ledger.unfinished_of(self.catalog.named(name)?.id).map(|run| run.id);
-        for id in runs.filter(|&id| !self.is_next_run(id)).collect::<Vec<_>>() {
+        for id in self.work_of(self.catalog.named(name)?.id) {
             if let Some(action) = self.halt(id, &[Action::Kill, Action::Cancel], |action| told(&taken(action))) {
                 *(if action == Action::Kill { &mut stopped.killed } else { &mut stopped.canceled }) += 1;
                 self.ledger.change(id).actions.push(taken(action));
             }
         }
         Ok(stopped)
+    }
+
+    /// Its unfinished runs, but for its next one and for a teardown, which a stop or a removal must not undo.
+    fn work_of(&self, job: JobId) -> Vec<RunId> {
+        let runs = self.ledger.unfinished_of(job).filter(|run| !self.is_next_run(run.id) && !run.options.teardown);
+        runs.map(|run| run.id).collect()
     }
 
     pub(crate) fn remove_connection(&mut self, name: &str) -> Result<(), Refusal> {

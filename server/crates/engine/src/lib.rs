@@ -172,6 +172,8 @@ impl Engine {
         loop {
             if let Some(edit) = self.catalog.next_edit() {
                 self.follow_job(edit);
+            } else if let Some(name) = self.catalog.connections.next_edited() {
+                self.follow_connection(&name);
             } else if let Some(id) = self.ledger.next_touched() {
                 self.track(id);
                 self.follow_next_run(id);

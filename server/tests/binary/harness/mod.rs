@@ -8,6 +8,7 @@ mod feed;
 mod gate;
 mod listener;
 mod port;
+mod postgres;
 mod process;
 mod server;
 mod status;
@@ -24,6 +25,7 @@ pub use self::{
     feed::Feed,
     listener::Listener,
     port::Port,
+    postgres::Database,
     process::{Process, kill, peak_memory_mib, terminate},
     server::Server,
 };

@@ -19,11 +19,13 @@ pub struct Connections {
     /// By folded name.
     saved: BTreeMap<String, Connection>,
     changes: Vec<ConnectionChange>,
+    /// The names of those that the engine has yet to follow.
+    edited: Vec<String>,
 }
 
 impl Connections {
     pub fn new(saved: Vec<Connection>) -> Self {
-        Self { saved: saved.into_iter().map(|it| (folded(&it.name), it)).collect(), changes: Vec::new() }
+        Self { saved: saved.into_iter().map(|it| (folded(&it.name), it)).collect(), ..Self::default() }
     }
 
     pub fn find(&self, name: &str) -> Option<&Connection> {
@@ -80,6 +82,7 @@ impl Connections {
     pub fn save(&mut self, connection: Connection) -> Connection {
         if self.saved.insert(folded(&connection.name), connection.clone()).as_ref() != Some(&connection) {
             self.changes.push(ConnectionChange::Saved(connection.clone()));
+            self.edited.push(connection.name.clone());
         }
         connection
     }
@@ -92,6 +95,10 @@ impl Connections {
     pub fn urls(&self, job: &JobSpec) -> BTreeMap<String, Result<Url, String>> {
         let url = |name| self.find(name).map(|found| found.url.clone()).ok_or_else(|| "It has been removed.".into());
         job.connections().map(|(_, name)| (name.into(), url(name))).collect()
+    }
+
+    pub fn next_edited(&mut self) -> Option<String> {
+        self.edited.pop()
     }
 
     pub fn take_changes(&mut self) -> Vec<ConnectionChange> {

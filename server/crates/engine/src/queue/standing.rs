@@ -51,16 +51,20 @@ pub enum Pause {
 }
 
 impl Standing {
-    /// `job` is the present one: a limit applies at once, whichever version a run was made from.
+    /// `present` is the job unless it has been removed: a limit applies at once, whichever version a run was made from.
     ///
     /// Only processes hold a slot or a lock. So a run that waits for a member or an event keeps nothing from it.
-    pub fn of(run: &Run, delivery: &Delivery, job: &JobSpec) -> Self {
+    pub fn of(run: &Run, delivery: &Delivery, present: Option<&JobSpec>) -> Self {
         if delivery.status.has_ended() {
             return Self::default();
         }
+        let job = present.unwrap_or(&run.job.spec);
         // An event goes on its parent's share. A comparison could never start beside a stream.
         let is_counted = run.own_event().is_none() && !(run.options.verify && job.streams(&Default::default()));
-        let concurrency = is_counted.then_some(Limit::Job(run.job.id));
+        // A source that the job has left may never come back.
+        let has_left = || present.is_none_or(|job| job.captured() != run.job.spec.captured());
+        let stands_aside = run.options.teardown && run.has_begun(delivery) && !delivery.is_at_work() && has_left();
+        let concurrency = (is_counted && !stands_aside).then_some(Limit::Job(run.job.id));
         let (held, awaited) = if run.has_begun(delivery) { (concurrency, None) } else { (None, concurrency) };
         let needs = |concurrency: Option<Limit>, for_work: bool| {
             let for_work = for_work && run.r#type() != JobType::Group;

@@ -71,10 +71,11 @@ fn policy(run: &Run, delivery: &Delivery, ending: Status, knows_tasks: bool) -> 
     let scripts = scripts(run);
     let mut from_failure = results.iter().skip_while(|task| has_succeeded(task));
     let repeats_script = from_failure.any(|task| task.started_at.is_some() && scripts.contains(&task.name));
-    let is_safe = !repeats_script && (knows_tasks || scripts.is_empty() || run.streams());
+    let is_safe = !repeats_script && (knows_tasks || scripts.is_empty() || run.streams() || run.options.teardown);
     match ending {
         _ if !is_safe => None,
         _ if run.streams() => Some(Retry::of_stream()),
+        _ if run.options.teardown => Some(Retry::of_teardown()),
         Status::Failed => Some(Retry::of_tables()),
         _ => None,
     }

@@ -1,7 +1,7 @@
 //! A delivery until it starts: it becomes due, waits its turn, and may become overdue.
 
 use jobdeck_model::{
-    job::WhenOverdue,
+    job::{JobType, WhenOverdue},
     run::{Delivery, LOCAL_HOST, Run, RunId, Verdict},
     setup::Dispatch,
     status::Status,
@@ -44,10 +44,10 @@ impl Engine {
     /// Puts each of the run's deliveries where its state belongs: in a queue, a slot or a timer.
     pub(crate) fn track(&mut self, id: RunId) {
         let run = &self.ledger[id];
-        let job = self.catalog.get(run.job.id).unwrap_or(&run.job);
+        let job = self.catalog.get(run.job.id).map(|job| &job.spec);
         for delivery in &run.deliveries {
             if let Some(queue) = self.queues.get_mut(&delivery.host) {
-                queue.set(id, Standing::of(run, delivery, &job.spec));
+                queue.set(id, Standing::of(run, delivery, job));
             }
         }
         let wakes_at = |it: &Delivery| (it.status == Status::Scheduled).then_some(it.due_at).or(it.release_at);
@@ -68,7 +68,10 @@ impl Engine {
                 continue;
             }
             let policy = run.job.spec.overdue;
-            let is_skipped = policy.then == WhenOverdue::Skip && !run.has_begun(delivery) && run.own_event().is_none();
+            let is_skipped = policy.then == WhenOverdue::Skip
+                && !run.has_begun(delivery)
+                && run.own_event().is_none()
+                && !run.options.teardown;
             let wait = delivery.reason.as_ref().map(|reason| format!(" {reason}.")).unwrap_or_default();
             self.ledger.change(id).deliveries[position].is_overdue = true;
             if is_skipped {
@@ -82,7 +85,10 @@ impl Engine {
     pub(crate) fn dispatch(&mut self) -> bool {
         let (catalog, mut admitted) = (&self.catalog, Vec::new());
         let size_of = |limit: &Limit| match limit {
-            Limit::Job(job) => catalog.get(*job).map_or(1, |job| job.spec.concurrency),
+            // A capture's runs, its teardown among them, share what it has in the source.
+            Limit::Job(job) => {
+                catalog.get(*job).filter(|it| it.spec.r#type() != JobType::Cdc).map_or(1, |it| it.spec.concurrency)
+            }
             Limit::Lock(name) => catalog.lock_limit(name),
         };
         for queue in self.queues.values_mut() {

@@ -72,7 +72,10 @@ impl Feed for CaptureFeed<'_> {
         }
         // It may be a stale standby or a test copy, whose rows must not replace the destination's unasked.
         if standing.has_moved() {
-            return Err(lost_position("The source is not the server or database that this table was captured from."));
+            return Err(lost_position(
+                "The source is not the server or database that this table was captured from. If that one is still \
+                 in use, first tear the capture down there, or it goes on keeping its changes.",
+            ));
         }
         match self.snapshot {
             Some(_) => drop(standing.claim.position.take()),

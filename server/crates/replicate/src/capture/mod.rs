@@ -6,6 +6,7 @@
 
 mod edits;
 mod feed;
+mod gauge;
 mod reader;
 mod report;
 mod round;
@@ -21,9 +22,9 @@ pub use self::{
     edits::{Action, Edit, Edits, Step, Steps},
     source::{Captured, ChangeSource, Position, Receiver, Snapshot, lost_position},
 };
-use self::{report::Report, round::Run};
+use self::{gauge::Gauge, report::Report, round::Run};
 use crate::{
-    Event, Listener, Result, TableResult, Work, browse,
+    Error, Event, Listener, Result, TableResult, Work, browse,
     connectors::{self, Connection},
     pipeline::{self, Context, Ends, Planned, Shape},
 };
@@ -34,12 +35,20 @@ pub(crate) fn run(work: &Work, listener: Listener, stop: &AtomicBool) -> Result<
     let mut whole = work.clone();
     (whole.options.tasks, whole.options.reload) = (Vec::new(), false);
     let context = Context::new(&whole, listener);
-    let ends = Ends::connect(&context)?;
+    let ends = Ends::connect(&context).inspect_err(|error| tell_retained(&context, error))?;
     let source = connect(&context, || Ok(ends.destination_identity.clone()))?;
     let mut run = Run::new(&context, ends, source, work.options.reload.then(|| work.options.tasks.clone()), stop);
-    let mut report = Report::new(&context);
-    let outcome = run.carry_out(&mut report);
+    let gauge = Gauge::default();
+    let mut report = Report::new(&context, &gauge);
+    let outcome = gauge.watch(&context, || run.carry_out(&mut report));
     report.finish(outcome)
+}
+
+/// The source's log grows for as long as the destination is away.
+fn tell_retained(context: &Context<'_>, error: &Error) {
+    if let Ok(retained_bytes) = connect(context, || Err(error.clone())).and_then(|mut source| source.retained_bytes()) {
+        context.tell(Event::Behind { lag_ms: None, retained_bytes });
+    }
 }
 
 /// Whether the source is ready for this work, and what would be made there. Nothing is written.

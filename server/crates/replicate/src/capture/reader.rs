@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Action, Captured, ChangeSource, Edit, Edits, Position, Receiver, feed::Bookmark};
+use super::{Action, Captured, ChangeSource, Edit, Edits, Gauge, Position, Receiver, feed::Bookmark};
 use crate::{
     Error, Result,
     connectors::BATCH_BYTES,
@@ -36,6 +36,7 @@ pub struct Followed<'a> {
 
 pub struct Reading<'a> {
     pub context: &'a Context<'a>,
+    pub gauge: &'a Gauge,
     pub tables: &'a [Followed<'a>],
     pub from: Position,
     pub until: Option<Position>,
@@ -58,7 +59,6 @@ pub struct Boundary {
     pub position: Position,
     /// When the source made the last change so far.
     pub time: i64,
-    pub retained_bytes: Option<u64>,
     pub next: Next,
 }
 
@@ -113,7 +113,6 @@ struct State {
     pending_bytes: usize,
     pending_count: usize,
     queued_bytes: usize,
-    retained_bytes: Option<u64>,
     saved: Option<Position>,
     reshaped: Option<usize>,
 }
@@ -133,7 +132,8 @@ impl Reader<'_> {
             }
             let now = Instant::now();
             if now >= measure_at {
-                (self.state.retained_bytes, measure_at) = (source.retained_bytes()?, now + MEASURE_EVERY);
+                self.reading.gauge.retained(source.retained_bytes()?);
+                measure_at = now + MEASURE_EVERY;
             }
             if until.is_none() && now >= look_at && source.may_have_changed() {
                 if !is_current(source)? {
@@ -161,14 +161,8 @@ impl Reader<'_> {
             edits.push((position, taken, nulled));
         }
         self.reading.context.pace(std::mem::take(&mut self.state.pending_count));
-        let (State { time, retained_bytes, .. }, gone) =
-            (&self.state, || Error::passing("The destination has stopped."));
-        let boundary = boundary.map(|(position, next)| Boundary {
-            position: position.clone(),
-            time: *time,
-            retained_bytes: *retained_bytes,
-            next,
-        });
+        let (time, gone) = (self.state.time, || Error::passing("The destination has stopped."));
+        let boundary = boundary.map(|(position, next)| Boundary { position: position.clone(), time, next });
         let bytes = std::mem::take(&mut self.state.pending_bytes) + PARCEL_BYTES * (1 + edits.len());
         self.reading.parcels.send(Parcel { edits, bytes, boundary }).map_err(|_| gone())?;
         self.state.queued_bytes += bytes;

@@ -4,23 +4,20 @@ use std::time::{Duration, Instant};
 
 use jobdeck_model::replication::{RowCounts, Verbosity};
 
+use super::Gauge;
 use crate::{
     Error, Event, Result, TableResult,
     pipeline::{Context, Planned},
 };
 
 const TELL_EVERY: Duration = Duration::from_millis(500);
-/// A source's log grows a little even while nothing happens, and that is no news.
-const NOTABLE_BYTES: u64 = 1 << 20;
 
 pub struct Report<'a> {
     context: &'a Context<'a>,
     /// Every table that the run has had, in the order in which they came.
     tables: Vec<Tally>,
     told_at: Instant,
-    told: Option<(u64, Option<u64>)>,
-    pub lag_ms: u64,
-    pub retained_bytes: Option<u64>,
+    pub gauge: &'a Gauge,
 }
 
 #[derive(Default)]
@@ -33,8 +30,8 @@ struct Tally {
 }
 
 impl<'a> Report<'a> {
-    pub fn new(context: &'a Context<'a>) -> Self {
-        Self { context, tables: Vec::new(), told_at: Instant::now(), told: None, lag_ms: 0, retained_bytes: None }
+    pub fn new(context: &'a Context<'a>, gauge: &'a Gauge) -> Self {
+        Self { context, tables: Vec::new(), told_at: Instant::now(), gauge }
     }
 
     /// Gives each table its position among the run's.
@@ -54,7 +51,7 @@ impl<'a> Report<'a> {
                 self.context.tell(Event::Started { task, estimate: None });
                 tally.has_news = tally.result.rows > 0;
             }
-            self.told = None;
+            self.gauge.tell_again();
         }
     }
 
@@ -83,13 +80,6 @@ impl<'a> Report<'a> {
             tally.has_news = false;
             self.context.tell(Event::Progress { task, read: tally.result.rows });
         }
-        let is_known = |(lag_ms, retained): (u64, Option<u64>)| {
-            lag_ms == self.lag_ms && retained.unwrap_or(0).abs_diff(self.retained_bytes.unwrap_or(0)) < NOTABLE_BYTES
-        };
-        if !self.told.is_some_and(is_known) {
-            self.told = Some((self.lag_ms, self.retained_bytes));
-            self.context.tell(Event::Behind { lag_ms: Some(self.lag_ms), retained_bytes: self.retained_bytes });
-        }
     }
 
     /// The tables move together, so an error is that of them all.
@@ -99,7 +89,6 @@ impl<'a> Report<'a> {
         }
         let needs_person = outcome.as_ref().is_err_and(Error::needs_person);
         let error = outcome.err().map(|error| error.to_string());
-        self.context.tell(Event::Behind { lag_ms: None, retained_bytes: self.retained_bytes });
         let mut results = Vec::new();
         for (task, tally) in self.tables.into_iter().enumerate() {
             let result = TableResult { summary: tally.summary(), error: error.clone(), needs_person, ..tally.result };

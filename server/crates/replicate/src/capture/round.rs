@@ -10,7 +10,7 @@ use std::{
     thread,
 };
 
-use jobdeck_model::replication::Verbosity;
+use jobdeck_model::{replication::Verbosity, time::Timestamp};
 
 use super::{
     Captured, ChangeSource, Position, Report, Snapshot, described,
@@ -66,7 +66,7 @@ impl<'a> Run<'a> {
     pub fn carry_out(&mut self, report: &mut Report<'_>) -> Result<()> {
         let outcome = self.rounds(report);
         // What the source retains matters most when the capture fails.
-        report.retained_bytes = self.source.retained_bytes().unwrap_or_default();
+        report.gauge.retained(self.source.retained_bytes().unwrap_or_default());
         outcome
     }
 
@@ -118,6 +118,8 @@ impl<'a> Run<'a> {
         }
 
         let loaded: Vec<_> = due.iter().flatten().map(|table| round.shapes[round.place(table)].clone()).collect();
+        let taken_at = Timestamp::now();
+        report.gauge.waiting(taken_at);
         let snapshot = self.source.snapshot(&loaded)?;
         // The snapshot joins tables that stand at its very position.
         if !following.tables.is_empty()
@@ -127,6 +129,7 @@ impl<'a> Run<'a> {
             return Ok(ending);
         }
         let position = snapshot.position.clone();
+        report.gauge.waiting(taken_at);
         self.load(&round, &due, snapshot, report)?;
         if work.settings.continuous || self.is_stopped() {
             return Ok(Ending::Outdated);
@@ -245,7 +248,8 @@ impl<'a> Run<'a> {
         let ((parcels, arriving), (answering, answers)) = (mpsc::channel(), mpsc::channel());
         let (source, tables, stop) = (&mut *self.source, &following.tables[..], self.stop);
         let acknowledges = tables.len() == round.tables.len();
-        let reading = Reading { context, tables, from, until, acknowledges, stop, parcels, answers };
+        let reading =
+            Reading { context, gauge: report.gauge, tables, from, until, acknowledges, stop, parcels, answers };
         thread::scope(|scope| {
             let reader = scope.spawn(|| reader::read(source, reading, &mut is_current));
             let destination = &mut *self.ends.destination;

@@ -60,15 +60,21 @@ pub fn write(
     };
     loop {
         let first = writer.take(Duration::MAX).ok_or(Fault::Reader)?;
+        let oldest = first.edits.first().and_then(|(_, edits, _)| edits.iter().next());
+        let oldest = oldest.map_or_else(Timestamp::now, |edit| Timestamp(edit.time / 1000));
         let mut commit = Commit::new(&mut writer, first);
         let counts = match commit.is_needless() {
             true => Ok(Vec::new()),
-            false => destination.apply_edits(&targets, &mut commit),
+            false => {
+                report.gauge.waiting(oldest);
+                destination.apply_edits(&targets, &mut commit)
+            }
         };
         let Commit { touched, boundary, updated, is_checkpoint, is_abandoned, .. } = commit;
         let counts = counts.map_err(|error| if is_abandoned { Fault::Reader } else { Fault::Own(error) })?;
         let boundary = boundary.expect("a commit ends between transactions");
 
+        report.gauge.applied((!touched.is_empty()).then_some(Timestamp(boundary.time / 1000)));
         updated.into_iter().for_each(|table| writer.standings[table].advance());
         for (&table, &(read, nulled)) in &touched {
             report.changes(tables[table].table, RowCounts { read, ..counts[table] }, nulled);
@@ -82,8 +88,6 @@ pub fn write(
         if boundary.next == Next::End {
             return Ok(());
         }
-        let lag_ms = (Timestamp::now().0 - boundary.time / 1000).max(0).unsigned_abs();
-        (report.lag_ms, report.retained_bytes) = (if touched.is_empty() { 0 } else { lag_ms }, boundary.retained_bytes);
         report.tell();
     }
 }

@@ -24,7 +24,7 @@ pub const APART: &str = "WITH RECURSIVE apart(oid) AS (
             SELECT FROM pg_attribute WHERE attrelid = inhparent AND attname = own.attname))
         UNION SELECT inhparent FROM pg_inherits JOIN apart ON apart.oid = inhrelid)";
 
-/// A domain's base type stands in for it.
+/// A domain's base type stands in for it. `to_regclass` would refuse a user who may not use the schema.
 const COLUMNS: &str = "SELECT a.attname::text AS name, base.oid, base.modifier, format_type(base.oid, base.modifier),
         a.attnotnull, array_position(k.conkey, a.attnum) AS key_part, a.attgenerated <> '' AS is_generated,
         coalesce(NOT o.collisdeterministic, false) OR base.oid::regtype::text ~ '(^|[.])citext$' AS is_inexact,
@@ -36,7 +36,8 @@ const COLUMNS: &str = "SELECT a.attname::text AS name, base.oid, base.modifier, 
             SELECT a.atttypid, a.atttypmod, 0
             UNION ALL SELECT typbasetype, typtypmod, depth + 1 FROM chain JOIN pg_type USING (oid) WHERE typtype = 'd')
         SELECT * FROM chain ORDER BY depth DESC LIMIT 1) base
-    WHERE c.oid = to_regclass($1) ORDER BY a.attnum";
+    WHERE c.relnamespace = to_regnamespace(quote_ident((parse_ident($1))[1])) AND c.relname = (parse_ident($1))[2]::name
+    ORDER BY a.attnum";
 
 pub fn tables(session: &mut Session) -> Result<Vec<Listed>> {
     let sql = format!(

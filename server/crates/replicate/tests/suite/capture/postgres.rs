@@ -110,6 +110,21 @@ fn the_slot_advances_while_its_tables_are_idle_and_goes_with_a_teardown() {
 }
 
 #[test]
+fn a_backlog_of_several_portions_arrives_whole_and_its_log_is_freed() {
+    let server = Postgres::start_with(|_| Postgres::for_capture());
+    let rig = Rig::into(Place::at(server.url()).with(ITEMS), [Place::sqlite()]);
+    rig.run();
+    rig.source.execute("CHECKPOINT").execute("BEGIN; INSERT INTO items VALUES (3, 'c'); PREPARE TRANSACTION 'long'");
+    for _ in 0..10 {
+        rig.source.execute("UPDATE items SET v = v || '!' WHERE id = 1").execute("SELECT pg_switch_wal()");
+    }
+    rig.source.execute("COMMIT PREPARED 'long'").execute("CHECKPOINT").execute("CHECKPOINT");
+    follows(&rig, "DELETE FROM items WHERE id = 2");
+    rig.has("items", &["1|a!!!!!!!!!!", "3|c"]);
+    assert_eq!(rig.source.query(&format!("SELECT pg_current_wal_lsn() - restart_lsn < 1000000 {SLOT}")), ["true"]);
+}
+
+#[test]
 fn an_identity_stays_full_for_as_long_as_any_capture_needs_it() {
     let source = Place::postgres().with("CREATE TABLE notes (v text); INSERT INTO notes VALUES ('a')");
     let rig = Rig::into(source, [Place::sqlite(), Place::sqlite()]);
@@ -200,7 +215,8 @@ fn the_check_s_statements_make_the_source_ready() {
     let server = Postgres::start();
     let admin = Place::at(server.url()).with(
         "CREATE USER app; CREATE USER reader; CREATE UNLOGGED TABLE notes (v text); ALTER TABLE notes OWNER TO app;
-         INSERT INTO notes VALUES ('a'); CREATE VIEW seen AS TABLE notes",
+         INSERT INTO notes VALUES ('a'); CREATE VIEW seen AS TABLE notes; REVOKE USAGE ON SCHEMA public FROM PUBLIC;
+         ALTER TABLE notes ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY",
     );
     let (source, destination) = (Place::at(server.url().replace("postgres@", "reader@")), Place::sqlite());
     let work = capture(&source, &destination, []);
@@ -211,8 +227,10 @@ fn the_check_s_statements_make_the_source_ready() {
         "ALTER ROLE reader REPLICATION;",
         "GRANT CREATE ON DATABASE postgres TO reader;",
         "ALTER TABLE public.notes SET LOGGED;",
+        "GRANT USAGE ON SCHEMA public TO reader;",
         "GRANT SELECT ON public.notes TO reader;",
         "GRANT app TO reader;",
+        "ALTER ROLE reader BYPASSRLS;",
     ];
     assert_eq!(fixes, expected);
     assert!(found.warnings[0].problem.contains("max_slot_wal_keep_size"));

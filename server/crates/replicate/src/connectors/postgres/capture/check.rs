@@ -103,16 +103,30 @@ fn unfit(member: &Member, table: &Captured, refuses_virtual: bool) -> Option<Fin
 }
 
 fn rights(member: &Member, user: &str, needs_owner: bool) -> impl Iterator<Item = Finding> {
-    let Member { name, owner, .. } = member;
-    let read =
-        finding(format!("The user {user} may not read {name}."), Some(format!("GRANT SELECT ON {name} TO {user};")));
-    let own = match member.owner_is_superuser {
-        true => {
-            finding(format!("Only its owner may publish {name}."), Some(format!("ALTER TABLE {name} OWNER TO {user};")))
-        }
-        false => finding(format!("Only {owner} may publish its tables."), Some(format!("GRANT {owner} TO {user};"))),
+    let Member { name, schema, owner, .. } = member;
+    let (may_own, own) = match member.owner_is_superuser {
+        true => (format!("Only its owner may publish {name}."), format!("ALTER TABLE {name} OWNER TO {user};")),
+        false => (format!("Only {owner} may publish its tables."), format!("GRANT {owner} TO {user};")),
     };
-    (!member.is_readable).then_some(read).into_iter().chain((needs_owner && !member.is_owned).then_some(own))
+    let rights = [
+        (
+            !member.is_schema_usable && (needs_owner || member.is_root),
+            format!("The user {user} may not use the schema {schema}."),
+            format!("GRANT USAGE ON SCHEMA {schema} TO {user};"),
+        ),
+        (
+            !member.is_readable,
+            format!("The user {user} may not read {name}."),
+            format!("GRANT SELECT ON {name} TO {user};"),
+        ),
+        (needs_owner && !member.is_owned, may_own, own),
+        (
+            member.hides_rows,
+            format!("Row-level security would hide rows from the user {user}."),
+            format!("ALTER ROLE {user} BYPASSRLS;"),
+        ),
+    ];
+    rights.into_iter().filter(|(lacks, ..)| *lacks).map(|(_, problem, fix)| finding(problem, Some(fix)))
 }
 
 fn finding(problem: impl Into<String>, fix: Option<String>) -> Finding {

@@ -12,14 +12,17 @@ use crate::{Error, Result, capture::Captured};
 pub const SENDS_GENERATED: i32 = 180_000;
 
 const MEMBERS: &str = "tree(number, oid, is_root) AS (
-        SELECT n::int4 - 1, to_regclass(name)::oid, true
-        FROM json_array_elements_text($1::json) WITH ORDINALITY given(name, n)
+        SELECT n::int4 - 1, c.oid, true
+        FROM json_array_elements_text($1::json) WITH ORDINALITY given(name, n), parse_ident(name) part, pg_class c
+        WHERE c.relnamespace = to_regnamespace(quote_ident(part[1])) AND c.relname = part[2]::name
         UNION SELECT number, inhrelid, false FROM tree JOIN pg_inherits ON inhparent = tree.oid
         WHERE inhparent NOT IN (TABLE apart))
-    SELECT to_json(member)::text FROM (SELECT number AS table, c.oid::int8, c.relkind AS kind,
+    SELECT to_json(member)::text FROM (SELECT number AS table, c.oid::int8, c.relkind AS kind, is_root,
         format('%I.%I', n.nspname, c.relname) AS name, c.relpersistence = 'p' AS is_logged,
         quote_ident(o.rolname) AS owner, o.rolsuper AS owner_is_superuser, pg_has_role(o.oid, 'USAGE') AS is_owned,
         NOT is_root OR has_any_column_privilege(c.oid, 'SELECT') AS is_readable,
+        quote_ident(n.nspname) AS schema, has_schema_privilege(n.oid, 'USAGE') AS is_schema_usable,
+        is_root AND c.relforcerowsecurity AND row_security_active(c.oid) AS hides_rows,
         CASE c.relreplident WHEN 'f' THEN 'FULL' WHEN 'n' THEN 'NOTHING' ELSE coalesce((SELECT 'USING INDEX ' ||
             quote_ident(relname) FROM pg_class WHERE oid = i.indexrelid AND c.relreplident = 'i'), 'DEFAULT') END AS identity,
         ARRAY(SELECT attname FROM pg_attribute
@@ -48,13 +51,18 @@ pub struct Member {
     pub table: usize,
     pub oid: u32,
     pub kind: char,
-    /// Quoted, as is the owner.
+    pub is_root: bool,
+    /// Quoted, as are the schema and the owner.
     pub name: String,
+    pub schema: String,
     pub is_logged: bool,
     pub owner: String,
     pub owner_is_superuser: bool,
     pub is_owned: bool,
     pub is_readable: bool,
+    pub is_schema_usable: bool,
+    /// From this user by row-level security, even with the owner's rights.
+    pub hides_rows: bool,
     /// What follows REPLICA IDENTITY, and the columns by which the log then names an old row.
     pub identity: String,
     identifying: Vec<String>,

@@ -16,6 +16,8 @@ use crate::{
 };
 
 const THIS: &str = "FROM pg_replication_slots s WHERE slot_name = $1";
+/// So much log that is kept needlessly is worth reading a second time.
+const NEEDLESS_BYTES: u64 = 128 << 20;
 
 pub struct Slot(pub String);
 
@@ -83,10 +85,13 @@ impl Slot {
 
     pub fn advance(&self, session: &mut Session, to: u64) -> Result<()> {
         self.wait_until_free(session)?;
-        let sql = format!(
-            "SELECT pg_replication_slot_advance(slot_name, $2::pg_lsn) IS NULL {THIS} AND confirmed_flush_lsn < $2::pg_lsn"
-        );
-        session.rows(&sql, &[&self.0, &PgLsn::from(to).to_string()]).map(drop)
+        let advance = format!("SELECT pg_replication_slot_advance(slot_name, $2::pg_lsn) IS NULL {THIS}");
+        // The server frees the log only up to about where the slot stood before, so a backlog takes two passes.
+        let is_needless = format!("confirmed_flush_lsn = $2::pg_lsn AND $2::pg_lsn - restart_lsn > {NEEDLESS_BYTES}");
+        for condition in ["confirmed_flush_lsn < $2::pg_lsn", &is_needless] {
+            session.rows(&format!("{advance} AND {condition}"), &[&self.0, &PgLsn::from(to).to_string()])?;
+        }
+        Ok(())
     }
 
     /// False if there was none.
