@@ -90,6 +90,26 @@ fn an_edit_of_the_job_or_a_connection_hands_the_stream_over() {
 }
 
 #[test]
+fn a_destination_table_that_is_emptied_or_dropped_gets_a_new_snapshot() {
+    let (server, mut from, mut to) = (Server::start(), Database::with(ITEMS), Database::with(""));
+    let id = start_stream(&server, &from, &mut to, &["items"]);
+    let cases = [("TRUNCATE", "INSERT INTO items VALUES (3, 'cat')"), ("DROP TABLE", "UPDATE items SET name = ''")];
+    for (loss, change) in cases.into_iter().chain([("DELETE FROM", "")]) {
+        to.execute(&format!("{loss} items"));
+        from.execute(change);
+        to.comes_to("count(*) = 3 FROM items");
+    }
+    from.execute("DELETE FROM items");
+    to.comes_to("count(*) = 0 FROM items");
+    from.execute("INSERT INTO items VALUES (4, 'dog')");
+    to.comes_to("count(*) = 1 FROM items");
+    assert_eq!(
+        (server.log(id).matches("items: snapshot").count(), server.run(id).deliveries[0].attempts.len()),
+        (4, 1)
+    );
+}
+
+#[test]
 fn lag_and_retained_log_show_while_the_destination_is_stuck_or_away() {
     let (server, mut from, mut to) = (Server::start(), Database::with(ITEMS), Database::with(""));
     let id = start_stream(&server, &from, &mut to, &["items"]);

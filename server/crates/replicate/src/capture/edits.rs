@@ -54,6 +54,8 @@ struct Head {
 /// One destination transaction, which holds whole source transactions: any number of `Edits`, then one `Commit`.
 #[derive(Debug)]
 pub enum Step {
+    /// Comes before the first edits of a target that should have rows. A database fails the transaction if it has none.
+    Filled(usize),
     /// For the target at this position, in its types. A target may come many times, or never. The steps come in the
     /// order of their first changes, and together leave no number out.
     Edits(usize, Edits),

@@ -4,6 +4,7 @@
 //! `source` on one thread, while the `writer` commits them to the destination on another. Each table's claim holds its
 //! own position, and the source is acknowledged up to the least of them.
 
+mod contents;
 mod edits;
 mod feed;
 mod gauge;

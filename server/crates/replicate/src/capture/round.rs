@@ -257,6 +257,7 @@ impl<'a> Run<'a> {
             // Whichever failed first has made the other stop.
             match (written, reader.join().expect("a reader does not panic")) {
                 (Err(writer::Fault::Own(error)), _) => Err(error),
+                (Err(writer::Fault::Lost(task)), _) => Ok(Ending::Reshaped(task)),
                 (_, read) => read,
             }
         })

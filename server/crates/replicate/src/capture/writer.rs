@@ -1,7 +1,7 @@
 //! Commits the reader's parcels to the destination, as many whole transactions at a time as have arrived.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, btree_map::Entry},
     sync::mpsc,
     time::{Duration, Instant},
 };
@@ -10,6 +10,7 @@ use jobdeck_model::{replication::RowCounts, time::Timestamp};
 
 use super::{
     Action, Edits, Position, Report, Step,
+    contents::Contents,
     feed::Bookmark,
     reader::{Answer, Boundary, Followed, Next, Parcel},
 };
@@ -36,6 +37,8 @@ const FOLDER: Rhythm =
 
 pub enum Fault {
     Own(Error),
+    /// Someone else has emptied or dropped this task's destination table.
+    Lost(String),
     /// The reader has gone, and knows why.
     Reader,
 }
@@ -49,14 +52,15 @@ pub fn write(
     report: &mut Report<'_>,
 ) -> std::result::Result<(), Fault> {
     let targets: Vec<Target> = tables.iter().map(|table| table.landing.target.clone()).collect();
+    let lost = |table: usize| Fault::Lost(tables[table].table.name.clone());
     let mut writer = Writer {
         rhythm: if destination.as_folder().is_some() { FOLDER } else { DATABASE },
         bookmarks: tables.iter().map(|table| table.bookmark.clone()).collect(),
+        contents: Contents::new(&targets, standings),
         standings,
         parcels,
         answers,
         checked_at: Instant::now(),
-        shrunk: BTreeSet::new(),
     };
     loop {
         let first = writer.take(Duration::MAX).ok_or(Fault::Reader)?;
@@ -71,14 +75,20 @@ pub fn write(
             }
         };
         let Commit { touched, boundary, updated, is_checkpoint, is_abandoned, .. } = commit;
-        let counts = counts.map_err(|error| if is_abandoned { Fault::Reader } else { Fault::Own(error) })?;
+        let counts = counts.map_err(|error| match is_abandoned {
+            true => Fault::Reader,
+            false => {
+                let found = writer.contents.lost(destination, touched.keys().copied().collect());
+                found.ok().flatten().map_or(Fault::Own(error), lost)
+            }
+        })?;
         let boundary = boundary.expect("a commit ends between transactions");
 
         report.gauge.applied((!touched.is_empty()).then_some(Timestamp(boundary.time / 1000)));
         updated.into_iter().for_each(|table| writer.standings[table].advance());
         for (&table, &(read, nulled)) in &touched {
             report.changes(tables[table].table, RowCounts { read, ..counts[table] }, nulled);
-            writer.shrunk.extend((counts[table].deleted > 0).then_some(table));
+            writer.contents.note(table, counts[table]);
         }
         if is_checkpoint {
             writer.note_emptied(destination, &targets).map_err(Fault::Own)?;
@@ -87,6 +97,11 @@ pub fn write(
         }
         if boundary.next == Next::End {
             return Ok(());
+        }
+        if is_checkpoint {
+            let tables = writer.contents.next_few();
+            report.gauge.waiting(Timestamp::now());
+            writer.contents.lost(destination, tables).map_err(Fault::Own)?.map(lost).map_or(Ok(()), Err)?;
         }
         report.tell();
     }
@@ -99,8 +114,7 @@ struct Writer<'a> {
     parcels: mpsc::Receiver<Parcel>,
     answers: mpsc::Sender<Answer>,
     checked_at: Instant,
-    /// The tables that have lost rows since then.
-    shrunk: BTreeSet<usize>,
+    contents: Contents<'a>,
 }
 
 impl Writer<'_> {
@@ -112,14 +126,11 @@ impl Writer<'_> {
 
     /// Otherwise the next run would take a table that the source has emptied for one that someone else has.
     fn note_emptied(&mut self, destination: &mut dyn Connection, targets: &[Target]) -> Result<()> {
-        for table in std::mem::take(&mut self.shrunk) {
-            if destination.inspect(&targets[table].table)?.is_some_and(|existing| !existing.has_rows) {
-                let standing = &mut self.standings[table];
-                standing.claim.has_written = false;
-                destination
-                    .apply_edits(targets, &mut [Ok(Step::Commit(vec![(table, standing.update())]))].into_iter())?;
-                standing.advance();
-            }
+        for table in self.contents.take_emptied(destination)? {
+            let standing = &mut self.standings[table];
+            standing.claim.has_written = false;
+            destination.apply_edits(targets, &mut [Ok(Step::Commit(vec![(table, standing.update())]))].into_iter())?;
+            standing.advance();
         }
         Ok(())
     }
@@ -206,6 +217,13 @@ impl Iterator for Commit<'_, '_> {
 
     fn next(&mut self) -> Option<Result<Step>> {
         while !self.is_complete && !self.is_abandoned {
+            if let Some(&(table, ..)) = self.edits.as_slice().first()
+                && self.writer.contents.is_filled(table)
+                && let Entry::Vacant(tally) = self.touched.entry(table)
+            {
+                tally.insert((0, 0));
+                return Some(Ok(Step::Filled(table)));
+            }
             if let Some((table, edits, nulled)) = self.edits.next() {
                 let tally = self.touched.entry(table).or_default();
                 *tally = (tally.0 + edits.len() as u64, tally.1 + nulled);

@@ -14,10 +14,11 @@ use std::collections::BTreeMap;
 use jobdeck_model::replication::RowCounts;
 
 use self::{net::Net, stage::Edited};
-use super::{Database, claims};
+use super::{Database, claims, select};
 use crate::{
     Error, Result,
     capture::{Action, Edit, Edits, Step, Steps},
+    data::{Column, Schema, Type},
     stream::Target,
 };
 
@@ -43,6 +44,8 @@ pub fn apply(database: &mut dyn Database, targets: &[Target], steps: &mut Steps<
 #[derive(Default)]
 struct Segment {
     parts: Vec<(usize, Edits)>,
+    /// The targets that should have rows before it.
+    filled: Vec<usize>,
     count: usize,
     bytes: usize,
     last_number: u64,
@@ -90,6 +93,7 @@ impl<'a> Transaction<'a> {
                 .next()
                 .ok_or_else(|| Error::passing("The source's changes ended early, so none was applied."))??
             {
+                Step::Filled(target) => segment.filled.push(target),
                 Step::Edits(target, edits) => segment.push(target, edits),
                 Step::Commit(updates) => break updates,
             }
@@ -109,6 +113,7 @@ impl<'a> Transaction<'a> {
         if !std::mem::replace(&mut self.has_begun, true) {
             self.database.begin()?;
         }
+        segment.filled.iter().try_for_each(|&target| self.require_rows(&self.targets[target]))?;
         let (edits, targets) = (segment.in_order(), self.targets);
         for &(target, edit) in &edits {
             let table =
@@ -122,6 +127,17 @@ impl<'a> Transaction<'a> {
             [one] if stands_alone(one) => self.apply_alone(one),
             _ => self.settle(part),
         })
+    }
+
+    /// Once the edits had put rows into an emptied table, nothing would tell that the others are missing.
+    fn require_rows(&mut self, target: &Target) -> Result<()> {
+        let schema = Schema { columns: vec![Column::new("found", Type::Text(None))], ..Schema::default() };
+        let from = format!("(SELECT 'yes' AS found FROM {} LIMIT 1) AS q", self.database.quote_table(&target.table));
+        let found = select::first(self.database, &schema, &from).and_then(|rows| match rows.is_empty() {
+            true => Err(Error::passing("The destination table has been emptied. Run again.")),
+            false => Ok(()),
+        });
+        found.map_err(|error| error.in_table(&target.table))
     }
 
     fn settle(&mut self, edits: &[Placed<'_>]) -> Result<()> {

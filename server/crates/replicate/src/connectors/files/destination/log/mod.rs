@@ -75,6 +75,7 @@ impl Folder {
             loop {
                 match steps.next().ok_or_else(ended_early)?? {
                     Step::Commit(updates) => return Ok(updates),
+                    Step::Filled(_) => {}
                     Step::Edits(table, edits) => transaction
                         .with(table, |append, folder| edits.iter().try_for_each(|edit| append.edit(folder, edit)))?,
                 }
