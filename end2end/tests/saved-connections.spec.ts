@@ -82,7 +82,7 @@ test("thousands of tables are searched, browsed and picked from", async ({ page,
   await ui.field(page, "Source").selectOption("big");
   await ui.button(page, "Add tables").click();
   await ui.button(page, "Select all 3,001").click();
-  await expect(page.getByRole("alert")).toContainText("use Sync All");
+  await expect(page.getByRole("alert")).toContainText("at most 1000 tasks");
   await expect(ui.button(page, "Add 3,001 tables")).toBeDisabled();
 });
 

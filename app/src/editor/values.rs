@@ -13,7 +13,8 @@ pub type Declared = Memo<Vec<(String, Param)>>;
 
 /// The parameters of a saved job; none while there is no such job.
 pub fn declared_by(job: Signal<Option<String>>) -> Declared {
-    let job = fetched(move || job.get(), async |name| api::job(&name).await);
+    // An entry that is being removed has no name for a moment.
+    let job = fetched(move || job.get().filter(|name| !name.is_empty()), async |name| api::job(&name).await);
     Memo::new(move |_| job.get().and_then(Result::ok).into_iter().flat_map(|job| job.spec.params).collect())
 }
 
