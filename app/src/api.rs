@@ -158,8 +158,13 @@ pub async fn server_log(after: u64) -> Answer<Vec<LogLine>> {
     get(&format!("server/log?after={after}")).await
 }
 
+/// Waits for the end, however long that takes.
 pub async fn purge(purge: Purge) -> Answer<Purged> {
-    post("purge", &purge).await
+    let mut purged: Purged = post("purge", &purge).await?;
+    while purged.is_under_way {
+        purged.is_under_way = post::<Purged>("purge", &purge).await?.is_under_way;
+    }
+    Ok(purged)
 }
 
 pub async fn settings() -> Answer<ShownSettings> {

@@ -54,6 +54,21 @@ test("a purge asks for a date, and states its count first", async ({ page, api }
   await expect(serverLog(page)).toContainText("admin purges the 2 runs");
 });
 
+test("a long purge is followed to its end", async ({ page, api }) => {
+  await api.addScript("job", "true");
+  await api.runToEnd("job");
+  await ui.goTo(page, "Server");
+  await ui.field(page, "Runs that ended before").fill("2100-01-01");
+  await ui.button(page, "Purge…").click();
+  await ui.button(page, "Purge 1 run").waitFor();
+
+  // The answer of a server that has not finished within its ten seconds. The next request reaches the real one.
+  await page.route("**/purge", (route) => route.fulfill({ json: { runs: 1, is_under_way: true } }), { times: 1 });
+  await ui.button(page, "Purge 1 run").click();
+  await expect(page.getByText("Purged 1 run.")).toBeVisible();
+  expect((await api.runs()).total).toBe(0);
+});
+
 test.describe("on a 20 MiB disk", () => {
   test.use({ diskMiB: 20 });
 

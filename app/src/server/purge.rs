@@ -51,8 +51,7 @@ fn confirmation(before: Timestamp, runs: u64, on_close: Callback<()>) -> AnyView
     let (submission, toasts, runs) = (Submission::default(), expect_context::<Toasts>(), counted(runs, "run"));
     let on_submit = Callback::new(move |()| {
         submission.send(api::purge(Purge { before, dry_run: false }), move |purged| {
-            let (verb, rest) = if purged.is_under_way { ("Purging", " in the background") } else { ("Purged", "") };
-            toasts.done(format!("{verb} {}{rest}.", counted(purged.runs, "run")));
+            toasts.done(format!("Purged {}.", counted(purged.runs, "run")));
             on_close.run(());
         });
     });
@@ -64,6 +63,9 @@ fn confirmation(before: Timestamp, runs: u64, on_close: Callback<()>) -> AnyView
     view! {
         <FormDialog title="Purge runs" confirm=format!("Purge {runs}") dangerous=true submission on_submit on_close>
             <p>{words}</p>
+            <p class="hint" role="status" hidden=move || !submission.busy.get()>
+                "Purging… It goes on if you close this dialog."
+            </p>
         </FormDialog>
     }
     .into_any()
