@@ -99,6 +99,7 @@ test("ticks follow their rows, even out of sight, and actions count the runs tha
   await ui.button(page, "Release 1").waitFor();
   await ui.button(page, "Cancel 2").click();
   await expect(ui.dialog(page)).toContainText("Runs 2, 3.");
+  await expect(ui.dialog(page).locator("footer button")).toHaveText(["Go back", "Cancel 2 runs"]);
   await ui.button(page, "Cancel 2 runs").click();
   await expect(page.getByText("Canceled: 2 runs.")).toBeVisible();
   expect((await api.runs({ q: "status:canceled" })).items.map(({ id }) => id)).toEqual([3, 2]);
@@ -123,34 +124,16 @@ test("each refusal is shown with its reason, and its run stays ticked", async ({
   for (const id of [1, 2, 3, 4]) await expect(tickBox(page, id)).toBeChecked({ checked: id !== 4 });
 });
 
-test("a click never lands on a row that has just taken another's place", async ({ page, api }) => {
-  await lineUp(page, api, 3);
-  const ignored = page.getByText("That row had just moved");
-  await expect(page.locator(".moved")).toHaveCount(0);
-  // The page's timers stand still, so that the moment after a move lasts for as long as the test needs.
-  await page.evaluate(() => Object.assign(window, { setTimeout: () => 0 }));
-
-  await ui.button(page, "Skip run 2").hover();
-  await api.call("POST", "runs/3/front", {});
-  await expect(column(page, "id")).toHaveText(["1", "3", "2"]);
-  await page.mouse.down();
-  await page.mouse.up();
-  await expect(ignored).toBeVisible();
-  await tickBox(page, 3).click();
-  await expect(tickBox(page, 3)).not.toBeChecked();
-  expect((await api.runs({ q: "status:queued" })).total).toBe(2);
-
-  await page.reload();
-  await expect(column(page, "id")).toHaveText(["1", "3", "2"]);
-  await expect(page.locator(".moved")).toHaveCount(0);
-  await ui.cell(ui.row(page, 3), "priority").hover();
-  await page.mouse.down();
-  await api.call("POST", "runs/2/front", {});
-  await expect(column(page, "id")).toHaveText(["1", "2", "3"]);
-  await expect(page.locator(".moved")).toHaveCount(0);
-  await page.mouse.up();
-  await expect(ignored).toBeVisible();
-  await expect(page).toHaveURL(/\/queue$/);
+test("a reason is read whole, and the top bar fits, in a small window too", async ({ page, api }) => {
+  await lineUp(page, api, 2);
+  const isWhole = (box: Element) => box.scrollWidth <= box.clientWidth && box.scrollHeight <= box.clientHeight;
+  const reason = ui.cell(ui.row(page, 2), "reason").locator("span");
+  await expect(reason).toHaveText(/concurrency limit/);
+  for (const width of [1440, 1380, 1280, 1180, 800, 390]) {
+    await page.setViewportSize({ width, height: 900 });
+    expect(await page.getByRole("navigation").evaluate(isWhole), `the top bar at ${width}`).toBe(true);
+    if (width > 390) expect(await reason.evaluate(isWhole), `the reason at ${width}`).toBe(true);
+  }
 });
 
 test("the filter controls and the search box edit one filter, which the URL holds", async ({ page, api }) => {

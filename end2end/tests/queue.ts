@@ -13,11 +13,15 @@ export const story = (page: Page) => page.getByRole("list", { name: "Story" });
 /** The value of one of a run's figures, facts or parameters. */
 export const fact = (page: Page, name: string) => page.locator(`.run-details dt:text-is("${name}") + dd`);
 
+/** Lets the rows move again. */
+export const pointAway = (page: Page) => page.mouse.move(0, 0);
+
 /** Clicks once no row has just moved. */
 export async function aimAt(target: Locator): Promise<void> {
   await expect(target).toBeVisible();
   await expect(target.page().locator(".grid-row.moved")).toHaveCount(0);
   await target.click();
+  await pointAway(target.page());
 }
 
 export async function tick(page: Page, ...ids: number[]): Promise<void> {
@@ -34,7 +38,7 @@ export async function lineUp(page: Page, api: Api, runs: number): Promise<void> 
   await api.addScript("slow", 'echo "I am run $JOBDECK_RUN"; sleep 600');
   for (let run = 0; run < runs; run++) await api.submit("slow");
   await ui.goTo(page, "Queue");
-  await expect(column(page, "status")).toHaveText(["Running", ...Array(runs - 1).fill("Queued")]);
+  await expect(page.getByText(`1 running · ${runs - 1} queued`)).toBeVisible();
 }
 
 export const inMinutes = (minutes: number) => new Date(Date.now() + minutes * 60_000).toISOString();

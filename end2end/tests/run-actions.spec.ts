@@ -1,5 +1,8 @@
+import { mkdir, rename, writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import * as ui from "../support/console.ts";
-import { expect, test } from "./fixtures.ts";
+import { Sqlite } from "../support/sqlite.ts";
+import { expect, NETWORK_ERRORS, test } from "./fixtures.ts";
 import { fact, inMinutes, runActions, story } from "./queue.ts";
 import { copyJob, shopAndCopy } from "./shop.ts";
 
@@ -110,6 +113,37 @@ test("Restart recurring enables a schedule that a failure has disabled", async (
   await ui.button(page, "Restart recurring").click();
   await expect(story(page)).toContainText("Schedule restarted by admin");
   await expect(ui.cell(ui.rows(page).first(), "status")).toHaveText("Scheduled");
+});
+
+test("a run shows how many missed times it stands for", async ({ page, api, server, allowErrors }) => {
+  allowErrors(NETWORK_ERRORS);
+  await api.addScript("leap", "true", { schedule: { cron: "0 0 29 2 *", zone: "UTC", missed: "skip" } });
+  await ui.row(page, 1).click();
+  await expect(ui.runStatus(page)).toHaveText("Scheduled");
+  await server.stop();
+  const since = Date.UTC(2016, 1, 29);
+  const store = new Sqlite(server, "data/jobdeck");
+  store.run(`UPDATE runs SET planned_at = ${since}; UPDATE deliveries SET due_at = ${since}`);
+  await server.start();
+  await expect(ui.runStatus(page)).toHaveText("Skipped");
+  const { missed } = await api.call<{ missed: number }>("GET", "runs/1");
+  expect(missed).toBeGreaterThan(2);
+  await expect(fact(page, "Missed")).toHaveText(`${missed} times`);
+});
+
+test("a run shows its request file, and markup stays text", async ({ page, api, server }) => {
+  const [folder, markup] = [join(server.folder, "requests"), "<img src=x><b>bold"];
+  await mkdir(folder);
+  await api.call("PUT", "settings", { request_folder: folder });
+  const events = [{ when: "before", run: 'echo "CANCEL=$JOBDECK_PARAM_NOTE" >> "$JOBDECK_OUTPUT"' }];
+  await api.addScript("report", "true", { params: { note: "" }, events });
+  await writeFile(join(folder, "draft"), `JOB=report\nTOKEN=${api.token}\nPARAM.note=${markup}\n`);
+  await rename(join(folder, "draft"), join(folder, `${markup}.job`));
+  await expect(ui.cell(ui.row(page, 1), "reason")).toContainText(markup);
+  await ui.row(page, 1).click();
+  await expect(fact(page, "Request file")).toHaveText(`${markup}.job`);
+  await expect(fact(page, "note")).toHaveText(markup);
+  await expect(page.locator("main :is(img, b)")).toHaveCount(0);
 });
 
 test("a refused change says why", async ({ page, api, allowErrors }) => {

@@ -1,5 +1,6 @@
 //! The tab's one WebSocket, which stays connected and carries every view.
 
+mod held;
 mod view;
 
 use std::{collections::HashMap, pin::pin, rc::Rc};

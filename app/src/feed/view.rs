@@ -12,7 +12,7 @@ use jobdeck_model::{
 };
 use leptos::prelude::*;
 
-use super::{Connection, Feed};
+use super::{Connection, Feed, held::Held};
 
 /// As many numbers as fit in a filter.
 pub const MAX_WATCHED_RUNS: usize = 250;
@@ -71,6 +71,8 @@ pub struct View<R: FedRow> {
 
 struct State<R> {
     mirror: Mirror<R>,
+    /// What readers see instead, while the order is held.
+    held: Option<Held<R>>,
     window: Window,
     /// The view that feeds the mirror. It stays until its successor's snapshot is here.
     shown: Option<ViewId>,
@@ -104,11 +106,36 @@ impl View<RunRow> {
         });
         Self::new(query.into(), pace, Window { offset: 0, limit: MAX_WATCHED_RUNS as u64 })
     }
+
+    /// While `is_wanted`, rows change in their places and none moves. Gives whether the true order differs.
+    pub fn hold_order(self, is_wanted: Signal<bool>) -> Signal<bool> {
+        let is_held = Memo::new(move |_| is_wanted.get() && self.pace.live.get());
+        Effect::new(move || {
+            self.state.update_value(|state| state.held = is_held.get().then(|| Held::new(&state.mirror)));
+            self.painted.notify();
+        });
+        let displaced = Memo::new(move |_| {
+            self.painted.track();
+            self.state.read_value().held.as_ref().and_then(Held::displaced)
+        });
+        // A run that has left the window, by ending for one, would otherwise keep its old status.
+        let watch = Self::of_runs(Signal::derive(move || displaced.get().unwrap_or_default()), self.pace);
+        Effect::new(move || {
+            watch.with(|news| {
+                if let State { held: Some(held), mirror, .. } = &mut *self.state.write_value() {
+                    held.renew(news.rows().filter(|run| mirror.row(run.id).is_none()));
+                }
+            });
+            self.request_paint();
+        });
+        Signal::derive(move || displaced.read().is_some())
+    }
 }
 
 impl<R: FedRow> View<R> {
     pub fn new(query: Signal<Query>, pace: Pace, window: Window) -> Self {
-        let state = State { mirror: Mirror::default(), window, shown: None, opening: None, paint_requested: false };
+        let state =
+            State { mirror: Mirror::default(), held: None, window, shown: None, opening: None, paint_requested: false };
         let this = Self {
             answered: RwSignal::new(None),
             refusal: RwSignal::new(None),
@@ -137,7 +164,8 @@ impl<R: FedRow> View<R> {
     /// Reads the mirror, and again whenever it has changed.
     pub fn with<T>(self, read: impl FnOnce(&Mirror<R>) -> T) -> T {
         self.painted.track();
-        read(&self.state.read_value().mirror)
+        let state = self.state.read_value();
+        read(state.held.as_ref().map_or(&state.mirror, |held| &held.shown))
     }
 
     /// The time that this view's stopwatches and relative times count to.
@@ -213,7 +241,10 @@ impl<R: FedRow> View<R> {
             if let Some(opening) = &opening {
                 self.switch_to(opening, frame.paused.is_some());
             }
-            self.state.write_value().mirror.apply(frame);
+            self.state.update_value(|State { mirror, held, .. }| {
+                mirror.apply(frame);
+                held.iter_mut().for_each(|held| held.follow(mirror, opening.is_some()));
+            });
             // A snapshot answers the user, and need not wait for the next animation frame.
             if opening.is_some() {
                 self.painted.notify()

@@ -44,7 +44,7 @@ impl Aim {
         if !is_by_key && !self.is_true.get_value() {
             click.prevent_default();
             click.stop_propagation();
-            let advice = "That row had just moved, so the click was ignored. Switch Live off to hold the rows still.";
+            let advice = "That row had just moved, so the click was ignored.";
             self.toasts.refused(advice.into());
         }
     }

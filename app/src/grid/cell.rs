@@ -1,13 +1,17 @@
 //! A cell's content and shape, by its column's kind.
 
 use jobdeck_model::{
+    job::JobType,
     list::{Cell, Column, Field, Kind, Row},
     status::Priority,
     time::Timestamp,
 };
 use leptos::prelude::*;
 
-use crate::{clock, format, ui::status_label};
+use crate::{
+    clock, format,
+    ui::{describe_type, status_label},
+};
 
 pub fn plain_cell<R: Row>(row: &R, column: usize, now: Timestamp) -> AnyView {
     let cell = row.cell(column);
@@ -31,6 +35,11 @@ pub fn plain_cell<R: Row>(row: &R, column: usize, now: Timestamp) -> AnyView {
         Kind::Id | Kind::Position | Kind::Integer | Kind::Text | Kind::Uuid => number.to_string(),
     };
     noted(text, None, if number == 0 { "zero" } else { "" })
+}
+
+pub fn type_cell(job_type: JobType) -> AnyView {
+    let title = describe_type(job_type).1;
+    noted(if job_type == JobType::Cdc { "Capture" } else { title }.into(), Some(title.into()), "")
 }
 
 /// Text with a note for hovering. All text has this one shape, so that a cell keeps its element from row to row.

@@ -18,7 +18,7 @@ use jobdeck_model::{
 use leptos::prelude::*;
 
 pub use self::{
-    cell::{noted, plain_cell},
+    cell::{noted, plain_cell, type_cell},
     layout::Layout,
     listing::Listing,
     ticks::Ticks,

@@ -30,10 +30,10 @@ use crate::{
     clock,
     feed::Pace,
     format,
-    grid::{Grid, GridRow, Listing, Ticks, Total, noted, plain_cell},
+    grid::{Grid, GridRow, Listing, Ticks, Total, noted, plain_cell, type_cell},
     search::{SearchBox, SideBar},
     submit::{Purpose, SubmitDialog},
-    ui::{Icon, IconButton, Menu, MenuItem, Toasts, describe_type, is_repeat, set_title, status_label},
+    ui::{Icon, IconButton, Menu, MenuItem, Toasts, is_repeat, set_title, status_label},
 };
 
 /// What is open over the list.
@@ -249,10 +249,7 @@ impl GridRow for JobRow {
             ("next_at", _) if let Some(at) = self.next_at => {
                 noted(format::until(at, now), Some(clock::exact(at)), "planned")
             }
-            ("type", _) if self.r#type == JobType::Cdc => {
-                noted("Capture".into(), Some(describe_type(self.r#type).1.into()), "")
-            }
-            ("type", _) => noted(describe_type(self.r#type).1.into(), None, ""),
+            ("type", _) => type_cell(self.r#type),
             ("frequency", _) if self.enabled == Some(false) => noted("Disabled".into(), self.frequency.clone(), "zero"),
             _ => plain_cell(self, column, now),
         }

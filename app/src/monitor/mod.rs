@@ -61,15 +61,26 @@ pub fn MonitorScreen() -> impl IntoView {
 }
 
 #[component]
-pub fn PaceControls(listing: Listing<RunRow>, pace: Pace) -> impl IntoView {
+pub fn PaceControls(
+    listing: Listing<RunRow>,
+    pace: Pace,
+    /// The rows are live, but not in their true order.
+    #[prop(optional, into)]
+    is_held: Signal<bool>,
+) -> impl IntoView {
     let changed = Memo::new(move |_| listing.view.with(|mirror| mirror.changed));
     let toggle = move || pace.live.update(|live| *live = !*live);
     let refresh = move || pace.refreshes.update(|count| *count += 1);
     on_shortcut("l", toggle);
     on_shortcut("r", refresh);
     view! {
-        <span class="backlog" class:idle=pace.live title="Runs that have changed since the pause">
+        <span
+            class="backlog"
+            class:idle=move || pace.live.get() && !is_held.get()
+            title=move || if is_held.get() { "While you point at them" } else { "Runs that have changed since the pause" }
+        >
             {move || match changed.get() {
+                _ if is_held.get() => "Rows kept still".into(),
                 _ if pace.live.get() => String::new(),
                 0 => "Paused".into(),
                 changed => format!("{} changed", format::count(changed)),

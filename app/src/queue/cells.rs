@@ -6,27 +6,24 @@ use jobdeck_model::{
 };
 use leptos::prelude::*;
 
-use crate::{
-    grid::{GridRow, Layout, noted, plain_cell},
-    ui::describe_type,
-};
+use crate::grid::{GridRow, Layout, noted, plain_cell, type_cell};
 
 const ORDER: &str = "queue_order";
 
 pub fn layout() -> Layout {
     let columns = [
-        (ORDER, 68, Some("Position")),
+        (ORDER, 72, Some("Position")),
         ("id", 62, None),
         ("status", 100, None),
-        ("job", 128, None),
+        ("job", 152, None),
         ("type", 68, None),
         ("priority", 62, None),
-        ("reason", 160, None),
-        ("due_at", 110, None),
+        ("reason", 190, None),
+        ("due_at", 112, None),
         ("queued_at", 80, Some("Added")),
         ("duration_ms", 72, Some("Process")),
         ("throughput_ms", 80, None),
-        ("group", 92, None),
+        ("group", 80, None),
         ("frequency", 96, None),
         ("fired", 48, None),
         ("request_file", 128, None),
@@ -37,7 +34,7 @@ pub fn layout() -> Layout {
 pub fn show(run: &RunRow, column: usize, now: Timestamp) -> AnyView {
     let text = match RunRow::COLUMNS[column].key {
         ORDER => run.position.map(|position| position.to_string()),
-        "type" => Some(describe_type(run.r#type).1.into()),
+        "type" => return type_cell(run.r#type),
         "group" => run.group.map(|group| match &run.group_position {
             Some(position) => format!("{group} · {position}"),
             None => group.to_string(),

@@ -2,6 +2,7 @@
 
 mod cells;
 mod filters;
+mod pointer;
 mod row;
 mod steering;
 mod ticked;
@@ -27,6 +28,8 @@ pub fn QueueScreen() -> impl IntoView {
     let listing = Listing::<RunRow>::with_layout(QUEUE, pace, cells::layout());
     let (open, ticks) = (OpenRun::new(listing.location), Ticks::new(listing.filter));
     let steering = Steering::new(open, ticks);
+    let is_aiming = pointer::is_aiming();
+    let is_held = listing.view.hold_order(is_aiming.into());
     let empty = || {
         view! {
             <Empty icon=Icon::QUEUED title="The queue is empty">
@@ -43,7 +46,7 @@ pub fn QueueScreen() -> impl IntoView {
                     <SearchBox label="Filter the queue" example="is:overdue priority:high" listing />
                     <Total listing />
                     <span class="workload">{move || workload(listing)}</span>
-                    <PaceControls listing pace />
+                    <PaceControls listing pace is_held />
                     <button class="button primary" on:click=move |_| steering.submit()>
                         {Icon::PLUS.view()}
                         "Submit"
@@ -60,6 +63,8 @@ pub fn QueueScreen() -> impl IntoView {
                     ticks
                     is_restless=true
                     empty
+                    on:pointermove=move |_| is_aiming.set(true)
+                    on:pointerleave=move |_| is_aiming.set(false)
                 />
                 <Ticked ticks steering pace />
             </div>

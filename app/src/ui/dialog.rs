@@ -42,13 +42,15 @@ pub fn FormDialog(
         event.prevent_default();
         on_submit.run(());
     };
+    // Two buttons that both say Cancel would do opposite things.
+    let leave = if title.starts_with("Cancel ") { "Go back" } else { "Cancel" };
     view! {
         <Dialog title on_close>
             <form on:submit=submit>
                 {children()}
                 <Refusal submission fields />
                 <footer>
-                    <button type="button" class="button" on:click=move |_| on_close.run(())>"Cancel"</button>
+                    <button type="button" class="button" on:click=move |_| on_close.run(())>{leave}</button>
                     <button
                         class=if dangerous { "button danger" } else { "button primary" }
                         disabled=disabled

@@ -95,13 +95,13 @@ fn policies(form: Form) -> AnyView {
     let given = form.bind(|draft| Some(&mut draft.schedule.params));
     vec![
         row(vec![
-            view! { <Choice label="Missed times" binding=missed options=MISSED hint="As while the server was off." /> }.into_any(),
+            view! { <Choice label="Missed times" binding=missed options=MISSED hint="Such as during downtime." /> }.into_any(),
             keyed(move || chosen.get() as u8, latest_start),
             view! { <Choice label="On overlap" binding=overlap options=OVERLAP hint="If the last run has not ended." /> }.into_any(),
         ]),
         row(vec![values(form, "schedule".into(), declared, given)]),
         row(vec![
-            form.flag(|draft| &mut draft.schedule.enabled, "Enabled", "Off, it plans no runs."),
+            form.flag(|draft| &mut draft.schedule.enabled, "Enabled", "A disabled schedule plans no runs."),
             form.flag(|draft| &mut draft.schedule.disable_on_failure, "Disable after a failure", "Until someone restarts it."),
         ]),
     ]
