@@ -36,7 +36,10 @@ impl TomlFile {
             value = found.filter(|_| split.is_some()).map(|found| found.get_ref());
             rest = split.map_or(rest, |(_, rest)| rest);
         }
-        self.at(offset, &format!("{rest}: {message}"))
+        // A list's entry is named by its list.
+        let is_entry = rest.parse::<usize>().is_ok();
+        let key = field.rsplit('.').nth(1).filter(|_| is_entry).unwrap_or(rest);
+        self.at(offset, &format!("{key}: {message}"))
     }
 
     fn at(&self, offset: Option<usize>, message: &str) -> String {
@@ -45,24 +48,43 @@ impl TomlFile {
     }
 }
 
-/// Serde names the Rust type that it wanted.
+/// Serde names the Rust type that it wanted. The first that fits is used.
+const TYPE_NAMES: [(&str, &str); 19] = [
+    ("expected u8", "expected a whole number from 0 to 255"),
+    ("expected u32", "expected a positive whole number"),
+    ("expected a nonzero u32", "expected a positive whole number"),
+    ("expected a boolean", "expected true or false, without quotes"),
+    ("struct Task", r#"a task, as in { run = "./report.sh" }"#),
+    ("struct ConnectionSpec", "a name and a url, under a line [[connections]]"),
+    ("struct JobSpec", "a job, under a line [[jobs]]"),
+    ("struct Calendar", "a name and days, under a line [[calendars]]"),
+    ("struct Lock", "a name and a limit, under a line [[locks]]"),
+    ("struct Schedule", r#"a table, as in { cron = "30 2 * * *" } or { every = "day", at = "02:30" }"#),
+    ("struct Retry", r#"a table, as in { count = 3, wait = "30s" }"#),
+    ("struct Overdue", r#"a table, as in { after = "1h", then = "skip" }"#),
+    ("struct Event", r#"an event, as in { when = "after", run = "./notify.sh" }"#),
+    ("map, expected a sequence", "table, expected a list; a list's tables take double brackets, as in [[jobs]]"),
+    ("expected a sequence", "expected a list, in square brackets"),
+    ("sequence, expected text; put the value in quotes", "list, expected one value"),
+    ("expected a map", r#"expected a table, as in { name = "value" }"#),
+    ("expected struct ", "expected a table in braces, with the settings of "),
+    ("unknown variant", "unknown value"),
+];
+
+/// How the parser hands over a date or time that has no quotes.
+const BARE_DATE: &str = "$__toml_private_datetime";
+
 fn without_type_names(message: &str) -> String {
-    message
-        .replace("expected u8", "expected a whole number from 0 to 255")
-        .replace("expected u32", "expected a positive whole number")
-        .replace("expected a nonzero u32", "expected a positive whole number")
-        .replace("expected struct Task", "expected a task, as in { run = \"./report.sh\" }")
-        .replace("expected struct ConnectionSpec", "expected a name and a url, under a line [[connections]]")
-        .replace("expected struct JobSpec", "expected a job, under a line [[jobs]]")
-        .replace(
-            "map, expected a sequence",
-            "table, expected a list; a list's tables take double brackets, as in [[jobs]]",
-        )
+    let found = TYPE_NAMES.iter().find(|(name, _)| message.contains(name));
+    found.map_or_else(|| message.into(), |(name, words)| message.replace(name, words))
 }
 
 /// Rewrites serde's "unknown field `x`, expected one of `a`, `b`".
 fn unknown_key(message: &str) -> Option<String> {
     let (key, expected) = message.strip_prefix("unknown field `")?.rsplit_once("`, expected")?;
+    if key == BARE_DATE {
+        return Some("put a date or time in quotes".into());
+    }
     let (nearest, _) = name::nearest(key, expected.split('`').skip(1).step_by(2))?;
     Some(format!("unknown key `{key}`; the nearest known key is `{nearest}`"))
 }
