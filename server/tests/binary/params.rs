@@ -164,3 +164,17 @@ fn a_preview_and_a_sample_take_the_defaults() {
     assert_contains(&sample(json!({"query": query})).text(), "no parameter :day");
     assert_contains(&sample(json!({"query": query, "parms": {}})).text(), "parms");
 }
+
+#[test]
+fn the_openapi_document_allows_the_plain_strings_that_a_job_is_written_with() {
+    let server = Server::start();
+    server.add_script("member", "true");
+    server.add_job(json!({"name": "group", "params": {"day": "mon"}, "group": ["member"]}));
+    let (job, document): (serde_json::Value, serde_json::Value) =
+        (server.get("/export").json(), server.get("/openapi.json").json());
+    assert_eq!((&job["jobs"][0]["params"]["day"], &job["jobs"][0]["group"][0]), (&json!("mon"), &json!("member")));
+    for name in ["Param", "Member"] {
+        let forms = &document["components"]["schemas"][name]["oneOf"];
+        assert_eq!((&forms[0]["type"], &forms[1]["type"]), (&json!("string"), &json!("object")));
+    }
+}

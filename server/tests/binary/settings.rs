@@ -103,3 +103,14 @@ fn saved_retention_applies_at_once_and_the_log_says_what_it_purged() {
     wait_until("the purge", || server.own_log().contains("runs purged by the retention settings: 3"));
     assert_eq!(server.runs("").len(), 22);
 }
+
+#[test]
+fn the_openapi_document_allows_the_keys_that_stand_beside_the_settings() {
+    let document: serde_json::Value = Server::start().get("/openapi.json").json();
+    let schemas = &document["components"]["schemas"];
+    assert_eq!(schemas["ShownSettings"]["allOf"][0]["$ref"], "#/components/schemas/Settings");
+    assert_eq!(
+        (&schemas["Settings"]["type"], schemas["Settings"].get("additionalProperties")),
+        (&json!("object"), None)
+    );
+}
