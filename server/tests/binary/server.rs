@@ -62,6 +62,24 @@ fn a_drain_lets_a_group_finish_and_then_turns_off() {
 }
 
 #[test]
+fn runs_that_a_drain_keeps_back_keep_no_member_from_its_lock_or_its_job() {
+    let server = Server::start();
+    let gate = server.gate("gate");
+    server.add_script("first", "flock -s gate true");
+    for name in ["second", "rival"] {
+        server.add_job(json!({"name": name, "locks": ["erp"], "tasks": [{"run": "true"}]}));
+    }
+    let group = server.start_job(json!({"name": "group", "group": ["first", "second"]}));
+    server.cli(&["dispatch", "drain"]).exits_with(0);
+    let kept_back = ["second", "rival"].map(|job| server.submit_with(job, json!({"priority": "high"})));
+    gate.open();
+    server.ends_as(group, Status::Succeeded);
+    server.assert_queued(kept_back[0], "Waiting for dispatch to be switched on");
+    server.cli(&["dispatch", "on"]).exits_with(0);
+    kept_back.into_iter().for_each(|id| drop(server.ends_as(id, Status::Succeeded)));
+}
+
+#[test]
 fn waiting_for_a_drain_fails_if_dispatch_is_switched_on_again() {
     let server = Server::start();
     let _gate = server.gate("gate");

@@ -88,7 +88,12 @@ fn check_change(month: &Month, before: &Seen, run: &Run) {
 
 fn check_reason(month: &Month, run: &Run) {
     let (seen, job) = (&month.seen, month.seen.job(run));
-    let is_ahead = |it: &Run| it.status() == Status::Queued && it.waits_for.is_none() && place(it) < place(run);
+    let is_drained = |it: &Run| {
+        let is_step = it.deliveries[0].attempts.is_empty() && (it.parent.is_some() || it.progress.is_some());
+        is_step && seen.setup.dispatch == Dispatch::Draining && !month.is_disk_full
+    };
+    let order = |it: &Run| (!is_drained(it), place(it));
+    let is_ahead = |it: &Run| it.status() == Status::Queued && it.waits_for.is_none() && order(it) < order(run);
     let mut neighbours = seen.unfinished.values().filter(|it| it.id != run.id && seen.job(it).folder == job.folder);
     let is_full = seen.at_work().count() >= seen.slots();
     let holds = match reason(run) {

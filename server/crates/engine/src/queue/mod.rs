@@ -22,7 +22,12 @@ use self::{
 use crate::Host;
 
 /// Deliveries start in this order.
-type Place = u64;
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    /// False only for what a drain lets finish, so that nothing which it keeps back takes their room at a gate.
+    is_ordinary: bool,
+    in_queue: u64,
+}
 
 pub struct Queue {
     pub host: Host,
@@ -46,7 +51,6 @@ pub struct Queue {
 struct Ticket {
     run: RunId,
     needs: Needs,
-    is_under_way: bool,
     gates_passed: usize,
 }
 
@@ -92,14 +96,14 @@ impl Queue {
         let old = self.standings.remove(&run).unwrap_or_default();
         if old != standing {
             self.count(&old.holds, -1);
-            if let Some((place, _)) = old.waits {
+            if let Some(place) = self.place(&old) {
                 self.withdraw(place, 0);
                 self.tickets.remove(&place);
                 self.verdicts.remove(&place);
             }
             self.count(&standing.holds, 1);
-            if let Some((place, needs)) = standing.waits.clone() {
-                self.tickets.insert(place, Ticket { run, needs, is_under_way: standing.is_under_way, gates_passed: 0 });
+            if let Some((place, (_, needs))) = self.place(&standing).zip(standing.waits.clone()) {
+                self.tickets.insert(place, Ticket { run, needs, gates_passed: 0 });
                 self.line_up(place);
             }
         }
@@ -124,10 +128,8 @@ impl Queue {
         pause: Option<Pause>,
         size_of: impl Fn(&Limit) -> u32,
     ) -> Vec<(RunId, Option<Wait>)> {
-        if std::mem::replace(&mut self.pause, pause) != pause {
-            let parked = self.folders.values().map(|folder| &folder.parked);
-            let through = [&self.ready, &self.slotless, &self.paused, &self.claimants].into_iter().chain(parked);
-            through.flatten().copied().collect::<Vec<_>>().into_iter().for_each(|place| self.line_up_again(place));
+        if self.pause != pause {
+            self.change_pause(pause);
         }
         while let Some(limit) = self.unsettled_gates.pop_first() {
             self.balance(&limit, size_of(&limit));
@@ -140,6 +142,22 @@ impl Queue {
             self.offer(place);
         }
         std::mem::take(&mut self.verdicts).into_values().collect()
+    }
+
+    fn change_pause(&mut self, pause: Option<Pause>) {
+        let under_way = self.standings.iter().filter(|(_, standing)| standing.is_under_way);
+        let under_way: Vec<_> = under_way.map(|(&run, standing)| (run, standing.clone())).collect();
+        under_way.iter().for_each(|(run, _)| self.set(*run, Standing::default()));
+        self.pause = pause;
+        let parked = self.folders.values().map(|folder| &folder.parked);
+        let through = [&self.ready, &self.slotless, &self.paused, &self.claimants].into_iter().chain(parked);
+        through.flatten().copied().collect::<Vec<_>>().into_iter().for_each(|place| self.line_up_again(place));
+        under_way.into_iter().for_each(|(run, standing)| self.set(run, standing));
+    }
+
+    fn place(&self, standing: &Standing) -> Option<Place> {
+        let is_ordinary = !standing.is_under_way || self.pause != Some(Pause::Draining);
+        standing.waits.as_ref().map(|&(in_queue, _)| Place { is_ordinary, in_queue })
     }
 
     fn next_in_line(&self, has_free_slot: bool) -> Option<Place> {
@@ -192,7 +210,7 @@ impl Queue {
     /// Puts the ticket at its next gate, or among those that have passed them all.
     fn line_up(&mut self, place: Place) {
         let ticket = &self.tickets[&place];
-        let pause = self.pause.filter(|&pause| pause != Pause::Draining || !ticket.is_under_way);
+        let pause = self.pause.filter(|&pause| pause != Pause::Draining || place.is_ordinary);
         let (line, wait) = match (ticket.needs.limits.get(ticket.gates_passed).cloned(), pause) {
             (Some(limit), _) => (&mut self.gate(&limit).blocked, Wait::Limit(limit)),
             (None, Some(pause)) => (&mut self.paused, Wait::Paused(pause)),

@@ -9,12 +9,13 @@ use jobdeck_model::{
     status::Status,
 };
 
-use super::{Place, gate::Limit};
+use super::gate::Limit;
 
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Standing {
     pub holds: Needs,
-    pub waits: Option<(Place, Needs)>,
+    /// With its place in the queue.
+    pub waits: Option<(u64, Needs)>,
     /// It is a step of a run that has begun, which a drain lets finish.
     pub is_under_way: bool,
 }
