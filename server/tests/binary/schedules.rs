@@ -138,3 +138,16 @@ fn a_date_that_never_comes_is_refused_and_each_job_of_a_bulk_switch_has_its_resu
     );
     assert_eq!(server.runs("status:scheduled"), []);
 }
+
+#[test]
+fn disabling_also_withdraws_a_next_run_that_was_held_and_released() {
+    let server = Server::start();
+    server.add_job(json!({"name": "report", "schedule": yearly(), "tasks": [{"run": "true"}]}));
+    let first = next_run(&server, "report");
+    server.act(first.id, "hold");
+    server.act(first.id, "release");
+    server.cli(&["disable", "report"]).exits_with(0);
+    assert_eq!(server.runs("is:unfinished"), []);
+    server.cli(&["enable", "report"]).exits_with(0);
+    assert_eq!(next_run(&server, "report").planned_at, first.planned_at);
+}

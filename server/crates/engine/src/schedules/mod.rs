@@ -61,6 +61,16 @@ impl Engine {
             self.catalog.state_mut(job).next_run = None;
             self.halt(id, &[Action::Cancel], |_| reason.into());
         }
+        // One that was held and released is no longer the next run, but still only waits for the schedule's time.
+        let is_planned = |run: &&Run| {
+            let (delivery, time) = (run.leading_delivery(), run.planned_time());
+            (delivery.status, delivery.due_at) == (Status::Scheduled, time) && time > self.clock.now
+        };
+        let planned = self.ledger.recurring_of(job).filter(is_planned).map(|run| (run.id, run.planned_time()));
+        for (id, time) in planned.collect::<Vec<_>>() {
+            self.catalog.state_mut(job).taken.retain(|&taken| taken != time);
+            self.halt(id, &[Action::Cancel], |_| reason.into());
+        }
     }
 
     /// A next run that a person has skipped, held or moved stands for its time, and the schedule plans another.
