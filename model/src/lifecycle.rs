@@ -117,6 +117,7 @@ pub fn next(State { status, is_in_error, is_recurring }: State, step: Step) -> R
         (Asked(_), Stopping) => refuse("it has already been asked to stop"),
         (Asked(Skip | Cancel), Running) => refuse("it has started, so kill it instead"),
         (Asked(_), Running) => refuse("it has started"),
+        (Asked(Kill), _) if is_in_error => refuse("it is waiting after a failure, so cancel it instead"),
         (Asked(Kill), _) if status.is_waiting() => refuse("it has not started, so cancel it instead"),
         (Asked(Retry), _) => refuse("it is not waiting for a retry"),
         (Asked(Release), _) => refuse("it is not on hold"),

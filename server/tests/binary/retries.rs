@@ -22,6 +22,9 @@ fn a_cancel_between_retries_ends_the_run_at_once_and_lets_the_next_start() {
     let row = waits_as(&server, first, Scheduled, 1).row;
     assert_eq!((row.error_count, server.run(second).row.status), (1, Queued));
     assert_contains(&row.reason.unwrap(), "Retry 1 of 5");
+    server.act(first, "hold");
+    assert_contains(&server.post("/runs/1/kill", json!({})).problem(409).detail, "waiting after a failure");
+    assert_contains(&server.act(first, "release").row.reason.unwrap(), "A retry is planned. Attempt 1 failed");
 
     assert_eq!(server.act(first, "cancel").row.status, Canceled);
     server.ends_as(second, Succeeded);

@@ -41,8 +41,7 @@ impl Engine {
             u32::MAX => "It starts again by itself".into(),
             count => format!("Retry {} of {count} is planned", used + 1),
         };
-        let cause = failure.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_else(|| ".".into());
-        let reason = format!("{next}. Attempt {tried} {}{cause}", failure.status.words());
+        let reason = after_failure(&next, tried, failure);
         let remaining = if policy.resume { remaining_tasks(run, delivery) } else { Vec::new() };
         let delivery = &mut self.ledger.change(id).deliveries[position];
         (delivery.reason, delivery.remaining, delivery.turn) = (Some(reason), remaining, 0);
@@ -54,6 +53,18 @@ impl Engine {
         }
         true
     }
+}
+
+/// For a retry that waits again, after a person has held or moved it.
+pub fn waiting_reason(delivery: &Delivery) -> Option<String> {
+    let attempt = delivery.attempts.last()?;
+    let failure = Verdict { status: attempt.status?, reason: attempt.reason.clone() };
+    Some(after_failure("A retry is planned", delivery.attempts.len(), &failure))
+}
+
+fn after_failure(next: &str, attempt: usize, failure: &Verdict) -> String {
+    let cause = failure.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_else(|| ".".into());
+    format!("{next}. Attempt {attempt} {}{cause}", failure.status.words())
 }
 
 /// Unless the job names a policy, no command or statement is repeated, and no fault that would only come again.

@@ -8,6 +8,7 @@ use jobdeck_model::{
     time::Timestamp,
 };
 
+use super::retries;
 use crate::{
     Engine,
     queue::{Limit, Pause, Queue, Standing},
@@ -22,7 +23,9 @@ impl Engine {
             turn => (Status::Queued, turn),
         };
         let delivery = &mut self.ledger.change(id).deliveries[position];
-        delivery.reason.take_if(|_| delivery.status != status);
+        if delivery.status != status {
+            delivery.reason = retries::waiting_reason(delivery).filter(|_| status == Status::Scheduled);
+        }
         (delivery.status, delivery.due_at, delivery.turn) = (status, at, turn);
         (delivery.release_at, delivery.is_overdue) = (None, false);
     }
