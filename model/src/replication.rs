@@ -157,7 +157,7 @@ pub enum Deletes {
 #[serde(default, deny_unknown_fields)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct RunOptions {
-    /// Only these tasks, or a group's members, by name. Default: all.
+    /// Only these tasks, or a group's members, by name; `inner/name` is one of a member's own. Default: all.
     #[serde(skip_serializing_if = "is_default")]
     pub tasks: Vec<String>,
     /// Forget the position, and replace the destination's rows.

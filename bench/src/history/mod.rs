@@ -92,7 +92,7 @@ impl Player {
         };
         let now = queued_at.plus(Period(self.random.i64(0..LONGEST_WAIT.0)));
         let command = if self.random.u8(..12) == 0 {
-            Command::Act { actor: self.someone(), run, action: Action::Cancel, act: Act::default() }
+            Command::Act { actor: self.someone(), run, action: Action::Cancel, act: Act::default(), key: None }
         } else {
             self.engine.advance(now);
             Command::Report { host: LOCAL_HOST.into(), report: self.report(run, now)? }

@@ -49,6 +49,8 @@ pub struct Run {
     pub relaunch_of: Option<RunId>,
     /// The `Idempotency-Key` that the run was requested with.
     pub request_key: Option<String>,
+    /// What was asked for with that key, since the run's own values can change.
+    pub request: Option<String>,
     pub request_file: Option<String>,
     /// If a schedule made it: how often that had fired, counting this run once it is due.
     pub fired: Option<u32>,
@@ -134,6 +136,7 @@ impl Run {
             planned_at: None,
             relaunch_of: None,
             request_key: None,
+            request: None,
             request_file: None,
             fired: None,
             missed: None,

@@ -51,6 +51,9 @@ pub fn check_options(job: &JobSpec, options: &RunOptions) -> Vec<FieldError> {
     let members = job.member_names().into_iter().map(|name| Task { name, ..Task::default() });
     let tasks: Vec<_> = job.named_tasks().into_iter().chain(members).collect();
     for name in options.tasks.iter().take(MAX_TASKS) {
+        // The rest is checked when that member is made.
+        let member = name.split_once('/').filter(|_| job.r#type() == JobType::Group);
+        let name = &member.map_or_else(|| name.clone(), |(member, _)| member.into());
         match tasks.iter().find(|task| task.name == *name) {
             Some(task) if options.verify && !task.is_replication() => {
                 found.add("options.tasks", Err(format!("The task `{name}` has no table to verify.")));

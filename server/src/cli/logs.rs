@@ -3,7 +3,7 @@ use std::{
     time::Duration,
 };
 
-use jobdeck_client::Client;
+use jobdeck_client::{Client, Error};
 use jobdeck_model::{
     api::{LogQuery, log_gap_marker},
     run::{Phase, RunId},
@@ -42,7 +42,11 @@ pub async fn logs(client: &Client, logs: Logs) -> Result<(), Failure> {
 async fn print_run(client: &Client, id: RunId, logs: &Logs, patience: &mut Patience) -> Result<(), Failure> {
     let (mut next_attempt, mut members_printed) = (None, 0);
     loop {
-        let Some(run) = patience.bear(client.run(id).await).await? else { continue };
+        let run = client.run(id).await;
+        if id != logs.run && matches!(&run, Err(Error::Refused(problem)) if problem.status == 404) {
+            return Ok(writeln!(io::stdout(), "[jobdeck] This run has been purged.")?);
+        }
+        let Some(run) = patience.bear(run).await? else { continue };
         let members = run.progress.iter().flat_map(|it| &it.children).filter(|child| child.phase == Phase::Work);
         for member in members.skip(members_printed) {
             writeln!(io::stdout(), "[jobdeck] {member}")?;

@@ -74,7 +74,7 @@ impl Coordinator {
 
         let mut outcomes = Vec::with_capacity(commands.len());
         for command in commands {
-            let stored = command.lookup().map(|lookup| batch.run(lookup)).transpose()?.flatten();
+            let stored = command.lookups().find_map(|lookup| batch.run(lookup).transpose()).transpose()?;
             outcomes.push(engine.decide(command, stored, now));
         }
         engine.advance(now);

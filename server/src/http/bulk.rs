@@ -9,7 +9,10 @@ use jobdeck_model::{
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{App, Caller, Error, Result, extract::Body};
+use super::{
+    App, Caller, Error, Result,
+    extract::{Body, IdempotencyKey},
+};
 use crate::coordinator::{Answer, Failure};
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -22,10 +25,14 @@ pub fn routes() -> OpenApiRouter<App> {
 /// Act on many runs
 ///
 /// A refusal of one does not keep the others from being done. Runs that are moved to the front keep the order given.
-#[utoipa::path(post, path = "/actions", request_body = BulkAct, responses((status = OK, body = Vec<ActResult>)))]
+#[utoipa::path(post, path = "/actions", request_body = BulkAct, responses((status = OK, body = Vec<ActResult>)),
+    params(
+        ("Idempotency-Key" = Option<String>, Header, description = "Repeating a relaunch or resume with its key gives the same run"),
+    ))]
 async fn act_on_runs(
     State(app): State<App>,
     caller: Caller,
+    IdempotencyKey(key): IdempotencyKey,
     Body(bulk): Body<BulkAct>,
 ) -> Result<Json<Vec<ActResult>>> {
     let BulkAct { action, mut runs, with } = bulk;
@@ -34,7 +41,10 @@ async fn act_on_runs(
     if is_reversed {
         runs.reverse();
     }
-    let commands = runs.iter().map(|&run| Command::Act { actor: caller.actor(), run, action, act: with.clone() });
+    let commands = runs.iter().map(|&run| {
+        let key = key.as_ref().map(|key| format!("{key}:{run}"));
+        Command::Act { actor: caller.actor(), run, action, act: with.clone(), key }
+    });
     let result = |(answer, &run): (Told, _)| match answer {
         Ok(answer) => ActResult { run, row: answer.run.map(|run| run.row()), refusal: None },
         Err(refusal) => ActResult { run, row: None, refusal: Some(refusal) },

@@ -1,4 +1,4 @@
-//! Reads a request's path, query and body, and words a fault in them as a problem.
+//! Reads a request's path, query, key and body, and words a fault in them as a problem.
 
 use axum::{
     body::Bytes,
@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use super::{Error, Result};
 
 pub const MAX_BODY_BYTES: usize = 32 * 1024 * 1024;
+const MAX_KEY_BYTES: usize = 255;
 
 macro_rules! with_problems {
     ($($name:ident),*) => {$(
@@ -27,6 +28,20 @@ macro_rules! with_problems {
     )*};
 }
 with_problems!(Path, Query);
+
+pub struct IdempotencyKey(pub Option<String>);
+
+impl<S: Send + Sync> FromRequestParts<S> for IdempotencyKey {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let key = parts.headers.get("idempotency-key").map(|key| {
+            let key = key.to_str().ok().filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len())).map(String::from);
+            key.ok_or_else(|| Error::invalid("Idempotency-Key", format!("Use 1 to {MAX_KEY_BYTES} ASCII characters.")))
+        });
+        key.transpose().map(Self)
+    }
+}
 
 pub struct Form<T>(pub T);
 

@@ -1,7 +1,7 @@
 use axum::{
     Json,
     extract::State,
-    http::{HeaderMap, StatusCode, header},
+    http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
 use jobdeck_engine::{Command, Refusal};
@@ -17,11 +17,9 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     API, App, Caller, Error, Result, Server, blocking,
-    extract::{Body, Path, Query},
+    extract::{Body, IdempotencyKey, Path, Query},
     lists,
 };
-
-const MAX_KEY_BYTES: usize = 255;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -43,15 +41,10 @@ async fn submit_run(
     State(app): State<App>,
     caller: Caller,
     Path(name): Path<String>,
-    headers: HeaderMap,
+    IdempotencyKey(key): IdempotencyKey,
     Body(submit): Body<Submit>,
 ) -> Result<Response> {
-    let key = headers.get("idempotency-key").map(|key| {
-        let key = key.to_str().ok().filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len())).map(String::from);
-        key.ok_or_else(|| Error::invalid("Idempotency-Key", format!("Use 1 to {MAX_KEY_BYTES} ASCII characters.")))
-    });
-    let run = decide(&app, Command::Submit { actor: caller.actor(), name, submit, key: key.transpose()?, file: None })
-        .await?;
+    let run = decide(&app, Command::Submit { actor: caller.actor(), name, submit, key, file: None }).await?;
     Ok(created(&app, run))
 }
 
@@ -77,7 +70,11 @@ async fn show_run(State(app): State<App>, Path(id): Path<RunId>) -> Result<Json<
 /// moved to the front, held, released, retried, skipped or canceled. Relaunching or resuming an ended one makes a new
 /// run of the job as it is now. A refusal says why.
 #[utoipa::path(post, path = "/runs/{id}/{action}", request_body = Act,
-    params(("id" = u64, Path), ("action" = inline(Action), Path)),
+    params(
+        ("id" = u64, Path),
+        ("action" = inline(Action), Path),
+        ("Idempotency-Key" = Option<String>, Header, description = "Repeating a relaunch or resume with its key gives the same run"),
+    ),
     responses(
         (status = OK, body = RunDetail, description = "The run as it is now"),
         (status = CREATED, body = RunDetail, description = "The new run"),
@@ -86,9 +83,10 @@ async fn act_on_run(
     State(app): State<App>,
     caller: Caller,
     Path((id, action)): Path<(RunId, Action)>,
+    IdempotencyKey(key): IdempotencyKey,
     Body(act): Body<Act>,
 ) -> Result<Response> {
-    let run = decide(&app, Command::Act { actor: caller.actor(), run: id, action, act }).await?;
+    let run = decide(&app, Command::Act { actor: caller.actor(), run: id, action, act, key }).await?;
     Ok(if run.id == id { Json(detail(&app, run)).into_response() } else { created(&app, run) })
 }
 

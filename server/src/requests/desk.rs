@@ -50,11 +50,10 @@ type Verdict = std::result::Result<RunRow, LineFault>;
 
 impl Desk {
     pub fn open(folder: Folder, app: App, runtime: Handle) -> Result<Self> {
-        let writers = Writers::watch(folder.path());
-        let statuses = list(&folder)?.into_iter().filter(|path| has_extension(path, "status"));
-        let open = statuses.filter_map(|path| Some((StatusFile::read(&path).filter(|it| !it.is_final())?, path)));
-        let open = open.map(|(status, path)| (path, status)).collect();
-        Ok(Self { folder, app, runtime, writers, open, scanned_at: None })
+        let writers = Writers::new(folder.path());
+        let mut desk = Self { folder, app, runtime, writers, open: HashMap::new(), scanned_at: None };
+        desk.find_open_statuses()?;
+        Ok(desk)
     }
 
     pub fn path(&self) -> &Path {
@@ -63,6 +62,9 @@ impl Desk {
 
     /// A fault of one file does not hold up the others.
     pub fn attend(&mut self) -> Result<()> {
+        if self.writers.watch() {
+            self.find_open_statuses()?;
+        }
         let mut outcome = Ok(());
         if self.writers.listen() || self.scanned_at.is_none_or(|at| at.elapsed() >= RESCAN_EVERY) {
             self.scanned_at = Some(Instant::now());
@@ -81,6 +83,13 @@ impl Desk {
             }
         }
         outcome.and(self.update_statuses())
+    }
+
+    fn find_open_statuses(&mut self) -> Result<()> {
+        let statuses = list(&self.folder)?.into_iter().filter(|path| has_extension(path, "status"));
+        let open = statuses.filter_map(|path| Some((StatusFile::read(&path).filter(|it| !it.is_final())?, path)));
+        self.open.extend(open.map(|(status, path)| (path, status)));
+        Ok(())
     }
 
     fn take(&mut self, request: &Entry) -> Result<()> {
@@ -156,7 +165,7 @@ impl Desk {
                 // In this order, since a run can start between the two.
                 for action in [Action::Cancel, Action::Kill] {
                     let act = Act { reason: Some(format!("the file {name}")), ..Act::default() };
-                    self.ask(Command::Act { actor: actor.clone(), run: run.id, action, act })?.ok();
+                    self.ask(Command::Act { actor: actor.clone(), run: run.id, action, act, key: None })?.ok();
                 }
             }
             (_, Some(request))

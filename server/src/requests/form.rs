@@ -46,7 +46,7 @@ impl Form {
             (None, None) => None,
             (date, time) => {
                 let at = instant(date, time.unwrap_or_default(), zone, written_at);
-                Some(at.ok_or_else(|| form.fault("DATE", "Use a date from 1970 on."))?)
+                Some(at.ok_or_else(|| form.fault("DATE", "Use a date from 1970 to 9998."))?)
             }
         };
         Ok(form)
@@ -102,7 +102,7 @@ pub fn template(job: &str, submit: &Submit, zone: &TimeZone) -> Result<String, F
 
 fn date(text: &str) -> Result<Date, String> {
     let found = DATES.iter().find_map(|format| Date::strptime(format, text).ok().filter(|date| date.year() >= 1970));
-    found.ok_or_else(|| format!("`{text}` is not a date that can be read in only one way. Write it as 2027-03-28."))
+    found.ok_or_else(|| format!("`{text}` is not a real date with its year first. Write it as 2027-03-28."))
 }
 
 fn time(text: &str) -> Result<Time, String> {
@@ -152,8 +152,9 @@ mod tests {
     #[test]
     fn a_fault_names_its_line_and_the_cure() {
         for (line, cure) in [
-            ("DATE=03/04/2027", "only one way"),
-            ("DATE=04.05.27", "only one way"),
+            ("DATE=03/04/2027", "year first"),
+            ("DATE=04.05.27", "year first"),
+            ("DATE=2027-02-30", "not a real date"),
             ("TIME=25:00", "as 14:30"),
             ("PRIORTY=high", "Did you mean `PRIORITY`?"),
             ("PRIORITY=urgent", "high, medium or low"),

@@ -27,6 +27,7 @@ pub struct Writers {
     folder: PathBuf,
     /// Without them, every file's writing is unknown.
     events: Option<OwnedFd>,
+    watch: Option<i32>,
     writing: HashMap<PathBuf, Writing>,
     /// Each file as it last looked, and since when.
     unchanged: HashMap<PathBuf, (String, Instant)>,
@@ -46,12 +47,24 @@ impl Writing {
 }
 
 impl Writers {
-    pub fn watch(folder: &Path) -> Self {
+    pub fn new(folder: &Path) -> Self {
+        let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok();
+        Self { folder: folder.into(), events, watch: None, writing: HashMap::new(), unchanged: HashMap::new() }
+    }
+
+    /// A watch belongs to a folder, not to its path. True if another is there now, as after it was made or mounted anew.
+    pub fn watch(&mut self) -> bool {
+        let Some(events) = &self.events else { return false };
         let wanted =
             WatchFlags::CREATE | WatchFlags::MODIFY | WatchFlags::CLOSE_WRITE | WatchFlags::MOVE | WatchFlags::DELETE;
-        let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok();
-        let events = events.filter(|events| inotify::add_watch(events, folder, wanted).is_ok());
-        Self { folder: folder.into(), events, writing: HashMap::new(), unchanged: HashMap::new() }
+        let watch = inotify::add_watch(events, &self.folder, wanted).ok();
+        let old = std::mem::replace(&mut self.watch, watch);
+        if let Some(old) = old.filter(|&old| Some(old) != watch) {
+            inotify::remove_watch(events, old).ok();
+            self.listen();
+            self.writing.clear();
+        }
+        old != watch
     }
 
     /// True if a request or a kill may have come.

@@ -5,10 +5,11 @@ use jobdeck_model::{
     list::RunRow,
     run::RunId,
     status::Status::{self, Canceled, Failed, Killed, Queued, Running, Skipped, Succeeded, Warning},
+    time::{Period, Timestamp},
 };
 use serde_json::json;
 
-use crate::harness::{Server, assert_contains};
+use crate::harness::{Server, assert_contains, wait_until};
 
 /// Each notes that it has run, waits at the gate `go`, and fails while the file `NAME.broken` exists.
 fn with_jobs(options: &[&str]) -> Server {
@@ -115,4 +116,38 @@ fn a_cycle_or_a_missing_member_is_refused_and_a_renamed_one_is_followed() {
 
     server.put("/jobs/inner", json!({"name": "middle", "group": ["a"]})).has_status(200);
     assert_eq!(server.get("/jobs/outer").json::<Job>().spec.group[0].job, "middle");
+}
+
+#[test]
+fn a_resume_repeats_no_member_that_succeeded_however_deep_it_lies() {
+    let server = with_jobs(&[]);
+    server.add_job(json!({"name": "inner", "group": ["a", "b", "c"]}));
+    server.add_job(json!({"name": "middle", "group": ["d", "inner"]}));
+    ["b.broken", "c.broken"].into_iter().for_each(|name| std::fs::write(server.file(name), "").unwrap());
+    let mut id = server.start_job(json!({"name": "outer", "group": ["middle", "a"]}));
+    for repaired in ["b.broken", "c.broken"] {
+        server.ends_as(id, Failed);
+        std::fs::remove_file(server.file(repaired)).unwrap();
+        server.kill_and_restart();
+        id = server.act(id, "resume").row.id;
+    }
+    server.ends_as(id, Succeeded);
+    assert_eq!(server.lines_of("ran").join(" "), "d a b b c c a");
+}
+
+#[test]
+fn a_groups_log_goes_on_past_a_member_that_has_been_purged() {
+    let server = with_jobs(&[]);
+    let gate = server.gate("go");
+    let id = server.start_job(json!({"name": "night", "group": ["a", "b"]}));
+    server.act(3, "hold");
+    gate.open();
+    let first = server.ends_as(2, Succeeded);
+    let before = first.finished_at.unwrap().plus(Period(1));
+    wait_until("a later instant", || Timestamp::now() > before);
+    server.act(3, "release");
+    server.ends_as(id, Succeeded);
+    server.post("/purge", json!({"before": before})).has_status(200);
+    let log = server.cli(&["logs", "1"]).exits_with(0).stdout();
+    assert!(log.ends_with("has been purged.\n[jobdeck] b (run 3)\nb\n"), "{log}");
 }

@@ -8,9 +8,10 @@ use jobdeck_model::{
     status::Status::{Canceled, Held, Queued, Running, Scheduled, Skipped, Succeeded},
     time::{Period, Timestamp},
 };
+use reqwest::Method;
 use serde_json::json;
 
-use crate::harness::{Server, assert_contains, wait_until};
+use crate::harness::{Ask, Server, assert_contains, wait_until};
 
 #[test]
 fn runs_of_one_job_never_overlap_however_they_are_started() {
@@ -205,4 +206,25 @@ fn an_overdue_run_is_flagged_and_then_runs_or_is_skipped() {
     assert_eq!((row.status, row.overdue), (Queued, true));
     gate.open();
     server.ends_as(runs, Succeeded);
+}
+
+#[test]
+fn a_key_stands_for_what_was_asked_whatever_becomes_of_the_run() {
+    let server = Server::start();
+    server.add_script("member", "true");
+    server.add_job(json!({"name": "group", "params": {"day": ""}, "group": ["member"]}));
+    let submit = |day| server.try_submit("group", "night", &json!({"params": {"day": day}})).unwrap();
+    submit("mon").has_status(201);
+    server.ends_as(1, Succeeded);
+    assert_contains(&submit("tue").problem(422).detail, "used for run 1");
+    submit("mon").has_status(201);
+
+    let post = |path, key, body| server.api(Method::POST, path).header("Idempotency-Key", key).json(&body).ask();
+    for _ in 0..2 {
+        post("/runs/2/relaunch", "again", json!({})).has_status(201);
+        post("/actions", "both", json!({"action": "relaunch", "runs": [1, 2]})).has_status(200);
+        server.wait_until_idle();
+        assert_eq!(server.runs("").len(), 6);
+    }
+    post("/runs/1/relaunch", "again", json!({})).problem(422);
 }

@@ -160,3 +160,22 @@ fn a_template_submits_nothing_until_it_is_given_a_token() {
     status(&server, "copy", "succeeded");
     assert_eq!(server.lines_of("starts"), ["west"]);
 }
+
+#[test]
+fn a_folder_that_is_replaced_is_watched_and_its_statuses_are_kept_current() {
+    let server = prepare(Server::start());
+    let gate = server.gate("go");
+    drop_file(&server, "early.job", "JOB=report\nTOKEN=$TOKEN");
+    status(&server, "early", "running");
+    // As a share that is mounted over an empty folder after the server has started.
+    server.kill();
+    fs::rename(server.file("inbox"), server.file("share")).unwrap();
+    fs::create_dir(server.file("inbox")).unwrap();
+    server.start_again();
+    drop_file(&server, "hello.job", "");
+    status(&server, "hello", "refused");
+    fs::rename(server.file("inbox"), server.file("gone")).unwrap();
+    fs::rename(server.file("share"), server.file("inbox")).unwrap();
+    gate.open();
+    status(&server, "early", "succeeded");
+}

@@ -18,7 +18,7 @@ pub fn actor() -> Actor {
 }
 
 pub fn act(run: RunId, action: Action) -> Command {
-    Command::Act { actor: actor(), run, action, act: Act::default() }
+    Command::Act { actor: actor(), run, action, act: Act::default(), key: None }
 }
 
 pub fn apply(world: &mut World, jobs: Value) {

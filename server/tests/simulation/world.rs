@@ -117,7 +117,13 @@ impl World {
                 let reach = self.pick(&[10, 100, 100_000]);
                 let run = self.last_run.saturating_sub(self.rng.u64(..reach) % (self.last_run + 1));
                 let act = Act { reason: self.pick(&[None, Some("Disk full")]).map(String::from), ..Act::default() };
-                Command::Act { actor, run, action: self.pick(&[Action::Kill, Action::Cancel, Action::Relaunch]), act }
+                Command::Act {
+                    actor,
+                    run,
+                    action: self.pick(&[Action::Kill, Action::Cancel, Action::Relaunch]),
+                    act,
+                    key: None,
+                }
             }
             30..65 if !self.at_work.is_empty() => {
                 let attempt = self.at_work.swap_remove(self.rng.usize(..self.at_work.len()));

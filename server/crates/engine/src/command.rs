@@ -84,11 +84,13 @@ pub enum Command {
         /// The name of the request file that asked.
         file: Option<String>,
     },
+    /// Likewise, for an action that makes a run.
     Act {
         actor: Actor,
         run: RunId,
         action: Action,
         act: Act,
+        key: Option<String>,
     },
     SaveSettings {
         actor: Actor,
@@ -136,13 +138,17 @@ pub enum Refusal {
 }
 
 impl Command {
-    /// The run that the engine needs from the store, since it remembers only unfinished ones.
-    pub fn lookup(&self) -> Option<Lookup<'_>> {
-        match self {
-            Self::Act { run, .. } => Some(Lookup::Run(*run)),
-            Self::Submit { actor, key: Some(key), .. } => Some(Lookup::RequestKey { user: &actor.user, key }),
-            _ => None,
-        }
+    /// Where to look for the run that the engine needs from the store, since it remembers only unfinished ones. The
+    /// first that is found counts.
+    pub fn lookups(&self) -> impl Iterator<Item = Lookup<'_>> {
+        let (keyed, run) = match self {
+            Self::Act { actor, run, action, key, .. } => {
+                (key.as_ref().filter(|_| action.makes_run()).zip(Some(actor)), Some(*run))
+            }
+            Self::Submit { actor, key, .. } => (key.as_ref().zip(Some(actor)), None),
+            _ => (None, None),
+        };
+        keyed.map(|(key, actor)| Lookup::RequestKey { user: &actor.user, key }).into_iter().chain(run.map(Lookup::Run))
     }
 }
 

@@ -19,6 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jobdeck_model::{
     change::{Changes, Present},
+    name::folded,
     run::{Run, RunId},
     time::Timestamp,
     work::Order,
@@ -29,7 +30,13 @@ pub use self::{
     catalog::check_job,
     command::{Command, Outcome, Refusal},
 };
-use crate::{catalog::Catalog, clock::Clock, queue::Queue, runs::Ledger, schedules::Schedules};
+use crate::{
+    catalog::Catalog,
+    clock::Clock,
+    queue::Queue,
+    runs::{Keyed, Ledger},
+    schedules::Schedules,
+};
 
 /// A machine that does work.
 #[derive(Clone, Debug)]
@@ -80,7 +87,7 @@ impl Engine {
         engine
     }
 
-    /// `stored` is the run that the command's `lookup` names, if the store has it. A refused command changes nothing.
+    /// `stored` is the run that the command's `lookups` name, if the store has it. A refused command changes nothing.
     pub fn decide(&mut self, command: Command, stored: Option<Run>, now: Timestamp) -> Result<Outcome, Refusal> {
         self.set_clock(now);
         let outcome = self.carry_out(command, stored, now);
@@ -141,9 +148,13 @@ impl Engine {
             Command::RemoveJob { actor, name } => self.remove_job(&name, actor).map(done),
             Command::StopJob { actor, name } => self.stop_job(&name, &actor).map(Outcome::Stopped),
             Command::Submit { actor, name, submit, key, file } => {
-                self.submit(&name, submit, key, file, stored, actor).map(Outcome::Run)
+                let keyed = Keyed::new(key, (folded(&name), &submit));
+                self.once(keyed, stored, actor, |engine, _, actor| engine.submit(&name, submit, file, actor))
             }
-            Command::Act { actor, run, action, act } => self.act(run, stored, action, act, actor).map(Outcome::Run),
+            Command::Act { actor, run, action, act, key } => {
+                let keyed = Keyed::new(key.filter(|_| action.makes_run()), (action, run, &act));
+                self.once(keyed, stored, actor, |engine, stored, actor| engine.act(run, stored, action, act, actor))
+            }
             Command::SaveSettings { settings, next_run, .. } => self.save_settings(settings, next_run).map(done),
             Command::SetDispatch { dispatch, .. } => {
                 catalog.setup_mut().dispatch = dispatch;

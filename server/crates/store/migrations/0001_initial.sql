@@ -99,6 +99,7 @@ CREATE TABLE runs (
     options TEXT NOT NULL,
     locale TEXT,
     request_file TEXT,
+    request TEXT,
     fired BIGINT,
     missed BIGINT,
     parent TEXT,

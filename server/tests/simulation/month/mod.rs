@@ -183,6 +183,7 @@ impl Month {
                 run: run.id,
                 action: Action::Release,
                 act: Default::default(),
+                key: None,
             };
             let mut commands: Vec<_> = held.map(release).collect();
             commands.extend(self.endings(1));

@@ -88,7 +88,7 @@ impl Month {
             Action::Change | Action::Relaunch => Act { at: self.time(), priority: self.priority(), ..Act::default() },
             _ => Act::default(),
         };
-        Command::Act { actor: actor(), run, action, act }
+        Command::Act { actor: actor(), run, action, act, key: None }
     }
 
     fn priority(&mut self) -> Option<Priority> {

@@ -27,7 +27,7 @@ impl Engine {
             let (name, when, is_own) = (event.name(position), event.when, event.job.is_none());
             let role = Role::Event { when, is_own, result: progress.verdict.clone() };
             let draft = match &event.job {
-                Some(job) => self.draft_child(run, job, &event.params),
+                Some(job) => self.draft_child(run, job, &event.params, Vec::new()),
                 None => Ok(Run { params: run.params.clone(), ..self.blank_run(run.job.clone(), run.actor.clone()) }),
             };
             self.progress(id).next_event = position + 1;

@@ -5,13 +5,14 @@ use jobdeck_model::{
     api::Submit,
     job::{JobType, Variables, When},
     lifecycle::Action,
+    replication::RunOptions,
     run::{Child, Parent, Phase, Progress, Role, Run, RunId, Verdict},
     status::Status,
     time::Timestamp,
     validation,
 };
 
-use super::{events, passed_on};
+use super::{events, groups, passed_on};
 use crate::{Engine, Refusal};
 
 impl Engine {
@@ -55,7 +56,11 @@ impl Engine {
     pub(crate) fn tell_parent(&mut self, id: RunId) {
         let Some(parent) = self.awaiting(id) else { return };
         let ending = self.ledger[id].status();
-        self.progress(parent).children.iter_mut().filter(|it| it.run == id).for_each(|it| it.ending = Some(ending));
+        let is_group = self.ledger[id].r#type() == JobType::Group;
+        let remaining = if is_group { groups::remaining_members(&self.ledger[id]) } else { Vec::new() };
+        if let Some(child) = self.progress(parent).children.iter_mut().find(|it| it.run == id) {
+            (child.ending, child.remaining) = (Some(ending), remaining);
+        }
         self.heed_event_before(parent, id);
         self.proceed(parent);
     }
@@ -84,7 +89,13 @@ impl Engine {
     }
 
     /// A run of another job. It takes the parent's priority, locale, planned time and parameters.
-    pub(super) fn draft_child(&self, parent: &Run, job: &str, values: &Variables) -> Result<Run, Refusal> {
+    pub(super) fn draft_child(
+        &self,
+        parent: &Run,
+        job: &str,
+        values: &Variables,
+        tasks: Vec<String>,
+    ) -> Result<Run, Refusal> {
         let job = self.catalog.named(job)?.clone();
         // Saving refuses a cycle, but runs that were made from older versions can still close one.
         let ancestors = std::iter::successors(Some(parent), |run| self.ledger.get(self.awaiting(run.id)?));
@@ -96,7 +107,11 @@ impl Engine {
         }
         let mut params = passed_on(&parent.params, &job.spec);
         params.extend(validation::read_params(&job.spec, values.clone()).map_err(Refusal::Invalid)?);
-        self.draft(job, Submit { params, ..Submit::default() }, parent.actor.clone())
+        self.draft(
+            job,
+            Submit { params, options: RunOptions { tasks, ..RunOptions::default() }, ..Submit::default() },
+            parent.actor.clone(),
+        )
     }
 
     pub(super) fn adopt(&mut self, id: RunId, child: Run, name: String, position: usize, role: Role) -> RunId {
@@ -114,7 +129,15 @@ impl Engine {
         };
         let run = self.accept(child, None);
         let progress = self.progress(id);
-        progress.children.push(Child { run, name, phase: progress.phase, position, is_detached, ending: None });
+        progress.children.push(Child {
+            run,
+            name,
+            phase: progress.phase,
+            position,
+            is_detached,
+            ending: None,
+            remaining: Vec::new(),
+        });
         run
     }
 

@@ -15,8 +15,9 @@ impl Engine {
         let group = &self.ledger[id];
         let (spec, chosen) = (&group.job.spec, &group.options.tasks);
         let members = spec.member_names().into_iter().enumerate();
-        let drafts = members.filter(|(_, name)| chosen.is_empty() || chosen.contains(name)).map(|(position, name)| {
-            let draft = self.draft_child(group, &spec.group[position].job, &spec.group[position].params);
+        let members = members.filter_map(|(position, name)| Some((position, chosen_within(chosen, &name)?, name)));
+        let drafts = members.map(|(position, tasks, name)| {
+            let draft = self.draft_child(group, &spec.group[position].job, &spec.group[position].params, tasks);
             draft.map_err(|why| format!("The member {name} cannot start. {why}")).map(|run| (run, name, position))
         });
         let of = spec.group.len();
@@ -69,7 +70,8 @@ impl Engine {
     }
 }
 
-/// The stage at which the group failed, without its members that succeeded, and all after it.
+/// The stage at which the group failed, without its members that succeeded, and all after it. A member that
+/// is a group is named by what is left of it, as in `inner/report`.
 pub fn remaining_members(group: &Run) -> Vec<String> {
     let stages = group.job.spec.stages();
     let Some(failed) = members(group).find(|member| member.ending.is_some_and(is_failure)) else {
@@ -79,7 +81,20 @@ pub fn remaining_members(group: &Run) -> Vec<String> {
         std::cmp::Ordering::Equal => member.ending.is_some_and(is_failure),
         order => order.is_gt(),
     };
-    members(group).filter(is_left).map(|member| member.name.clone()).collect()
+    let names = |member: &Child| match &member.remaining[..] {
+        [] => vec![member.name.clone()],
+        own => own.iter().map(|name| format!("{}/{name}", member.name)).collect(),
+    };
+    members(group).filter(is_left).flat_map(names).collect()
+}
+
+/// What is chosen of the member: nothing stands for all of it, and None for a member that is left out.
+fn chosen_within(chosen: &[String], member: &str) -> Option<Vec<String>> {
+    if chosen.is_empty() || chosen.iter().any(|name| name == member) {
+        return Some(Vec::new());
+    }
+    let own = chosen.iter().filter_map(|name| name.strip_prefix(member)?.strip_prefix('/'));
+    Some(own.map(String::from).collect::<Vec<_>>()).filter(|own| !own.is_empty())
 }
 
 fn members(group: &Run) -> impl Iterator<Item = &Child> {

@@ -5,6 +5,7 @@ mod attempts;
 mod events;
 mod family;
 mod groups;
+mod keys;
 mod ledger;
 mod retries;
 mod submit;
@@ -12,6 +13,7 @@ mod waiting;
 
 pub use self::{
     actions::told,
+    keys::Keyed,
     ledger::Ledger,
     submit::{check_runnable, passed_on},
 };

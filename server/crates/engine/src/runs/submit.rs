@@ -7,7 +7,6 @@ use jobdeck_model::{
     api::{Act, Submit},
     job::{Job, JobSpec, JobType, Variables},
     lifecycle::Action,
-    name::folded,
     replication::RunOptions,
     run::{Run, RunId},
     time::Timestamp,
@@ -22,37 +21,12 @@ impl Engine {
         &mut self,
         name: &str,
         submit: Submit,
-        key: Option<String>,
         file: Option<String>,
-        stored: Option<Run>,
         actor: Actor,
     ) -> Result<RunId, Refusal> {
-        let same_key = |run: &&Run| run.request_key == key && run.actor.user == actor.user;
-        let earlier = stored.or_else(|| key.as_ref().and_then(|_| self.ledger.added().find(same_key).cloned()));
-        if let Some(earlier) = earlier {
-            return self.repeat(earlier, name, submit);
-        }
         let (at, job) = (submit.at, self.catalog.named(name)?.clone());
         let run = self.draft(job, submit, actor)?;
-        Ok(self.accept(Run { request_key: key, request_file: file, ..run }, at))
-    }
-
-    /// Answers a repeated request with its first run, even if the job has been edited or removed since.
-    fn repeat(&mut self, earlier: Run, name: &str, submit: Submit) -> Result<RunId, Refusal> {
-        let (id, spec) = (earlier.id, &earlier.job.spec);
-        let has_same_values = validation::resolve_params(spec, submit.params).as_ref() == Ok(&earlier.params)
-            && (submit.priority.unwrap_or(spec.priority), submit.at) == (earlier.priority, earlier.planned_at);
-        let may_have_changed =
-            earlier.progress.is_some() || earlier.actions.iter().any(|it| it.action == Action::Change);
-        if folded(name) != folded(&spec.name)
-            || (submit.options, submit.locale) != (earlier.options.clone(), earlier.locale.clone())
-            || !(has_same_values || may_have_changed)
-        {
-            let message = format!("This key was used for run {id}, with a different request. Use a new key.");
-            return Err(Refusal::invalid("Idempotency-Key", message));
-        }
-        self.ledger.recall(earlier);
-        Ok(id)
+        Ok(self.accept(Run { request_file: file, ..run }, at))
     }
 
     /// The run has no number yet.

@@ -39,7 +39,8 @@ pub fn read(
         jobs.insert((id, version), versions.get(transaction, id, version)?);
     }
     let sql = "SELECT id, uuid, job_id, job_version, priority, params, user_name, via, queued_at, planned_at,
-                      relaunch_of, request_key, options, locale, request_file, fired, missed, parent, waits_for, progress
+                      relaunch_of, request_key, options, locale, request_file, request, fired, missed, parent,
+                      waits_for, progress
                FROM runs WHERE id BETWEEN ?1 AND ?2 ORDER BY id";
     transaction.all(sql, range, |columns| {
         let id = columns.next()?;
@@ -57,6 +58,7 @@ pub fn read(
             options: columns.json()?,
             locale: columns.next()?,
             request_file: columns.next()?,
+            request: columns.next()?,
             fired: columns.next()?,
             missed: columns.next()?,
             parent: columns.json()?,

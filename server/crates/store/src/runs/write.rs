@@ -72,7 +72,7 @@ fn update_run(transaction: &mut Transaction<'_>, run: &Run) -> Result<u64> {
 fn insert_run(transaction: &mut Transaction<'_>, run: &Run) -> Result<u64> {
     transaction.execute(
         "INSERT INTO runs
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20)",
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21)",
         params![
             run.id,
             run.uuid,
@@ -89,6 +89,7 @@ fn insert_run(transaction: &mut Transaction<'_>, run: &Run) -> Result<u64> {
             Json(&run.options),
             run.locale,
             run.request_file,
+            run.request,
             run.fired,
             run.missed,
             run.parent.as_ref().map(Json),

@@ -44,6 +44,7 @@ pub fn run(id: u64, job: &Arc<Job>) -> Run {
         options: RunOptions { tasks: vec![AWKWARD.into()], reload: true, ..RunOptions::default() },
         locale: Some("de_DE.UTF-8".into()),
         request_file: Some(AWKWARD.into()),
+        request: Some(AWKWARD.into()),
         fired: Some(3),
         parent: Some(Parent {
             zone: Some("Europe/Berlin".into()),
