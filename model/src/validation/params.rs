@@ -107,6 +107,6 @@ mod tests {
         let params = r#"{"a": {"type": "date", "default": "today"}, "b": {"type": "integer", "choices": ["01"]},
                          "c": {"choices": ["x"], "default": "y"}, "d": {"type": "boolean", "default": true}}"#;
         let fields: Vec<_> = check_job(&job(params)).into_iter().map(|fault| fault.field).collect();
-        assert_eq!(fields, ["params.a", "params.b", "params.c"]);
+        assert_eq!(fields, ["params.a.default", "params.b.choices", "params.c.default"]);
     }
 }
