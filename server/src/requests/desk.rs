@@ -19,6 +19,7 @@ use jobdeck_model::{
     key_value::LineFault,
     lifecycle::Action,
     list::RunRow,
+    run::Run,
 };
 use jobdeck_store::CredentialKind;
 use tokio::runtime::Handle;
@@ -146,8 +147,8 @@ impl Desk {
             actor: Actor { user: token.user.clone(), via: Via::RequestFile },
             name: name.into(),
             submit: form.submit.clone(),
-            key: Some(format!("file:{}", request.stamp)),
-            file: request.path.file_name().map(|name| name.to_string_lossy().replace(char::is_control, " ")),
+            key: Some(key(request)),
+            file: Some(shown_name(&request.path)),
         };
         Ok(self.ask(command)?.map_err(|refusal| match &refusal {
             Refusal::Invalid(faults) if !faults.is_empty() => form.blame(&faults[0]),
@@ -158,13 +159,18 @@ impl Desk {
     /// Stops the name's run, or else withdraws its request.
     fn stop(&mut self, kill: &Path, waiting: Option<&Entry>) -> Result<()> {
         let path = status::path(kill);
-        match (self.open.get(&path).and_then(|status| self.run_of(&path, status)), waiting) {
-            (Some(run), _) if !run.status.has_ended() => {
+        let tracked = self.open.get(&path).and_then(|status| self.run_of(&path, status));
+        let run = match tracked.filter(|run| !run.status.has_ended()) {
+            // Its status file may have been deleted, or a crash may have come before that was written.
+            None => self.unfinished_run_of(kill, waiting)?,
+            run => run,
+        };
+        match (run, waiting) {
+            (Some(run), _) => {
                 let actor = Actor { user: run.user, via: Via::RequestFile };
-                let name = kill.file_name().unwrap_or_default().to_string_lossy().replace(char::is_control, " ");
                 // In this order, since a run can start between the two.
                 for action in [Action::Cancel, Action::Kill] {
-                    let act = Act { reason: Some(format!("the file {name}")), ..Act::default() };
+                    let act = Act { reason: Some(format!("the file {}", shown_name(kill))), ..Act::default() };
                     self.ask(Command::Act { actor: actor.clone(), run: run.id, action, act, key: None })?.ok();
                 }
             }
@@ -197,9 +203,17 @@ impl Desk {
 
     /// Anyone can write a status file, so it counts only for a run that a file of its name has asked for.
     fn run_of(&self, path: &Path, status: &StatusFile) -> Option<RunRow> {
-        let stem = path.file_stem()?.to_string_lossy().replace(char::is_control, " ");
-        let is_its = |file: &String| Path::new(file).file_stem().is_some_and(|its| *its == *stem);
-        self.app.lists.run(status.run?).filter(|run| run.request_file.as_ref().is_some_and(is_its))
+        self.app.lists.run(status.run?).filter(|run| is_named(run.request_file.as_deref(), path))
+    }
+
+    /// With a request in the folder, only the run that this has made.
+    fn unfinished_run_of(&self, kill: &Path, waiting: Option<&Entry>) -> Result<Option<RunRow>> {
+        let runs = self.app.store.read()?.present()?.unfinished;
+        let is_meant = |run: &&Run| {
+            is_named(run.request_file.as_deref(), kill)
+                && waiting.is_none_or(|request| run.request_key == Some(key(request)))
+        };
+        Ok(runs.iter().rfind(is_meant).map(Run::row))
     }
 
     fn ask(&self, command: Command) -> Result<std::result::Result<RunRow, Refusal>> {
@@ -209,6 +223,19 @@ impl Desk {
             Err(Failure::Store(cause)) => bail!("the store is not working ({cause})"),
         }
     }
+}
+
+fn key(request: &Entry) -> String {
+    format!("file:{}", request.stamp)
+}
+
+fn shown_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().replace(char::is_control, " ")
+}
+
+/// Whether a run's request file has the same `NAME` as this one.
+fn is_named(request_file: Option<&str>, path: &Path) -> bool {
+    request_file.is_some_and(|file| Path::new(file).file_stem() == Path::new(&shown_name(path)).file_stem())
 }
 
 fn list(folder: &Folder) -> Result<Vec<PathBuf>> {

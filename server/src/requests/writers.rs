@@ -14,10 +14,12 @@ use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use super::folder::{Entry, has_extension};
 
 /// What the system has last told of a file.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Writing {
     MovedIn,
     Closed,
+    /// Closed and then opened, perhaps only to be read.
+    Reopened,
     Open,
     /// As on a network share, or for a file that was there before the server.
     Unknown,
@@ -39,7 +41,7 @@ impl Writing {
         Duration::from_millis(match self {
             // Long enough to hear of a writer that has only just opened it.
             Self::MovedIn => 100,
-            Self::Closed => 2000,
+            Self::Closed | Self::Reopened => 2000,
             Self::Unknown => 10_000,
             Self::Open => 3_600_000,
         })
@@ -55,8 +57,12 @@ impl Writers {
     /// A watch belongs to a folder, not to its path. True if another is there now, as after it was made or mounted anew.
     pub fn watch(&mut self) -> bool {
         let Some(events) = &self.events else { return false };
-        let wanted =
-            WatchFlags::CREATE | WatchFlags::MODIFY | WatchFlags::CLOSE_WRITE | WatchFlags::MOVE | WatchFlags::DELETE;
+        let wanted = WatchFlags::CREATE
+            | WatchFlags::OPEN
+            | WatchFlags::MODIFY
+            | WatchFlags::CLOSE_WRITE
+            | WatchFlags::MOVE
+            | WatchFlags::DELETE;
         let watch = inotify::add_watch(events, &self.folder, wanted).ok();
         let old = std::mem::replace(&mut self.watch, watch);
         if let Some(old) = old.filter(|&old| Some(old) != watch) {
@@ -74,12 +80,18 @@ impl Writers {
         let mut reader = inotify::Reader::new(events, &mut buffer);
         while let Ok(event) = reader.next() {
             let path = self.folder.join(OsStr::from_bytes(event.file_name().unwrap_or_default().to_bytes()));
-            has_news |= has_extension(&path, "job") || has_extension(&path, "kil");
+            let is_opening = event.events() == ReadFlags::OPEN;
+            has_news |= !is_opening && (has_extension(&path, "job") || has_extension(&path, "kil"));
+            let is_closed = self.writing.get(&path) == Some(&Writing::Closed);
             match event.events() {
                 ReadFlags::QUEUE_OVERFLOW => self.writing.clear(),
                 _ if !has_extension(&path, "job") => {}
                 ReadFlags::MOVED_TO => _ = self.writing.insert(path, Writing::MovedIn),
                 ReadFlags::CLOSE_WRITE => _ = self.writing.insert(path, Writing::Closed),
+                ReadFlags::OPEN if is_closed => _ = self.writing.insert(path, Writing::Reopened),
+                ReadFlags::OPEN => {}
+                // With nobody there to write, only its time has been set, as some copying tools do last.
+                ReadFlags::MODIFY if is_closed => {}
                 ReadFlags::MODIFY => _ = self.writing.insert(path, Writing::Open),
                 _ => _ = self.writing.remove(&path),
             }

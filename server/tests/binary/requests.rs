@@ -13,6 +13,7 @@ use jobdeck_model::{
     api::Submit,
     status::{Priority, Status},
 };
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT, utimensat};
 use serde_json::json;
 
 use crate::harness::{Server, assert_contains, wait_for, wait_until};
@@ -140,6 +141,30 @@ fn a_kill_file_stops_a_running_or_a_waiting_run_but_only_its_own() {
     assert_eq!(server.run(1).row.status, Status::Running);
     drop_file(&server, "now.kil", "");
     status(&server, "now", "killed");
+}
+
+#[test]
+fn a_kill_file_finds_a_run_whose_status_file_has_been_deleted() {
+    let server = prepare(Server::start());
+    let _gate = server.gate("go");
+    drop_file(&server, "now.job", "JOB=report\nTOKEN=$TOKEN");
+    status(&server, "now", "running");
+    wait_until("the request to be gone", || !server.file("inbox/now.job").exists());
+    server.kill();
+    fs::remove_file(server.file("inbox/now.status")).unwrap();
+    server.start_again();
+    drop_file(&server, "now.kil", "");
+    server.ends_as(1, Status::Killed);
+}
+
+#[test]
+fn a_file_whose_time_is_set_after_it_was_closed_is_read() {
+    let (server, time) = (prepare(Server::start()), |tv_nsec| Timespec { tv_sec: 1_700_000_000, tv_nsec });
+    let path = server.file("inbox/copied.job");
+    fs::write(&path, format!("JOB=report\nTOKEN={}", server.token())).unwrap();
+    let times = Timestamps { last_access: time(UTIME_OMIT), last_modification: time(0) };
+    utimensat(CWD, &path, &times, AtFlags::empty()).unwrap();
+    status(&server, "copied", "succeeded");
 }
 
 #[test]
