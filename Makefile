@@ -37,7 +37,7 @@ console:
 	$(TOOLS)
 	CARGO_TARGET_DIR=$(TARGET)/console trunk build --locked --skip-version-check
 
-# ONLY=queue, console, purge, replication or capture runs one part. OPTIONS changes sizes; OPTIONS=--help lists them.
+# ONLY=queue runs one part, and OPTIONS changes sizes. OPTIONS=--help lists both.
 bench: build
 	scripts/setup.sh test
 	$(TOOLS)
