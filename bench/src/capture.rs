@@ -64,9 +64,10 @@ impl Servers {
         command
     }
 
-    fn write(&self, how_much: &[&str]) -> Result<()> {
+    /// Unless each commit is synced, the server lets nobody read it for up to 200 ms, which would count as lag.
+    fn write(&self, how_much: &[&str], is_synced: bool) -> Result<()> {
         let mut pgbench = Postgres::pgbench();
-        pgbench.env("PGOPTIONS", "-c synchronous_commit=off").args([
+        pgbench.env("PGOPTIONS", format!("-c synchronous_commit={is_synced}")).args([
             "-n",
             "-M",
             "prepared",
@@ -114,7 +115,7 @@ pub fn measure(options: &Options, servers: &Servers, table: &mut Table) -> Resul
 
 fn catch_up(options: &Options, servers: &Servers, table: &mut Table) -> Result<()> {
     let each = options.transactions / CLIENTS;
-    servers.write(&["-t", &each.to_string()])?;
+    servers.write(&["-t", &each.to_string()], false)?;
     let (folder, sync) = (options.throwaway_folder()?, servers.jobdeck(options, &["sync", "--mode", "cdc"]));
     let (peak, mut timed) = (folder.path().join("peak"), Command::new("time"));
     timed.args(["-f", "%M", "-o"]).arg(&peak).arg(sync.get_program()).args(sync.get_args());
@@ -141,7 +142,7 @@ fn follow(options: &Options, servers: &Servers, table: &mut Table) -> Result<()>
     let mut following =
         Following(servers.jobdeck(options, &["sync", "--mode", "cdc", "--follow"]).stdout(Stdio::null()).spawn()?);
     let write = |how_much: &[&str]| {
-        servers.write(how_much)?;
+        servers.write(how_much, true)?;
         let count = value(&servers.from, "SELECT count(*)::text FROM pgbench_history")?;
         wait_for(&servers.copy, &format!("SELECT count(*) = {count} FROM pgbench_history"))
     };

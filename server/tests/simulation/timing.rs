@@ -3,8 +3,12 @@
 use jobdeck_engine::Command;
 use jobdeck_model::{
     actor::{Actor, Via},
+    api::Submit,
     run::{LOCAL_HOST, Run},
-    status::Status::{self, Queued, Running, Scheduled, Skipped, Stopping, Succeeded},
+    status::{
+        Priority,
+        Status::{self, Queued, Running, Scheduled, Skipped, Stopping, Succeeded},
+    },
     time::Period,
     work::{Ending, Report},
 };
@@ -141,4 +145,20 @@ fn a_small_step_back_fires_no_time_twice() {
     world.at("2027-05-03T11:00Z").finish_all();
     world.at("2027-05-03T10:50Z").at("2027-05-03T10:55Z").at("2027-05-03T11:00Z").at("2027-05-03T11:05Z");
     assert_history(&world, &[("11:00", Succeeded, 0), ("11:05", Running, 0), ("11:10", Scheduled, 0)]);
+}
+
+#[test]
+fn urgent_work_that_becomes_due_behind_a_crowd_starts_in_the_first_batch() {
+    let mut world = World::new(0);
+    let (crowd_at, urgent_at) = (world.now.plus(Period(1000)), world.now.plus(Period(1001)));
+    let submit = |name: &str, priority, at| {
+        let submit = Submit { priority: Some(priority), at: Some(at), ..Submit::default() };
+        Command::Submit { actor: actor(), name: name.into(), submit, key: None, file: None }
+    };
+    world.turn((0..300).map(|_| submit("prices", Priority::Medium, crowd_at)).collect());
+    world.turn(vec![submit("report", Priority::High, urgent_at)]);
+    world.now = urgent_at;
+    world.turn(Vec::new());
+    let runs = world.stored_runs();
+    assert_eq!((runs[299].status(), runs[300].status()), (Scheduled, Running));
 }

@@ -25,12 +25,14 @@ pub struct Clock {
     pub overdue: Timers,
 }
 
-/// At most one for each run. Those of one instant ring by priority.
+/// At most one for each run. Those that are due ring by priority, so that urgent work does not wait for a crowd.
 #[derive(Default)]
 pub struct Timers {
-    by_time: BTreeSet<(Timestamp, Priority, RunId)>,
-    by_run: HashMap<RunId, (Timestamp, Priority, RunId)>,
+    in_order: BTreeSet<Timer>,
+    by_run: HashMap<RunId, Timer>,
 }
+
+type Timer = (Priority, Timestamp, RunId);
 
 impl Clock {
     pub fn new(states: &[JobState], unfinished: &[Run]) -> Self {
@@ -48,20 +50,29 @@ impl Clock {
 
 impl Timers {
     pub fn set(&mut self, run: &Run, time: Option<Timestamp>) {
-        self.by_run.remove(&run.id).inspect(|timer| _ = self.by_time.remove(timer));
-        if let Some(timer) = time.map(|time| (time, run.priority, run.id)) {
-            self.by_time.insert(timer);
+        self.remove(run.id);
+        if let Some(timer) = time.map(|time| (run.priority, time, run.id)) {
+            self.in_order.insert(timer);
             self.by_run.insert(run.id, timer);
         }
     }
 
     fn first(&self) -> Option<Timestamp> {
-        self.by_time.first().map(|&(time, ..)| time)
+        self.first_of_each_priority().map(|&(_, time, _)| time).min()
     }
 
     fn take_rung(&mut self, now: Timestamp) -> Option<RunId> {
-        self.first().filter(|&time| time <= now)?;
-        self.by_time.pop_first().and_then(|(.., run)| self.by_run.remove(&run)).map(|(.., run)| run)
+        let &(.., run) = self.first_of_each_priority().find(|&&(_, time, _)| time <= now)?;
+        self.remove(run);
+        Some(run)
+    }
+
+    fn first_of_each_priority(&self) -> impl Iterator<Item = &Timer> {
+        Priority::ALL.iter().filter_map(|&priority| self.in_order.range((priority, Timestamp(i64::MIN), 0)..).next())
+    }
+
+    fn remove(&mut self, run: RunId) {
+        self.by_run.remove(&run).inspect(|timer| _ = self.in_order.remove(timer));
     }
 }
 

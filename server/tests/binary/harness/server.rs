@@ -8,12 +8,12 @@ use std::{
     thread,
 };
 
-use reqwest::blocking::Client;
+use reqwest::{Method, blocking::Client};
 use rustix::process::Signal;
 use tempfile::TempDir;
 
 use super::{
-    Port, Process, api,
+    Ask, Port, Process, api,
     process::{self, descendants},
     wait_until,
 };
@@ -154,6 +154,10 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
+        if thread::panicking() && self.data_file("admin.token").exists() {
+            let runs = self.api(Method::GET, "/runs?limit=10").try_ask();
+            eprintln!("The latest runs: {}", runs.map(|reply| reply.text()).unwrap_or_default());
+        }
         let log = self.process().take().map(|process| process.stderr()).unwrap_or_default();
         wait_until("every process to end", || {
             let left = descendants(self.home());
