@@ -110,6 +110,20 @@ fn a_destination_table_that_is_emptied_or_dropped_gets_a_new_snapshot() {
 }
 
 #[test]
+fn a_destination_table_that_is_dropped_just_as_it_is_looked_at_gets_a_new_snapshot() {
+    let (server, from, mut to) = (Server::start(), Database::with(ITEMS), Database::with(""));
+    let id = start_stream(&server, &from, &mut to, &["items"]);
+    let table = to.text("'items'::regclass::oid");
+    to.execute("BEGIN; DROP TABLE items");
+    to.comes_to(&format!("count(*) > 0 FROM pg_locks WHERE relation = {table} AND NOT granted"));
+    to.execute("COMMIT");
+    wait_until("a new snapshot or the end", || {
+        to.holds("count(*) = 2 FROM items") || server.run(id).row.status.has_ended()
+    });
+    assert_eq!(server.run(id).row.reason, None);
+}
+
+#[test]
 fn lag_and_retained_log_show_while_the_destination_is_stuck_or_away() {
     let (server, mut from, mut to) = (Server::start(), Database::with(ITEMS), Database::with(""));
     let id = start_stream(&server, &from, &mut to, &["items"]);

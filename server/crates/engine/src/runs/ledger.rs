@@ -9,7 +9,8 @@ use jobdeck_model::{
 };
 
 pub struct Ledger {
-    runs: BTreeMap<RunId, Run>,
+    /// Boxed, since rising keys leave the tree's nodes half empty.
+    runs: BTreeMap<RunId, Box<Run>>,
     /// The unfinished runs by job, and by whether its schedule made them.
     unfinished: BTreeSet<(JobId, bool, RunId)>,
     /// Each changed run as it was when the batch began; None for a new one.
@@ -28,7 +29,7 @@ impl Ledger {
             last_turn: turns.max().unwrap_or(0),
             unfinished: unfinished.iter().map(key).collect(),
             touched: unfinished.iter().map(|run| run.id).collect(),
-            runs: unfinished.into_iter().map(|run| (run.id, run)).collect(),
+            runs: unfinished.into_iter().map(|run| (run.id, Box::new(run))).collect(),
             before: BTreeMap::new(),
             last_id,
             stored_last_id: last_id,
@@ -49,7 +50,7 @@ impl Ledger {
     }
 
     pub fn get(&self, id: RunId) -> Option<&Run> {
-        self.runs.get(&id)
+        self.runs.get(&id).map(Box::as_ref)
     }
 
     /// Gives the run its number.
@@ -59,7 +60,7 @@ impl Ledger {
         self.unfinished.insert(key(&run));
         self.before.insert(run.id, None);
         self.touched.insert(run.id);
-        self.runs.insert(run.id, run);
+        self.runs.insert(run.id, Box::new(run));
         self.last_id
     }
 
@@ -68,7 +69,7 @@ impl Ledger {
         if !self.runs.contains_key(&run.id) {
             // Listed among the batch's runs so that it is forgotten with them.
             self.before.insert(run.id, Some(run.clone()));
-            self.runs.insert(run.id, run);
+            self.runs.insert(run.id, Box::new(run));
         }
     }
 
@@ -81,7 +82,7 @@ impl Ledger {
     /// For a change from which nothing follows.
     pub fn annotate(&mut self, id: RunId) -> &mut Run {
         let run = self.runs.get_mut(&id).expect("the run is in memory");
-        self.before.entry(id).or_insert_with(|| Some(run.clone()));
+        self.before.entry(id).or_insert_with(|| Some(Run::clone(run)));
         run
     }
 
@@ -100,7 +101,7 @@ impl Ledger {
     }
 
     pub fn unfinished(&self) -> impl Iterator<Item = &Run> {
-        self.runs.values().filter(|run| !run.status().has_ended())
+        self.runs.values().map(Box::as_ref).filter(|run| !run.status().has_ended())
     }
 
     /// With the runs of its commands and webhooks as events.
@@ -115,14 +116,14 @@ impl Ledger {
 
     /// The runs of this batch, which the store does not have yet.
     pub fn added(&self) -> impl Iterator<Item = &Run> {
-        self.runs.range(self.stored_last_id + 1..).map(|(_, run)| run)
+        self.runs.range(self.stored_last_id + 1..).map(|(_, run)| &**run)
     }
 
     /// Also gives the last number if that has risen, and forgets the runs that have ended.
     pub fn take_changes(&mut self) -> (Vec<RunChange>, Option<RunId>) {
         let change = |(id, before): (RunId, Option<Run>)| {
             let run = &self.runs[&id];
-            let after = if run.status().has_ended() { self.runs.remove(&id)? } else { run.clone() };
+            let after = if run.status().has_ended() { *self.runs.remove(&id)? } else { Run::clone(run) };
             (before.as_ref() != Some(&after)).then_some(RunChange { before, after })
         };
         let changes = std::mem::take(&mut self.before).into_iter().filter_map(change).collect();
@@ -130,7 +131,7 @@ impl Ledger {
     }
 
     fn within(&self, first: (JobId, bool, RunId), last: (JobId, bool, RunId)) -> impl Iterator<Item = &Run> {
-        self.unfinished.range(first..=last).map(|(.., id)| &self.runs[id]).filter(|run| !run.status().has_ended())
+        self.unfinished.range(first..=last).map(|&(.., id)| &self[id]).filter(|run| !run.status().has_ended())
     }
 }
 

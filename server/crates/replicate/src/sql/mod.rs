@@ -108,7 +108,8 @@ impl Destination for Sql {
     }
 
     fn inspect(&mut self, table: &TableName) -> Result<Option<Existing>> {
-        self.0.inspect(table)
+        // It takes several queries, and someone may drop the table between two of them.
+        self.0.inspect(table).or_else(|error| self.0.inspect(table).map_err(|_| error))
     }
 
     fn claims(&mut self, table: &TableName) -> Result<Vec<Claim>> {
