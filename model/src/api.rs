@@ -5,12 +5,14 @@ use std::{collections::BTreeMap, fmt};
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    connection::ConnectionSpec,
     feed::Counts,
+    host::Route,
     job,
     lifecycle::Action,
     list::RunRow,
     replication::{RunOptions, is_default},
-    status::Priority,
+    status::{Priority, Status},
     time::Timestamp,
     validation::FieldError,
 };
@@ -103,6 +105,20 @@ pub struct Act {
     pub reason: Option<String>,
     /// Act on this host's delivery only.
     pub host: Option<String>,
+    /// Act on the delivery at this position only.
+    pub delivery: Option<u32>,
+    /// Act also on the host's deliveries of the job's other runs.
+    pub all_of_job: bool,
+    /// For a resolve: `succeeded` or `failed`.
+    pub r#as: Option<Status>,
+    /// For a change: the host that the delivery goes to instead.
+    pub new_host: Option<String>,
+    /// For a change.
+    pub route: Option<Route>,
+    /// For a change: another URL for one of the job's connections. A delivery in error is then retried.
+    pub connection: Option<ConnectionSpec>,
+    /// Keep that URL: for this host if the connection is on the hosts, else for all.
+    pub save: bool,
     /// For a change, relaunch or resume: when the run is due. For a hold: when it ends by itself.
     pub at: Option<Timestamp>,
     /// For a change, relaunch or resume.
@@ -195,6 +211,8 @@ impl AppliedNames {
 pub struct LogQuery {
     /// Default: the host whose status the run shows.
     pub host: Option<String>,
+    /// A delivery's position, where a host has two.
+    pub delivery: Option<u32>,
     /// Default: the latest.
     pub attempt: Option<u32>,
     /// The byte of the output to start at.

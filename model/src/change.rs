@@ -4,7 +4,9 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use crate::{
     connection::Connection,
+    host::Host,
     job::{Job, JobId},
+    pack::Track,
     run::{Run, RunId},
     setup::Setup,
     time::Timestamp,
@@ -18,6 +20,10 @@ pub struct Present {
     pub jobs: Vec<Arc<Job>>,
     pub job_states: Vec<JobState>,
     pub setup: Setup,
+    pub hosts: Vec<Host>,
+    pub tracks: Vec<Track>,
+    /// The highest id that a host has had.
+    pub last_host: u64,
     pub unfinished: Vec<Run>,
     pub last_job: JobId,
     pub last_run: RunId,
@@ -35,6 +41,10 @@ pub struct Changes {
     pub purged: BTreeSet<RunId>,
     pub job_states: Vec<JobState>,
     pub setup: Option<Setup>,
+    /// One for each host that changed.
+    pub hosts: Vec<HostChange>,
+    /// Those of a removed host or job go with it.
+    pub tracks: Vec<Track>,
     /// The highest run number that is used up, if that has risen.
     pub last_run: Option<RunId>,
 }
@@ -64,6 +74,12 @@ pub enum ConnectionChange {
 }
 
 #[derive(Clone, Debug)]
+pub enum HostChange {
+    Saved(Box<Host>),
+    Removed(u64),
+}
+
+#[derive(Clone, Debug)]
 pub enum JobChange {
     Saved(Arc<Job>),
     Removed(JobId),
@@ -85,9 +101,10 @@ pub enum Lookup<'a> {
 
 impl Changes {
     pub fn is_empty(&self) -> bool {
-        let Self { connections, jobs, runs, purged, job_states, setup, last_run } = self;
-        let lengths = [connections.len(), jobs.len(), runs.len(), purged.len(), job_states.len()];
-        lengths == [0; 5] && setup.is_none() && last_run.is_none()
+        let Self { connections, jobs, runs, purged, job_states, setup, hosts, tracks, last_run } = self;
+        let lengths =
+            [connections.len(), jobs.len(), runs.len(), purged.len(), job_states.len(), hosts.len(), tracks.len()];
+        lengths == [0; 7] && setup.is_none() && last_run.is_none()
     }
 }
 

@@ -31,6 +31,10 @@ pub enum Action {
     Relaunch,
     /// Enable the schedule that made it.
     RestartRecurring,
+    /// Ask its host for its record. Nothing is run again.
+    Recheck,
+    /// Say how an `unknown` one has ended.
+    Resolve,
 }
 
 /// All that decides what can happen next.
@@ -79,6 +83,8 @@ impl Action {
             Self::Resume => "Resumed",
             Self::Relaunch => "Relaunched",
             Self::RestartRecurring => "Schedule restarted",
+            Self::Recheck => "Re-checked",
+            Self::Resolve => "Resolved",
         }
     }
 }
@@ -96,7 +102,7 @@ pub fn next(State { status, is_in_error, is_recurring }: State, step: Step) -> R
     let refuse = |cure: &str| Err(format!("has the status {}: {cure}", status.words()));
     match (step, status) {
         (Asked(Kill), Running) => Ok(Stopping),
-        (Asked(Retry), Scheduled | Held) if is_in_error => Ok(Queued),
+        (Asked(Retry), Queued | Scheduled | Held) if is_in_error => Ok(Queued),
         (Asked(Release), Held) | (Asked(Front), Queued | Scheduled) | (BecameDue, Scheduled) => Ok(Queued),
         (Asked(Hold), Queued | Scheduled) => Ok(Held),
         (Asked(Change), _) if status.is_waiting() => Ok(status),
@@ -105,6 +111,8 @@ pub fn next(State { status, is_in_error, is_recurring }: State, step: Step) -> R
         (Asked(Resume), _) if status.is_error() => Ok(status),
         (Asked(Relaunch), _) if status.has_ended() => Ok(status),
         (Asked(RestartRecurring), _) if is_recurring => Ok(status),
+        // Its host decides: what has started there keeps its true result.
+        (Asked(Kill | Hold | Skip | Cancel | Recheck | Resolve), Unknown) => Ok(Unknown),
         (Started, Queued) => Ok(Running),
         // Work that finished before a kill reached it keeps its true result.
         (Ended(ending), Running | Stopping | Unknown) if ending.has_ended() => Ok(ending),
@@ -114,6 +122,8 @@ pub fn next(State { status, is_in_error, is_recurring }: State, step: Step) -> R
         (Asked(Resume), _) => refuse("only a run that has ended in error can be resumed"),
         (Asked(Retry), _) if status.is_error() => refuse("it has already ended, so resume or relaunch it instead"),
         _ if status.has_ended() => refuse("it has already ended"),
+        (Asked(Recheck | Resolve), _) => refuse("nothing about it is unknown"),
+        (Asked(_), Unknown) => refuse("its host has not reported back, so re-check, cancel or resolve it"),
         (Asked(_), Stopping) => refuse("it has already been asked to stop"),
         (Asked(Skip | Cancel), Running) => refuse("it has started, so kill it instead"),
         (Asked(_), Running) => refuse("it has started"),
@@ -141,6 +151,7 @@ mod tests {
         assert_eq!(offered(state(Status::Queued, false)), [Hold, Front, Change, Skip, Cancel]);
         assert_eq!(offered(state(Status::Held, true)), [Retry, Release, Change, Skip, Cancel]);
         assert_eq!(offered(state(Status::Running, false)), [Kill]);
+        assert_eq!(offered(state(Status::Unknown, false)), [Kill, Hold, Skip, Cancel, Recheck, Resolve]);
         assert_eq!(offered(state(Status::Stopping, false)), []);
         assert_eq!(offered(state(Status::Failed, true)), [Resume, Relaunch]);
         assert_eq!(

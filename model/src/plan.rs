@@ -1,9 +1,12 @@
 //! Which of a job's tasks a run does, and in which steps.
 
+use std::borrow::Cow;
+
 use crate::{
     job::{JobSpec, JobType, Task},
     name::folded,
-    replication::{ALL_TABLES, RunOptions},
+    replication::{ALL_TABLES, OnHosts, RunOptions},
+    run::{LOCAL_HOST, Leg},
 };
 
 /// The one task of a run that removes a capture from its source.
@@ -33,6 +36,30 @@ impl JobSpec {
             is_implied.then(|| Task { name: ALL_TABLES.into(), table: Some(ALL_TABLES.into()), ..Task::default() });
         let own = self.tasks.iter().enumerate().map(|(at, task)| Task { name: self.task_name(at), ..task.clone() });
         all.into_iter().chain(own).collect()
+    }
+
+    /// The job with only the tasks of one leg. A statement runs where its connection is, and a command on the hosts.
+    pub fn part(&self, leg: Leg, options: &RunOptions) -> Cow<'_, Self> {
+        let Some(ends) = self.replicate.as_ref().filter(|_| leg != Leg::Whole) else { return Cow::Borrowed(self) };
+        let on_hosts = if ends.on_hosts == OnHosts::From { Leg::Read } else { Leg::Apply };
+        let leg_of = |task: &Task| match task.connection.as_deref().filter(|_| task.sql.is_some()).map(folded) {
+            Some(name) if name == folded(&ends.to) => Leg::Apply,
+            Some(name) if name == folded(&ends.from) => Leg::Read,
+            _ => on_hosts,
+        };
+        let mut tasks = self.named_tasks();
+        tasks.retain(|task| task.is_replication() || leg_of(task) == leg && !options.snapshot);
+        Cow::Owned(Self { tasks, ..self.clone() })
+    }
+
+    /// It has other hosts than the server's machine.
+    pub fn is_on_hosts(&self) -> bool {
+        self.hosts.iter().any(|host| folded(host) != LOCAL_HOST)
+    }
+
+    /// Its rows travel in packs.
+    pub fn ships(&self) -> bool {
+        self.is_on_hosts() && self.replicate.as_ref().is_some_and(|ends| ends.on_hosts != OnHosts::Both)
     }
 
     /// A step is one process: a command, a statement, or tables and queries that follow each other.

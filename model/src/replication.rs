@@ -71,6 +71,34 @@ pub struct Replication {
     /// For capture: a run goes on applying changes as they are made, until it is stopped.
     #[serde(default, skip_serializing_if = "is_default")]
     pub continuous: bool,
+    /// Which connection is on the job's hosts. The other is on the server's machine.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub on_hosts: OnHosts,
+    /// Where rows are collected from hosts: the column that names each row's. Default: `_jobdeck_host`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub host_column: Option<String>,
+    /// How long packs stay after every host has receipted them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub keep_packs: Option<Period>,
+    /// A host that is more packs behind gets one snapshot instead. Default: 100.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub max_backlog: Option<u32>,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub enum OnHosts {
+    /// One to many.
+    #[default]
+    To,
+    /// Many to one.
+    From,
+    /// Each host replicates by itself, and no packs travel.
+    Both,
 }
 
 #[derive(
@@ -175,6 +203,12 @@ pub struct RunOptions {
     /// Remove what capture has made in the source, instead of replicating.
     #[serde(skip_serializing_if = "is_default")]
     pub teardown: bool,
+    /// Only those of the job's hosts that these choose. Default: all.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hosts: Vec<String>,
+    /// Send the hosts, or take from them, a snapshot of the tables, and do nothing else of the job.
+    #[serde(skip_serializing_if = "is_default")]
+    pub snapshot: bool,
 }
 
 /// What was done to one table.

@@ -7,7 +7,9 @@ use uuid::Uuid;
 
 use crate::{
     connection::Url,
+    host::Route,
     job::{Job, Variables, When},
+    pack::{Mark, Share, Stream},
     replication::RunOptions,
     run::{Parent, Role, RunId, TaskResult, Verdict},
     status::Status,
@@ -19,10 +21,13 @@ use crate::{
 pub struct AttemptId {
     pub run: RunId,
     pub uuid: Uuid,
+    /// The delivery's position in its run.
+    #[serde(default)]
+    pub delivery: u32,
     pub number: u32,
 }
 
-/// All that a host needs to carry out an attempt. It holds secrets, so it is never written to disk.
+/// All that a host needs to carry out an attempt. It holds secrets, so it is written to disk only sealed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Assignment {
     pub attempt: AttemptId,
@@ -44,6 +49,63 @@ pub struct Assignment {
     pub parent: Option<Parent>,
     /// If that task is a webhook: its URL, or why there is none.
     pub webhook: Option<Result<String, String>>,
+    /// Those of the host that the delivery is about.
+    #[serde(default)]
+    pub labels: Variables,
+    /// For a delivery that reads or applies packs. `job` then has only its own tasks, and `connections` its own end.
+    #[serde(default)]
+    pub shipping: Option<Shipping>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shipping {
+    pub stream: Stream,
+    /// The name of the host where the rows are read.
+    pub source: String,
+    pub part: Part,
+    /// Filled in by the host that carries it out.
+    pub shelf: Option<ShelfAccess>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Part {
+    /// Writes one pack of changes for each share, and a snapshot besides for those that want one.
+    Read {
+        shares: Vec<Share>,
+        /// The furthest pack that the server has heard of. A reader that is not so far has been restored.
+        known: Option<Mark>,
+    },
+    /// Takes the destination at least as far as `through`. Without that, it follows the stream until it is stopped.
+    Apply { share: u64, through: Option<Mark> },
+}
+
+/// Where a host keeps its packs, and the key with which it signs its own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ShelfAccess {
+    pub dir: std::path::PathBuf,
+    pub signing_seed: [u8; 32],
+}
+
+/// What a remote host says of an attempt that it is not carrying out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Notice {
+    /// It has the order, and waits for packs or for its turn. This says for what.
+    Waiting(String),
+    /// It cannot go on until a person has done what this says, such as an upgrade.
+    Parked(String),
+    /// It has not started the attempt, and will not unless it is handed over anew.
+    Returned,
+    /// The attempt may have run, but the host has lost its record.
+    Lost,
+}
+
+/// What the engine has for a remote host.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Post {
+    /// `Start` hands an attempt over, by this route. `Stop` ends it or has it returned, and `Forget` closes it.
+    Order(Order, Route),
+    /// Asks for the host's record.
+    Recheck,
 }
 
 /// Every order can be repeated without harm.

@@ -71,6 +71,16 @@ pub struct JobSpec {
     /// Deliveries of this job at once on each host.
     #[serde(default = "default_concurrency")]
     pub concurrency: u32,
+    /// Names, patterns such as `store-*`, or labels such as `region=north`; `!` before one leaves its hosts out.
+    /// Default: the server's own machine, `local`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hosts: Vec<String>,
+    /// A delivery that has not started so long after its run was due is skipped.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expire: Option<Period>,
+    /// For a group: how long a member waits for absent hosts before the group goes on without them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deadline: Option<Period>,
     /// Nothing else in its folder is at work while it is.
     #[serde(default, skip_serializing_if = "is_default")]
     pub exclusive: bool,
@@ -170,6 +180,9 @@ impl JobSpec {
             priority: Priority::default(),
             timeout: None,
             concurrency: default_concurrency(),
+            hosts: Vec::new(),
+            expire: None,
+            deadline: None,
             exclusive: false,
             locks: Vec::new(),
             schedule: None,

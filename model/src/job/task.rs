@@ -41,6 +41,9 @@ pub struct Task {
     /// A condition in the source's SQL. Like `query` and `sql`, it takes the run's parameters as `:name`.
     #[serde(skip_serializing_if = "is_default")]
     pub filter: Option<String>,
+    /// By column, a label: each host gets only the rows in which the column has its label's value.
+    #[serde(skip_serializing_if = "is_default")]
+    pub host_filter: std::collections::BTreeMap<String, String>,
     /// The columns that tell rows apart. Default: the source's primary key.
     #[serde(skip_serializing_if = "is_default")]
     pub key: Vec<String>,

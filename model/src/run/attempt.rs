@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{replication::RowCounts, status::Status, time::Timestamp};
+use crate::{pack::PackNews, replication::RowCounts, status::Status, time::Timestamp};
 
 /// One try of a delivery. Its figures sum up its tasks.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -63,6 +63,8 @@ pub struct TaskResult {
     pub retained_bytes: Option<u64>,
     /// It failed in a way that only a person can put right, so it is retried only if the job's `retry` says so.
     pub needs_person: bool,
+    /// On the first table of a delivery that reads or applies packs.
+    pub packs: Option<PackNews>,
     pub counts: Option<RowCounts>,
     /// One sentence on what a table task or a statement did.
     pub summary: Option<String>,
@@ -90,6 +92,7 @@ impl TaskResult {
             lag_ms: None,
             retained_bytes: None,
             needs_person: false,
+            packs: None,
             counts: None,
             summary: None,
             differences: Vec::new(),

@@ -40,6 +40,9 @@ pub enum Role {
 pub struct Progress {
     pub started_at: Timestamp,
     pub phase: Phase,
+    /// The position of the delivery that stands for the run while it waits for them.
+    #[serde(default)]
+    pub delivery: u32,
     /// The position at which to look for the phase's next event.
     pub next_event: usize,
     /// In the order in which they were made.
@@ -84,7 +87,7 @@ pub struct Verdict {
 
 impl Progress {
     pub fn new(started_at: Timestamp, phase: Phase) -> Self {
-        Self { started_at, phase, next_event: 0, children: Vec::new(), verdict: None }
+        Self { started_at, phase, delivery: 0, next_event: 0, children: Vec::new(), verdict: None }
     }
 
     pub fn awaited(&self) -> impl Iterator<Item = &Child> {

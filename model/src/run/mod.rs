@@ -1,6 +1,7 @@
 //! A run and what hangs from it: deliveries, their attempts, and a result per task.
 
 mod attempt;
+mod delivery;
 mod family;
 mod shown;
 
@@ -11,6 +12,7 @@ use uuid::Uuid;
 
 pub use self::{
     attempt::{Attempt, TaskResult},
+    delivery::{Delivery, Leg, delivery_id, split_delivery_id},
     family::{Child, Parent, Phase, Progress, Role, Verdict},
     shown::RunDetail,
 };
@@ -65,30 +67,6 @@ pub struct Run {
     pub actions: Vec<ActionTaken>,
 }
 
-/// A run's work on one host.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct Delivery {
-    pub host: String,
-    pub status: Status,
-    /// Why it waits, is stopping, or ended as it did.
-    pub reason: Option<String>,
-    /// When it is due, or last became so.
-    pub due_at: Timestamp,
-    /// When its hold ends by itself.
-    pub release_at: Option<Timestamp>,
-    /// Rises with each arrival in the queue, and is negated for one that goes to the front. 0 before it arrives.
-    pub turn: i64,
-    /// It has waited past its job's allowed delay.
-    pub is_overdue: bool,
-    /// Used since it began, or since it was released from the retry limit.
-    pub retries: u32,
-    /// The tasks that a retry has left to do. Empty if it does all of the run's.
-    pub remaining: Vec<String>,
-    pub finished_at: Option<Timestamp>,
-    pub attempts: Vec<Attempt>,
-}
-
 /// Who did what to a run, when and why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -97,27 +75,6 @@ pub struct ActionTaken {
     pub actor: Actor,
     pub at: Timestamp,
     pub reason: Option<String>,
-}
-
-impl Delivery {
-    pub fn scheduled(host: impl Into<String>, due_at: Timestamp) -> Self {
-        let (reason, release_at, turn, is_overdue, retries, remaining, finished_at, attempts) = Default::default();
-        let (host, status) = (host.into(), Status::Scheduled);
-        Self { host, status, reason, due_at, release_at, turn, is_overdue, retries, remaining, finished_at, attempts }
-    }
-
-    pub fn is_to(&self, host: &str) -> bool {
-        self.host.eq_ignore_ascii_case(host)
-    }
-
-    pub fn is_in_error(&self) -> bool {
-        self.status.is_error() || self.status.is_waiting() && !self.attempts.is_empty()
-    }
-
-    /// It has processes. A running delivery without any waits for members or events.
-    pub fn is_at_work(&self) -> bool {
-        self.attempts.last().is_some_and(|attempt| attempt.finished_at.is_none())
-    }
 }
 
 impl Run {
@@ -151,6 +108,11 @@ impl Run {
     /// The delivery whose status the run shows.
     pub fn leading_delivery(&self) -> &Delivery {
         self.deliveries.iter().min_by_key(|delivery| delivery.status).expect("a run has a delivery")
+    }
+
+    /// Some of its work is on a remote host.
+    pub fn is_on_hosts(&self) -> bool {
+        self.deliveries.iter().any(|delivery| delivery.host != LOCAL_HOST)
     }
 
     pub fn status(&self) -> Status {
@@ -188,7 +150,7 @@ impl Run {
 
     /// From then until it ends, also between attempts, the delivery counts against its job's concurrency.
     pub fn has_begun(&self, delivery: &Delivery) -> bool {
-        self.progress.is_some() || !delivery.attempts.is_empty()
+        self.progress.as_ref().is_some_and(|it| it.delivery == delivery.position) || !delivery.attempts.is_empty()
     }
 
     /// Queued deliveries start in the order of this number: those at the front, the latest first; then by priority,
@@ -217,7 +179,7 @@ impl Run {
         }
         let reached = delivery.attempts.last().map_or(&[][..], |attempt| &attempt.tasks);
         let mut names: Vec<_> = reached.iter().map(|task| task.name.clone()).collect();
-        let steps = self.job.spec.steps(&self.options_of(delivery));
+        let steps = self.job.spec.part(delivery.leg, &self.options).steps(&self.options_of(delivery));
         let has_discovered = names.iter().any(|name| steps.iter().flatten().all(|task| task.name != *name));
         let done = steps.iter().rposition(|step| {
             step.iter().any(|task| names.contains(&task.name) || has_discovered && task.is_all_tables())
@@ -226,11 +188,11 @@ impl Run {
         names
     }
 
-    pub fn attempt_id(&self, attempt: &Attempt) -> AttemptId {
-        AttemptId { run: self.id, uuid: self.uuid, number: attempt.number }
+    pub fn attempt_id(&self, delivery: &Delivery, attempt: &Attempt) -> AttemptId {
+        AttemptId { run: self.id, uuid: self.uuid, delivery: delivery.position, number: attempt.number }
     }
 
     pub fn latest_attempt(&self, delivery: &Delivery) -> Option<AttemptId> {
-        delivery.attempts.last().map(|attempt| self.attempt_id(attempt))
+        delivery.attempts.last().map(|attempt| self.attempt_id(delivery, attempt))
     }
 }

@@ -98,7 +98,14 @@ pub async fn act(client: &Client, command: Command, output: Output) -> Result<()
         Command::RestartRecurring(targets) => (Action::RestartRecurring, plain(targets)),
     };
     let Values { params, priority, at } = values;
-    let act = Act { reason: targets.reason, host: targets.host, at, priority, params: params.into_iter().collect() };
+    let act = Act {
+        reason: targets.reason,
+        host: targets.host,
+        at,
+        priority,
+        params: params.into_iter().collect(),
+        ..Act::default()
+    };
     let mut outcome = Ok(());
     for id in targets.runs {
         match client.act(id, action, &act).await {

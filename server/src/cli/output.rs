@@ -166,7 +166,7 @@ pub fn story(run: &RunDetail) -> String {
         let title = if child.phase == Phase::Work { "Member" } else { "Event" };
         [title.into(), format!("{child} {}", or_empty(child.ending))]
     }));
-    let RunOptions { tasks, reload, take_over, verify, repair, teardown } = &run.options;
+    let RunOptions { tasks, reload, take_over, verify, repair, teardown, .. } = &run.options;
     let switches =
         [("reload", reload), ("take over", take_over), ("verify", verify), ("repair", repair), ("teardown", teardown)];
     facts.extend(switches.into_iter().filter(|(_, is_on)| **is_on).map(|(name, _)| ["Option".into(), name.into()]));

@@ -72,7 +72,8 @@ impl List {
 
 pub async fn run(client: &Client, run: Run, output: Output) -> Result<(), Failure> {
     let Run { tasks, reload, take_over, verify, repair, teardown, .. } = run;
-    let options = RunOptions { tasks, reload, take_over, verify: verify || repair, repair, teardown };
+    let options =
+        RunOptions { tasks, reload, take_over, verify: verify || repair, repair, teardown, ..RunOptions::default() };
     let Values { params, priority, at } = run.values;
     let submit = Submit { params: params.into_iter().collect(), priority, at, locale: run.locale, options };
     if run.save_template {

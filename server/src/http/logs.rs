@@ -124,7 +124,8 @@ impl Log {
             return Err(Error::new(StatusCode::NOT_FOUND, format!("Run {id} has no attempt {number}.")));
         }
         let has_ended = attempt.map_or(delivery.finished_at, |attempt| attempt.finished_at).is_some();
-        let log = Self { attempt: attempt.map(|attempt| run.attempt_id(attempt)), has_ended, from: 0, length: 0 };
+        let log =
+            Self { attempt: attempt.map(|attempt| run.attempt_id(delivery, attempt)), has_ended, from: 0, length: 0 };
         let length = log.read(app, 0, 0)?.length;
         Ok(Self { from: query.from.max(query.tail.map_or(0, |tail| length.saturating_sub(tail))), length, ..log })
     }

@@ -67,7 +67,7 @@ impl Purger {
 }
 
 pub fn attempts(run: &Run) -> impl Iterator<Item = AttemptId> {
-    run.deliveries.iter().flat_map(|delivery| &delivery.attempts).map(|attempt| run.attempt_id(attempt))
+    run.deliveries.iter().flat_map(|delivery| delivery.attempts.iter().map(|attempt| run.attempt_id(delivery, attempt)))
 }
 
 fn explained(failure: Failure) -> anyhow::Error {

@@ -15,7 +15,7 @@ use crate::{
 };
 
 pub fn options(run: &RunDetail) -> Option<AnyView> {
-    let RunOptions { tasks, reload, take_over, verify, repair, teardown } = &run.options;
+    let RunOptions { tasks, reload, take_over, verify, repair, teardown, .. } = &run.options;
     let flags =
         [(verify, "Verify"), (repair, "Repair"), (reload, "Reload"), (take_over, "Take over"), (teardown, "Teardown")];
     let mut words: Vec<_> = flags.into_iter().filter(|(is_set, _)| **is_set).map(|(_, word)| word.to_owned()).collect();

@@ -7,13 +7,15 @@ use jobdeck_model::{
     api::{Act, Applied, Stopped, Submit},
     change::Lookup,
     connection::{ConnectionInfo, ConnectionSpec},
+    host::{HostSpec, Sighting, api::HostAction},
     job::{CloneJob, Job, JobFile, JobSpec},
     lifecycle::Action,
     run::RunId,
     setup::{Dispatch, Settings},
     validation::FieldError,
-    work::Report,
+    work::{AttemptId, Notice, Report},
 };
+use uuid::Uuid;
 
 const FAULTS_SPELLED_OUT: usize = 5;
 
@@ -113,6 +115,46 @@ pub enum Command {
     Disk {
         host: String,
         is_full: bool,
+    },
+}
+
+/// A `name` is a host's. The outcome is `Done` unless it says otherwise.
+#[derive(Clone, Debug)]
+pub enum HostCommand {
+    /// All or none. A saved host is replaced if `may_replace`, and else refused. Gives `Outcome::Hosts`.
+    Save {
+        actor: Actor,
+        hosts: Vec<HostSpec>,
+        may_replace: bool,
+        dry_run: bool,
+    },
+    /// Gives `Outcome::Count`: the deliveries that it was done to.
+    Act {
+        actor: Actor,
+        name: String,
+        action: HostAction,
+        reason: Option<String>,
+    },
+    /// A new join token has been issued, so the agent that had the name is gone, with its record.
+    Invited {
+        name: String,
+    },
+    Joined {
+        name: String,
+    },
+    Sighted {
+        name: String,
+        sighting: Sighting,
+    },
+    Notice {
+        name: String,
+        attempt: AttemptId,
+        notice: Notice,
+    },
+    /// Packs that waited for the host have been deleted or lost: those of one job, or all.
+    ForceSnapshot {
+        name: String,
+        job: Option<Uuid>,
     },
 }
 

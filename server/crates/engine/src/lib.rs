@@ -28,7 +28,7 @@ use uuid::Uuid;
 
 pub use self::{
     catalog::check_job,
-    command::{Command, Outcome, Refusal},
+    command::{Command, HostCommand, Outcome, Refusal},
 };
 use crate::{
     catalog::Catalog,
@@ -71,7 +71,7 @@ pub struct Engine {
 impl Engine {
     /// Its first decision offers every unfinished attempt to its host again.
     pub fn new(present: Present, hosts: &[Host], new_uuid: fn() -> Uuid) -> Self {
-        let Present { connections, jobs, job_states, setup, unfinished, last_job, last_run } = present;
+        let Present { connections, jobs, job_states, setup, unfinished, last_job, last_run, .. } = present;
         let mut engine = Self {
             clock: Clock::new(&job_states, &unfinished),
             schedules: Schedules::default(),

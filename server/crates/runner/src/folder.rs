@@ -84,7 +84,8 @@ impl Folder {
 }
 
 fn file_name(attempt: AttemptId) -> String {
-    format!("{}-{}-{}", attempt.run, attempt.uuid.simple(), attempt.number)
+    let AttemptId { run, uuid, delivery, number } = attempt;
+    format!("{run}-{}-{delivery}-{number}", uuid.simple())
 }
 
 pub fn list(dir: &Path) -> io::Result<Vec<PathBuf>> {

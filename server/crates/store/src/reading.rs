@@ -69,6 +69,9 @@ impl<'a> Reading<'a> {
         let sql = "SELECT DISTINCT run_id FROM deliveries WHERE finished_at IS NULL ORDER BY run_id";
         let unfinished = self.transaction.all(sql, &[], |columns| columns.next())?;
         Ok(Present {
+            hosts: Vec::new(),
+            tracks: Vec::new(),
+            last_host: 0,
             connections: self.connections()?,
             jobs: self.jobs()?,
             job_states: jobs::states(&mut self.transaction)?,

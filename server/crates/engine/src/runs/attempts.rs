@@ -94,6 +94,8 @@ impl Engine {
             user: run.actor.user.clone(),
             planned_at: run.planned_time(),
             planned_date: jobdeck_timetable::date_in(run.zone(), run.planned_time()),
+            labels: Default::default(),
+            shipping: None,
             locale: run.locale.clone(),
             parent: run.parent.clone(),
             webhook: run.own_event().and_then(|(event, _)| event.webhook.clone()).map(Ok),

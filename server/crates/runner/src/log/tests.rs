@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::*;
 use crate::folder::{Folder, list};
 
-const ATTEMPT: AttemptId = AttemptId { run: 12_034_567, uuid: Uuid::nil(), number: 1 };
+const ATTEMPT: AttemptId = AttemptId { run: 12_034_567, uuid: Uuid::nil(), delivery: 0, number: 1 };
 const CAP: u64 = 1600;
 
 fn log() -> (TempDir, LogWriter, Logs) {

@@ -193,7 +193,9 @@ pub fn job_with(tasks: &[&str], change: impl FnOnce(&mut JobSpec)) -> Assignment
     change(&mut spec);
     let saved_by = Actor { user: "admin".into(), via: Via::Api };
     Assignment {
-        attempt: AttemptId { run: 7, uuid: Uuid::new_v4(), number: 2 },
+        labels: Default::default(),
+        shipping: None,
+        attempt: AttemptId { run: 7, uuid: Uuid::new_v4(), delivery: 0, number: 2 },
         host: "local".into(),
         boot: boot_id().unwrap(),
         params: jobdeck_model::validation::resolve_params(&spec, Default::default()).unwrap(),

@@ -22,7 +22,7 @@ pub fn purge(transaction: &mut Transaction<'_>, run: RunId) -> Result<()> {
 impl Reading<'_> {
     pub fn purged_attempts(&mut self) -> Result<Vec<AttemptId>> {
         self.transaction.all("SELECT run_id, uuid, number FROM purged_attempts", &[], |columns| {
-            Ok(AttemptId { run: columns.next()?, uuid: columns.next()?, number: columns.next()? })
+            Ok(AttemptId { run: columns.next()?, uuid: columns.next()?, delivery: 0, number: columns.next()? })
         })
     }
 }

@@ -105,6 +105,7 @@ fn deliveries(
             is_overdue: columns.next()?,
             retries: columns.next()?,
             remaining: columns.json()?,
+            ..Delivery::scheduled("", Default::default())
         };
         Ok((key.0, delivery))
     })
@@ -154,6 +155,7 @@ fn task_results(
     grouped(transaction, sql, range, |columns| {
         let key = (columns.next()?, columns.next()?, columns.next()?);
         let task = TaskResult {
+            packs: None,
             name: columns.next()?,
             status: columns.next()?,
             reason: columns.next()?,

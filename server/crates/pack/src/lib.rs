@@ -1,0 +1,3 @@
+//! What travels between the server and a host, by any route: packs, orders and receipts.
+
+pub mod mail;
