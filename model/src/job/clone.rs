@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::JobSpec;
 use crate::{name::folded, replication::Replication, schedule::Schedule};
 
-/// A clone's name, and the parts that it takes besides its folder, description, parameters, environment,
+/// A clone's name, and the parts that it takes besides its folder, hosts, description, parameters, environment,
 /// shell, working directory, schedule (disabled), and for replication its mode, connections, check columns and exclusions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -17,7 +17,7 @@ pub struct CloneJob {
     pub tasks: bool,
     #[serde(default = "yes")]
     pub events: bool,
-    /// Priority, time-out, limits, retries, warning exit codes, continue-on-error, leave-running, the log cap and
+    /// Priority, time-out, expiry, deadline, limits, retries, warning exit codes, continue-on-error, leave-running, the log cap and
     /// the other replication settings.
     #[serde(default = "yes")]
     pub settings: bool,
@@ -54,6 +54,8 @@ impl JobSpec {
                 mode: original.mode,
                 from: from.clone(),
                 to: to.clone(),
+                on_hosts: original.on_hosts,
+                host_column: original.host_column.clone(),
                 check_columns: original.check_columns.clone(),
                 exclude_tables: original.exclude_tables.clone(),
                 exclude_columns: original.exclude_columns.clone(),
@@ -63,6 +65,7 @@ impl JobSpec {
         Self {
             name: clone.name.clone(),
             folder: self.folder.clone(),
+            hosts: self.hosts.clone(),
             description: self.description.clone(),
             shell: self.shell.clone(),
             working_dir: self.working_dir.clone(),
@@ -91,6 +94,7 @@ mod tests {
     fn original() -> JobSpec {
         serde_json::from_str(
             r#"{"name": "a", "folder": "ops", "priority": "HIGH", "timeout": "5m", "concurrency": 3,
+                "hosts": ["store-*"], "expire": "1d",
                 "params": {"count": 3, "dry": true}, "tasks": [{"run": "true"}]}"#,
         )
         .unwrap()
@@ -110,7 +114,8 @@ mod tests {
         let job = |name, to, settings| -> JobSpec {
             let text = format!(
                 r#"{{"name": "{name}", "tasks": [{{"sql": "a", "connection": "{to}"}}, {{"sql": "b", "connection": "log"}}],
-                    "replicate": {{"mode": "sync-all", "from": "erp", "to": "{to}", "exclude_columns": ["pin"]{settings}}}}}"#
+                    "replicate": {{"mode": "sync-all", "from": "erp", "to": "{to}", "exclude_columns": ["pin"],
+                                  "on_hosts": "from", "host_column": "store"{settings}}}}}"#
             );
             serde_json::from_str(&text).unwrap()
         };
@@ -134,10 +139,10 @@ mod tests {
         let without_tasks = original().cloned_as(&choices(false, true));
         assert_eq!((without_tasks.tasks.len(), without_tasks.priority), (0, Priority::High));
 
-        let JobSpec { folder, params, tasks, .. } = original();
+        let JobSpec { folder, hosts, params, tasks, .. } = original();
         assert_eq!(
             original().cloned_as(&choices(true, false)),
-            JobSpec { folder, params, tasks, ..JobSpec::named("b") }
+            JobSpec { folder, hosts, params, tasks, ..JobSpec::named("b") }
         );
     }
 }

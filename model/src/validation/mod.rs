@@ -1,6 +1,7 @@
 //! What makes a job's definition or a run's parameters unacceptable. The editor and the server apply the same rules.
 
 mod family;
+mod hosts;
 mod params;
 mod policies;
 mod replication;
@@ -10,6 +11,7 @@ mod tasks;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
+    hosts::{HOST_COLUMNS, MAX_LABELS, check_host, check_host_name, check_label_name},
     params::{check_locale, read_params, resolve_params},
     replication::check_options,
     setup::{check_lock, check_next_run, check_settings},
@@ -102,6 +104,7 @@ pub fn check_job(job: &JobSpec) -> Vec<FieldError> {
         found.replication(replicate);
     }
     found.tasks(job);
+    found.hosts(job);
     found.policies(job);
     found.members(job);
     found.events(job);

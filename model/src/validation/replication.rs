@@ -83,10 +83,12 @@ pub fn check_options(job: &JobSpec, options: &RunOptions) -> Vec<FieldError> {
     );
     found.require("options.repair", options.verify || !options.repair, "A repair is part of `verify`; set both.");
     found.require("options.reload", !(options.verify && options.reload), "A run cannot both verify and reload.");
+    found.host_options(job, options);
     let is_capture = job.r#type() == JobType::Cdc;
     found.require("options.teardown", is_capture || !options.teardown, "Only capture makes anything in its source.");
-    let is_alone = !options.teardown || *options == RunOptions { teardown: true, ..RunOptions::default() };
-    found.require("options.teardown", is_alone, "A teardown takes no other option.");
+    let is_alone = !options.teardown
+        || *options == RunOptions { teardown: true, hosts: options.hosts.clone(), ..RunOptions::default() };
+    found.require("options.teardown", is_alone, "A teardown takes no other option than `hosts`.");
     found.require(
         "options.tasks",
         !is_capture || options.verify || options.reload || {

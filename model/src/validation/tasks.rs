@@ -30,22 +30,26 @@ impl Findings {
             found.task(task, job);
             found.0.into_iter().for_each(|fault| self.add(field(&fault.field), Err(fault.message)));
         }
-        if let Some(settings) = job.replicate.as_ref().filter(|_| job.r#type() == JobType::Cdc) {
-            self.capture_order(&job.tasks, settings.continuous);
+        if let Some(settings) = job.replicate.as_ref().filter(|_| job.r#type() == JobType::Cdc || job.ships()) {
+            self.one_step(job, settings.continuous);
         }
     }
 
-    /// A capture's tables are one step, and a continuous one never ends.
-    fn capture_order(&mut self, tasks: &[Task], is_continuous: bool) {
+    /// Tables that are captured or that travel in packs are one step, and a continuous one never ends.
+    fn one_step(&mut self, job: &JobSpec, is_continuous: bool) {
+        let tasks = job.named_tasks();
+        let implied = tasks.len() - job.tasks.len();
         let rest = tasks.iter().enumerate().skip_while(|(_, task)| !task.is_replication());
         let mut rest = rest.skip_while(|(_, task)| task.is_replication());
         let fault = if is_continuous {
             rest.next().zip(Some("Continuous capture does not end, so no task can follow its tables."))
         } else {
             rest.find(|(_, task)| task.is_replication())
-                .zip(Some("Captured tables go together. Put this with the others."))
+                .zip(Some("Tables that are captured or sent between hosts go together. Put this with the others."))
         };
-        fault.into_iter().for_each(|((at, _), message)| self.add(format!("tasks.{at}.name"), Err(message.into())));
+        if let Some(((at, _), message)) = fault {
+            self.add(format!("tasks.{}.name", at - implied), Err(message.into()));
+        }
     }
 
     /// The fields are the task's own keys.
@@ -82,7 +86,8 @@ impl Findings {
             (_, JobType::LoadFolder) => ("A Load Folder task", &["files", "columns", "key"]),
             _ => ("A table or query", &OF_ROWS),
         };
-        for key in given.into_iter().filter(|key| *key != form && !allowed.contains(key)) {
+        let is_allowed = |key: &&str| allowed.contains(key) || *key == "host_filter" && task.is_replication();
+        for key in given.into_iter().filter(|key| *key != form && !is_allowed(key)) {
             self.add(key, Err(format!("{kind} has no such setting.")));
         }
         let (text, missing) = match form {
