@@ -37,6 +37,9 @@ pub struct Orders {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Errand {
     pub attempt: AttemptId,
+    /// The number of the first orders that held it. It rises if a returned attempt is handed over anew, which the host
+    /// may then start; so `Returned` counts only in a receipt that answers these orders or later ones.
+    pub since: u64,
     /// An `Assignment`. It is read apart, so that a setting which an old agent does not know parks only this attempt.
     /// None asks the host to stop the attempt, or to return it if it has not started.
     pub assignment: Option<Box<RawValue>>,
