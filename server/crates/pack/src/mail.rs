@@ -9,11 +9,24 @@ use jobdeck_model::{
     time::Period,
     work::{AttemptId, Notice, Report},
 };
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
+
+use crate::{Error, Result};
 
 /// Rises when an older reader would misunderstand a message.
 pub const VERSION: u32 = 1;
+
+/// Reads orders or a receipt. One that this version cannot understand asks for an upgrade.
+pub fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+    // The parser's own words are left out, since they may quote a secret.
+    let Versioned { version } = serde_json::from_slice(json).map_err(|_| Error::damaged("The message"))?;
+    serde_json::from_slice(json).ok().filter(|_| version <= VERSION).ok_or_else(|| Error::newer("The message"))
+}
 
 /// From the server. It holds secrets.
 #[derive(Clone, Serialize, Deserialize)]

@@ -106,3 +106,9 @@ impl From<String> for Error {
         Self::new(message)
     }
 }
+
+impl From<jobdeck_pack::Error> for Error {
+    fn from(jobdeck_pack::Error { kind, message }: jobdeck_pack::Error) -> Self {
+        Self::new(message).lasting_if(kind != jobdeck_pack::Kind::Passing)
+    }
+}

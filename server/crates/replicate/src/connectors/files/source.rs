@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use globset::GlobBuilder;
 
+use jobdeck_pack::storage::decoded;
+
 use super::{
-    Columns, Entry, Folder, Piece,
-    address::decoded,
-    changed,
+    Columns, Entry, Folder, Piece, changed,
     destination::folder_name,
     filter::Filter,
     formats::{self, FileType, Format},
