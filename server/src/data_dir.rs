@@ -13,6 +13,8 @@ use anyhow::{Context, Result, bail};
 pub const ADMIN_TOKEN: &str = "admin.token";
 /// Where the server can be reached from its own machine.
 pub const LOCAL_URL: &str = "server.url";
+/// The certificate that the server now shows, if it serves TLS.
+pub const PIN: &str = "server.pin";
 pub const RETENTION_CLOCK: &str = "retention.clock";
 pub const SECRET_KEY: &str = "secret.key";
 pub const SETTINGS: &str = "jobdeck.toml";

@@ -14,6 +14,7 @@ mod retention;
 mod serve;
 mod settings;
 mod text_file;
+mod tls;
 mod toml_file;
 mod webhook;
 pub mod worker;

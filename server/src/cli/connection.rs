@@ -3,7 +3,7 @@
 use std::{env, path::PathBuf, time::Duration};
 
 use anyhow::Context;
-use jobdeck_client::{Client, Error};
+use jobdeck_client::{Client, Error, Trust};
 
 use super::{Failure, failure::complain};
 use crate::{
@@ -15,18 +15,19 @@ const RETRY_EVERY: Duration = Duration::from_millis(250);
 
 pub fn client(data: Option<PathBuf>) -> Result<Client, Failure> {
     let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
-    let (url, token) = match (variable("JOBDECK_URL"), variable("JOBDECK_TOKEN")) {
-        (Some(url), Some(token)) => (url, token),
+    let (url, token, trust) = match (variable("JOBDECK_URL"), variable("JOBDECK_TOKEN")) {
+        (Some(url), Some(token)) => (url, token, Trust::Nothing),
         // This machine's token is never sent to an address from elsewhere.
         (Some(_), None) => return Err(Failure::Usage("JOBDECK_URL is set, so set JOBDECK_TOKEN too".into())),
         (None, token) => {
             let data = DataDir::chosen_or_default(data)?;
             let cure = "start `jobdeck serve` first, name its folder with --data, or set JOBDECK_URL and JOBDECK_TOKEN";
             let token = token.map_or_else(|| data.read_line(data_dir::ADMIN_TOKEN).context(cure), Ok)?;
-            (data.read_line(data_dir::LOCAL_URL).unwrap_or_else(|_| format!("http://{DEFAULT_LISTEN}")), token)
+            let url = data.read_line(data_dir::LOCAL_URL).unwrap_or_else(|_| format!("http://{DEFAULT_LISTEN}"));
+            (url, token, Trust::OwnServer(data.file(data_dir::PIN)))
         }
     };
-    Ok(Client::new(&url, token.trim().into())?)
+    Ok(Client::trusting(&url, token.trim().into(), trust)?)
 }
 
 /// For commands that follow work: runs outlive the server, so these wait for it to come back.

@@ -41,7 +41,7 @@ pub fn printable(message: &str) -> String {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match &error {
-            Error::BadUrl(_) | Error::BadToken => Self::Usage(error.to_string()),
+            Error::BadUrl(_) | Error::BadToken | Error::BadAuthority { .. } => Self::Usage(error.to_string()),
             Error::Refused(problem) if matches!(problem.status, 400 | 413 | 422) => Self::Usage(error.to_string()),
             Error::Refused(problem) if problem.status == 401 => {
                 Self::Failed("the server does not accept the token; set JOBDECK_TOKEN to a valid one".into())

@@ -42,7 +42,7 @@ pub use self::{
     problem::{Error, Result},
     site::Site,
 };
-use crate::{accounts::Accounts, coordinator::Door, feed, retention::Purger, serve::Launch};
+use crate::{accounts::Accounts, coordinator::Door, feed, retention::Purger, serve::Launch, tls::Tls};
 
 const API: &str = "/api/v1";
 const MAX_FORM_BYTES: usize = 16 * 1024;
@@ -50,6 +50,7 @@ const MAX_FORM_BYTES: usize = 16 * 1024;
 pub struct Server {
     pub launch: Launch,
     pub site: Site,
+    pub tls: Option<Arc<Tls>>,
     pub accounts: Accounts,
     pub store: Arc<Store>,
     pub lists: Arc<Lists>,

@@ -76,6 +76,7 @@ impl Site {
     /// The public origin, or that of a browser which has come to `host` directly, as through an SSH tunnel.
     pub fn is_own_origin(&self, origin: &str, host: &Authority) -> bool {
         let is_direct = !(self.is_secure() && host.host().eq_ignore_ascii_case(&self.host));
-        origin == self.origin || (is_direct && origin.strip_prefix("http://") == Some(host.as_str()))
+        let is_at = |scheme| origin.strip_prefix(scheme) == Some(host.as_str());
+        origin == self.origin || is_direct && is_at("http://") || self.is_secure() && is_at("https://")
     }
 }

@@ -36,6 +36,7 @@ use crate::{
     http::{self, App, Server},
     replication, requests,
     retention::{self, Purger},
+    tls::{Tls, TlsListener},
     webhook,
 };
 
@@ -47,8 +48,12 @@ pub fn serve(data: &DataDir, settings: Settings) -> Result<()> {
     disk.look();
     let listener = TcpListener::bind(settings.listen)
         .with_context(|| format!("cannot listen on {}; choose another address with --listen", settings.listen))?;
-    let local_url = format!("http://{}", reachable(listener.local_addr()?));
-    let site = settings.site.map_or_else(|| local_url.parse().map_err(anyhow::Error::msg), Ok)?;
+    let (address, tls) = (listener.local_addr()?, settings.tls);
+    let local_url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, reachable(address));
+    let certified = tls.as_ref().and_then(|tls| tls.name_for(address));
+    let default_url = certified.map_or_else(|| local_url.clone(), |name| format!("https://{name}:{}", address.port()));
+    let site = settings.site.map_or_else(|| default_url.parse().map_err(anyhow::Error::msg), Ok)?;
+    tls.as_deref().map(Tls::announce).transpose()?;
 
     let store = Arc::new(key::open_store(&settings.store, data)?);
     let accounts = Accounts::new(store.clone());
@@ -59,7 +64,7 @@ pub fn serve(data: &DataDir, settings: Settings) -> Result<()> {
     launch.announce(&local_url, store.kind(), &door.setup().borrow());
 
     let (logs, purger) = (Logs::new(data.path()), Purger::new(data.clone()));
-    let app = Arc::new(Server { launch, site, accounts, store, lists, door, logs, purger });
+    let app = Arc::new(Server { launch, site, tls, accounts, store, lists, door, logs, purger });
     let sign_in = sign_in_line(&app)?;
     let runtime = tokio::runtime::Runtime::new()?;
     requests::serve(app.clone(), runtime.handle().clone())?;
@@ -112,7 +117,10 @@ async fn listen(listener: TcpListener, app: App, stopped: oneshot::Receiver<()>,
     // Frames are small, and must not wait for the acknowledgement of the last one.
     let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|socket| drop(socket.set_nodelay(true)));
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let serving = tokio::spawn(axum::serve(listener, http::router(app)).into_future());
+    let serving = match app.tls.clone() {
+        Some(tls) => tokio::spawn(axum::serve(TlsListener::new(listener, tls), http::router(app)).into_future()),
+        None => tokio::spawn(axum::serve(listener, http::router(app)).into_future()),
+    };
     ready();
     tokio::select! {
         ended = serving => ended??,

@@ -3,6 +3,8 @@
 use std::{
     net::{Ipv4Addr, SocketAddr},
     num::NonZeroU32,
+    path::PathBuf,
+    sync::Arc,
     thread,
 };
 
@@ -12,6 +14,7 @@ use serde::Deserialize;
 use crate::{
     data_dir::{self, DataDir},
     http::Site,
+    tls::{Files, Tls},
     toml_file::TomlFile,
 };
 
@@ -34,6 +37,14 @@ pub struct Options {
     #[arg(long, env = "JOBDECK_PUBLIC_URL", value_name = "URL")]
     #[serde(alias = "public-url")]
     public_url: Option<String>,
+    /// Serve TLS, with the certificate in this PEM file, followed by its issuers'. A renewal needs no restart
+    #[arg(long, env = "JOBDECK_TLS_CERT", value_name = "FILE")]
+    #[serde(alias = "tls-cert")]
+    tls_cert: Option<PathBuf>,
+    /// The PEM file with that certificate's private key
+    #[arg(long, env = "JOBDECK_TLS_KEY", value_name = "FILE")]
+    #[serde(alias = "tls-key")]
+    tls_key: Option<PathBuf>,
 }
 
 pub struct Settings {
@@ -41,6 +52,7 @@ pub struct Settings {
     pub slots: u32,
     pub store: Location,
     pub site: Option<Site>,
+    pub tls: Option<Arc<Tls>>,
 }
 
 impl Settings {
@@ -49,13 +61,25 @@ impl Settings {
         let file: Options = if path.exists() { TomlFile::read(&path)?.parse()? } else { Options::default() };
         let cores = thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
         let store = given.store.or(file.store).map(|url| url.parse::<Location>()).transpose();
+        let site: Option<Site> = given.public_url.or(file.public_url).map(|url| url.parse()).transpose()?;
+        // A relative path in the settings file starts at its folder.
+        let chosen = |given: Option<PathBuf>, saved: Option<PathBuf>| given.or(saved.map(|it| data.path().join(it)));
+        let tls = match (chosen(given.tls_cert, file.tls_cert), chosen(given.tls_key, file.tls_key)) {
+            (Some(certificate), Some(key)) => Some(Arc::new(Tls::open(Files { certificate, key }, data)?)),
+            (None, None) => None,
+            _ => return Err("TLS needs both --tls-cert and --tls-key; they may name the same file".into()),
+        };
+        if tls.is_some() && site.as_ref().is_some_and(|site| !site.is_secure()) {
+            return Err("with --tls-cert, --public-url must start with https://".into());
+        }
         Ok(Self {
             listen: given.listen.or(file.listen).unwrap_or(DEFAULT_LISTEN),
             slots: given.slots.or(file.slots).map_or((2 * cores).max(4), NonZeroU32::get),
             store: store
                 .map_err(|error| format!("--store: {:#}", anyhow::Error::from(error)))?
                 .unwrap_or_else(|| Location::Sqlite(data.file(data_dir::STORE))),
-            site: given.public_url.or(file.public_url).map(|url| url.parse()).transpose()?,
+            site,
+            tls,
         })
     }
 }

@@ -36,5 +36,6 @@ mod settings;
 mod sign_in;
 mod site;
 mod stopping;
+mod tls;
 mod user_text;
 mod webhooks;

@@ -6,14 +6,15 @@ mod logs;
 mod purge;
 mod runs;
 mod server;
+mod trust;
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use jobdeck_model::api::{Link, Problem};
 use reqwest::{Method, RequestBuilder, Response, Url};
 use serde::de::DeserializeOwned;
 
-pub use self::{feed::Watch, logs::LogPiece};
+pub use self::{feed::Watch, logs::LogPiece, trust::Trust};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const READ_TIMEOUT: Duration = Duration::from_secs(120);
@@ -26,6 +27,8 @@ pub enum Error {
     BadUrl(String),
     #[error("the token has spaces or other characters that no API token has; copy it again")]
     BadToken,
+    #[error("{} names {}, but {cause}", trust::CA_VARIABLE, path.display())]
+    BadAuthority { path: PathBuf, cause: String },
     #[error("{0}")]
     Refused(Problem),
     /// Trying again later may work. Unless connecting failed, the server may have acted on the request.
@@ -44,6 +47,10 @@ pub struct Client {
 impl Client {
     /// `url` is the server's address, with any sub-path.
     pub fn new(url: &str, token: String) -> Result<Self> {
+        Self::trusting(url, token, Trust::Nothing)
+    }
+
+    pub fn trusting(url: &str, token: String, trust: Trust) -> Result<Self> {
         let server = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let server = server.ok_or_else(|| Error::BadUrl(url.into()))?;
         if !token.chars().all(|c| c.is_ascii_graphic()) {
@@ -56,6 +63,11 @@ impl Client {
         if server.scheme() == "http" {
             // Loading the system's certificates takes longer than a request, and a proxy would see the token.
             builder = builder.tls_certs_only([]).no_proxy();
+        } else {
+            if matches!(trust, Trust::OwnServer(_)) {
+                builder = builder.no_proxy();
+            }
+            builder = builder.tls_backend_preconfigured(trust.config()?);
         }
         let http = builder.build().map_err(|error| unreachable(&server, root_cause(&error), false))?;
         Ok(Self { http, server, token })
@@ -101,7 +113,11 @@ impl Client {
     }
 }
 
-fn unreachable(server: &Url, cause: String, may_have_arrived: bool) -> Error {
+fn unreachable(server: &Url, mut cause: String, may_have_arrived: bool) -> Error {
+    if ["UnknownIssuer", "CaUsedAsEndEntity"].iter().any(|word| cause.contains(word)) {
+        let variable = trust::CA_VARIABLE;
+        cause = format!("its certificate is not trusted; set {variable} to a file with that one, or its authority's");
+    }
     Error::Unreachable { url: server.to_string(), cause, may_have_arrived }
 }
 
