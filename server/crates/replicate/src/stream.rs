@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Result,
-    data::{Batch, Column, Schema, TableName},
+    data::{Batch, Column, Row, Schema, TableName},
 };
 
 /// The column in which a soft delete leaves its time.
@@ -53,6 +53,16 @@ pub struct Target {
     pub soft_delete: Option<(usize, i64)>,
     /// In a capture's snapshot, the sequence of its position, which a change log gives to each row.
     pub snapshot_at: u64,
+    /// The rows that `Truncate`, `Retain` and a captured truncate are about, if not all.
+    pub scope: Option<Scope>,
+}
+
+/// The rows in which some columns have given values. Where there is a key, those columns are part of it.
+#[derive(Clone, Debug)]
+pub struct Scope {
+    pub columns: Vec<usize>,
+    /// One row with just those cells.
+    pub values: Batch,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -94,6 +104,13 @@ pub struct Claim {
 pub struct ClaimUpdate {
     pub before: Vec<Claim>,
     pub after: Vec<Claim>,
+}
+
+impl Scope {
+    /// Each column's position and value.
+    pub fn cells(&self) -> impl Iterator<Item = (usize, Option<&[u8]>)> {
+        self.columns.iter().copied().zip(Row(self.values.bytes()).cells())
+    }
 }
 
 impl Claim {

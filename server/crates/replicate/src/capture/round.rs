@@ -140,7 +140,7 @@ impl<'a> Run<'a> {
 
     fn turn(&mut self, table: &Planned) -> Result<Turn> {
         if self.locked.insert(table.destination.clone()) {
-            pipeline::lock(&mut self.ends, table)?;
+            pipeline::lock(&mut *self.ends.destination, table)?;
         }
         let prepare = |run: &mut Self| {
             let rows = TableFeed::new(table, run.context, &mut *run.ends.source)?;

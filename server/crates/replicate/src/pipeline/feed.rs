@@ -77,18 +77,10 @@ pub struct Notes {
 
 impl Outlet<'_> {
     pub fn send(&mut self, change: Change) -> Result<()> {
-        let landing = self.landing;
-        let mut rows = |batch: Batch| {
-            self.notes.meter.count(self.context, batch.len());
-            landing.rows(batch, &mut self.notes.zero_dates_nulled)
-        };
-        (self.pass_on)(match change {
-            Change::Insert(batch) => Change::Insert(rows(batch)?),
-            Change::Upsert(batch) => Change::Upsert(rows(batch)?),
-            Change::Keep(keys) => Change::Keep(landing.cells(keys, &landing.target.schema.key)?),
-            Change::Delete { columns, values } => Change::Delete { values: landing.cells(values, &columns)?, columns },
-            other => other,
-        })
+        if let Change::Insert(rows) | Change::Upsert(rows) = &change {
+            self.notes.meter.count(self.context, rows.len());
+        }
+        (self.pass_on)(self.landing.change(change, &mut self.notes.zero_dates_nulled)?)
     }
 
     /// Sends all that `read` gives as changes of one kind, and gives the number of rows.

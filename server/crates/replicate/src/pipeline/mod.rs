@@ -8,6 +8,7 @@ mod feed;
 mod groups;
 mod landing;
 mod load_folder;
+pub mod method;
 mod ownership;
 mod plan;
 mod position;

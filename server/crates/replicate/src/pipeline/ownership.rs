@@ -1,11 +1,12 @@
 //! Whose a destination table is, and so what a run may do to it.
 
-use jobdeck_model::replication::ExistingRows;
+use jobdeck_model::replication::{ExistingRows, Replication};
 
-use super::{Ends, Planned};
+use super::{Ends, Landing, Planned, Site};
 use crate::{
     Error, Result, Work,
-    connectors::{Existing, Relation},
+    connectors::{Connection, Existing, Relation},
+    data::Schema,
     stream::{Claim, ClaimUpdate},
 };
 
@@ -26,10 +27,14 @@ impl Standing {
     /// Refuses a table that is not this writer's to change. The claim's position is null unless it still holds.
     pub fn of(table: &Planned, work: &Work, ends: &mut Ends) -> Result<Self> {
         refuse_loops(table, work, ends)?;
-        let (existing, stored) =
-            (ends.destination.inspect(&table.destination)?, ends.destination.claims(&table.destination)?);
+        Self::find(table, work, &ends.source_identity, &mut *ends.destination)
+    }
+
+    /// The same where the source is out of reach, and only its identity is known.
+    pub fn find(table: &Planned, work: &Work, source: &str, destination: &mut dyn Connection) -> Result<Self> {
+        let (existing, stored) = (destination.inspect(&table.destination)?, destination.claims(&table.destination)?);
         let has_rows = existing.as_ref().is_some_and(|existing| existing.has_rows);
-        let mut claim = fresh_claim(table, work, &ends.source_identity);
+        let mut claim = fresh_claim(table, work, source);
 
         // The claims on a table that has been dropped mean nothing.
         let mut others = if existing.is_some() { stored.clone() } else { Vec::new() };
@@ -75,6 +80,22 @@ impl Standing {
             claim.position.take();
         }
         Ok(Self { existing, claim, is_new, must_replace: replaces_foreign, stored, others })
+    }
+
+    /// Fits these columns to the table. One that Jobdeck would not have made so is adopted.
+    pub fn land(
+        &mut self,
+        table: &Planned,
+        destination: &dyn Connection,
+        schema: &Schema,
+        settings: &Replication,
+        deletes_softly: bool,
+    ) -> Result<Landing> {
+        let (existing, is_adopted) = (self.existing.as_ref(), self.is_new || self.claim.is_adopted);
+        let site = Site { destination, table: &table.destination, existing, is_adopted };
+        let landing = Landing::plan(schema, &site, settings, deletes_softly)?;
+        self.claim.is_adopted |= self.is_new && !landing.is_as_made;
+        Ok(landing)
     }
 
     /// Forgets the position, and replaces the rows if they are all this writer's.

@@ -111,7 +111,7 @@ pub fn relation(task: &Task, listed: &[Listed]) -> Result<Relation> {
     Ok(Relation::Table(listed[position].table.clone()))
 }
 
-fn destination(task: &Task, relation: &Relation, settings: &Replication, naming: Naming) -> Result<TableName> {
+pub fn destination(task: &Task, relation: &Relation, settings: &Replication, naming: Naming) -> Result<TableName> {
     let own_name = task.to.as_deref().map(|to| named(to, naming));
     let TableName { schema, name } = match (own_name.clone(), relation) {
         (Some(table), _) => table,

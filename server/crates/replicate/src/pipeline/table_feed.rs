@@ -6,13 +6,14 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::{
     Context, Planned, Shape, Standing,
     feed::{Feed, Outlet, Prepared},
+    method::{self, Method},
     position::{Check, Route},
 };
 use crate::{
     Error, Result,
     connectors::{Connection, Rows, Selection},
-    data::{Batch, Schema, Type},
-    stream::{Change, DELETED_AT},
+    data::Type,
+    stream::Change,
 };
 
 /// Starts the meaning of a capture's position.
@@ -59,33 +60,6 @@ impl<'a> TableFeed<'a> {
         let can_add =
             !self.selection.schema.key.is_empty() || context.work.settings.existing_rows == ExistingRows::Append;
         self.table.has_params && self.table.task.deletes.is_none() && can_add
-    }
-
-    /// What the task says, or else what suits the table.
-    fn deletes(&self, context: &Context<'_>, standing: &Standing) -> Result<Deletes> {
-        let has_marks = |schema: &Schema| schema.find(DELETED_AT).is_some();
-        let is_soft = !has_marks(&self.selection.schema)
-            && standing.existing.as_ref().is_some_and(|table| has_marks(&table.schema));
-        let replaces = (self.checked_by.is_none() || context.work.options.repair) && !self.gathers(context);
-        let deletes = match self.table.task.deletes {
-            Some(Deletes::Hard | Deletes::Soft) if !standing.may_delete() => {
-                return Err(Error::new(
-                    "Deletes cannot be mirrored into a table that also holds others' rows. Leave `deletes` out.",
-                ));
-            }
-            Some(chosen) => chosen,
-            None => match Deletes::implied(replaces, standing.may_delete()) {
-                Deletes::Hard if is_soft => Deletes::Soft,
-                implied => implied,
-            },
-        };
-        let appends = deletes == Deletes::Ignore && context.work.settings.existing_rows == ExistingRows::Append;
-        if self.selection.schema.key.is_empty() && deletes != Deletes::Hard && !appends {
-            return Err(Error::new(
-                "It has no key, so its rows can only be replaced or appended. Set `key` to merge them.",
-            ));
-        }
-        Ok(deletes)
     }
 
     /// The table holds what other values selected, and mirroring deletes would remove that.
@@ -156,7 +130,9 @@ impl<'a> TableFeed<'a> {
 
 impl Feed for TableFeed<'_> {
     fn prepare(&mut self, context: &Context<'_>, _: &mut dyn Connection, standing: &mut Standing) -> Result<Prepared> {
-        self.deletes = self.deletes(context, standing)?;
+        let replaces = (self.checked_by.is_none() || context.work.options.repair) && !self.gathers(context);
+        self.deletes = method::deletes(self.table.task.deletes, replaces, &self.selection.schema, standing)?;
+        method::require_key(&self.selection.schema, self.deletes, &context.work.settings)?;
         let meaning = self.meaning(context, &standing.claim.source);
         let removes_rows = self.deletes != Deletes::Ignore && standing.has_rows() && !standing.must_replace;
         if self.table.has_params && removes_rows && meaning != standing.claim.meaning {
@@ -195,20 +171,11 @@ impl Feed for TableFeed<'_> {
     fn send(&mut self, source: &mut dyn Connection, standing: &mut Standing, outlet: &mut Outlet<'_>) -> Result<bool> {
         let (selection, is_last) = self.advance(source, standing, outlet)?;
         let (work, schema) = (outlet.context.work, &self.selection.schema);
-        let mirrors = self.deletes != Deletes::Ignore && standing.has_rows() && is_last;
-        let reads_all = self.check.is_none() || work.options.repair;
-        let truncates = standing.has_rows() && (standing.must_replace || (mirrors && reads_all));
-        let retains = mirrors && !truncates;
-        // Appending must not overwrite the rows that were there before Jobdeck came.
-        let appends = work.settings.existing_rows == ExistingRows::Append && !standing.claim.has_written;
-        let kind: fn(Batch) -> Change =
-            if truncates || appends || schema.key.is_empty() { Change::Insert } else { Change::Upsert };
-
-        truncates
-            .then_some(Change::Truncate)
-            .or(retains.then_some(Change::Retain))
-            .map_or(Ok(()), |change| outlet.send(change))?;
-        let mut remaining = outlet.send_all(kind, |rows| source.read(&selection, rows))?;
+        let (mirrors, reads_all) =
+            (self.deletes != Deletes::Ignore && is_last, self.check.is_none() || work.options.repair);
+        let method = Method::choose(mirrors, reads_all, schema, &work.settings, standing);
+        method.opening().map_or(Ok(()), |change| outlet.send(change))?;
+        let mut remaining = outlet.send_all(method.kind, |rows| source.read(&selection, rows))?;
         let is_unmarked = remaining > 0 && self.route.as_ref().is_some_and(Route::found_no_mark);
         if let Some(check) =
             self.check.as_ref().filter(|check| is_unmarked && matches!(check.column.kind, Type::Text(_)))
@@ -217,18 +184,11 @@ impl Feed for TableFeed<'_> {
             let warning = format!("No {} is a time, so every row is read on every run. {cure}", check.column.name);
             outlet.notes.warning.get_or_insert(warning);
         }
-        if retains {
+        if method.retains {
             let keys = Selection { schema: schema.select(&schema.key), range: None, ..selection };
             remaining = outlet.send_all(Change::Keep, |rows| source.read(&keys, rows))?;
         }
-        if (truncates || retains) && remaining == 0 {
-            if !work.settings.allow_empty {
-                return Err(Error::new(
-                    "The source has no rows, so the destination would be emptied. If that is right, set `allow_empty`.",
-                ));
-            }
-            standing.claim.has_written = false;
-        }
+        standing.claim.has_written &= !method.empties(remaining, work.settings.allow_empty)?;
         Ok(!is_last)
     }
 

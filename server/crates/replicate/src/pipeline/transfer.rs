@@ -5,7 +5,7 @@ use std::{sync::mpsc, thread};
 use jobdeck_model::replication::{RowCounts, Verbosity};
 
 use super::{
-    Context, Ends, Landing, Meter, Planned, Site, Standing,
+    Context, Ends, Landing, Meter, Planned, Standing,
     feed::{Feed, Notes, Outlet, Prepared, feed_for},
 };
 use crate::{
@@ -46,11 +46,9 @@ impl Turn {
             standing.reload();
         }
         let prepared = feed.prepare(context, &mut *ends.source, &mut standing)?;
-        let (existing, is_adopted) = (standing.existing.as_ref(), standing.is_new || standing.claim.is_adopted);
-        let site = Site { destination: &*ends.destination, table: &table.destination, existing, is_adopted };
-        let mut landing = Landing::plan(&prepared.schema, &site, &context.work.settings, prepared.deletes_softly)?;
+        let (destination, settings) = (&*ends.destination, &context.work.settings);
+        let mut landing = standing.land(table, destination, &prepared.schema, settings, prepared.deletes_softly)?;
         landing.target.snapshot_at = feed.snapshot_at();
-        standing.claim.is_adopted |= standing.is_new && !landing.is_as_made;
         Ok(Self { standing, prepared, landing })
     }
 }
@@ -64,18 +62,18 @@ pub fn replicate(
 ) -> Result<()> {
     let mut feeds = Vec::new();
     for &table in group {
-        lock(ends, table)?;
+        lock(&mut *ends.destination, table)?;
         feeds.push(feed_for(table, context, &mut *ends.source).map_err(|error| error.in_table(&table.name))?);
     }
     transfer(context, ends, group, feeds, results)?;
     group.iter().try_for_each(|table| ends.destination.unlock(&table.destination))
 }
 
-pub fn lock(ends: &mut Ends, table: &Planned) -> Result<()> {
-    if ends.destination.lock(&table.destination)? {
+pub fn lock(destination: &mut dyn Connection, table: &Planned) -> Result<()> {
+    if destination.lock(&table.destination)? {
         return Ok(());
     }
-    let holder = ends.destination.claims(&table.destination)?.pop();
+    let holder = destination.claims(&table.destination)?.pop();
     let holder = holder.map(|claim| format!(" It belongs to {}.", claim.label)).unwrap_or_default();
     let message = format!("Another run is writing to {}.{holder} Try again when it has ended.", table.destination);
     Err(Error::passing(message).in_table(&table.name))

@@ -10,8 +10,8 @@ use jobdeck_model::replication::RowCounts;
 use super::{Database, Loadable, claims, marks, select};
 use crate::{
     Error, Result,
-    data::{Batch, Schema, Type},
-    stream::{Change, Changes, Target},
+    data::{Batch, Schema, Type, Value},
+    stream::{Change, Changes, Scope, Target},
 };
 
 pub fn apply(database: &mut dyn Database, targets: &[Target], changes: &mut Changes<'_>) -> Result<Vec<RowCounts>> {
@@ -221,6 +221,7 @@ impl<'a> Table<'a> {
     }
 
     pub fn remove(&mut self, database: &mut dyn Database, condition: &str) -> Result<()> {
+        let condition = &self.within_scope(database, condition);
         let statement = match self.target.soft_delete {
             Some((position, at)) => {
                 let column = database.quote(&self.target.schema.columns[position].name);
@@ -237,6 +238,18 @@ impl<'a> Table<'a> {
         };
         self.counts.deleted += database.execute(&statement)?;
         Ok(())
+    }
+
+    pub fn within_scope(&self, database: &dyn Database, condition: &str) -> String {
+        let equal = self.target.scope.iter().flat_map(Scope::cells).map(|(position, cell)| {
+            let column = &self.target.schema.columns[position];
+            let literal = match Value::decode(cell, column.kind) {
+                Value::Int(number) => number.to_string(),
+                value => database.literal(&value.text().unwrap_or_default()),
+            };
+            format!("{}.{} = {literal} AND ", self.name, database.quote(&column.name))
+        });
+        equal.collect::<String>() + condition
     }
 
     /// A foreign key may cascade, and would then take rows with it that no source has deleted.

@@ -9,7 +9,7 @@ use crate::{
     Error, Result,
     connectors::{Connection, Existing},
     data::{Batch, Column, Dialect, Row, Schema, TableName, Type, Value, calendar},
-    stream::{Alteration, DELETED_AT, Target},
+    stream::{Alteration, Change, DELETED_AT, Target},
 };
 
 pub struct Landing {
@@ -79,6 +79,7 @@ impl Landing {
                 schema: Schema { columns, key: source.key.clone(), is_guessed: false },
                 alterations,
                 snapshot_at: 0,
+                scope: None,
                 has_rows: site.existing.is_some_and(|existing| existing.has_rows),
             },
             caveats,
@@ -92,6 +93,17 @@ impl Landing {
         self.target.alterations.iter().flatten().filter_map(|alteration| match alteration {
             Alteration::Add(column) if column.name != DELETED_AT => Some(column),
             _ => None,
+        })
+    }
+
+    /// The change in the target's types.
+    pub fn change(&self, change: Change, nulled: &mut u64) -> Result<Change> {
+        Ok(match change {
+            Change::Insert(rows) => Change::Insert(self.rows(rows, nulled)?),
+            Change::Upsert(rows) => Change::Upsert(self.rows(rows, nulled)?),
+            Change::Keep(keys) => Change::Keep(self.cells(keys, &self.target.schema.key)?),
+            Change::Delete { columns, values } => Change::Delete { values: self.cells(values, &columns)?, columns },
+            other => other,
         })
     }
 

@@ -45,7 +45,8 @@ impl Edited<'_> {
         let target = self.table.target;
         if let Some(doomed) = self.doomed.as_ref().filter(|_| target.soft_delete.is_none()) {
             database.execute(&format!("DELETE FROM {doomed}"))?;
-            return self.doom(database, &self.table.name.clone()).map(drop);
+            let rows = format!("{} WHERE {}", self.table.name, self.table.within_scope(database, "1 = 1"));
+            return self.doom(database, &rows).map(drop);
         }
         let soft_delete = target.soft_delete.map(|(column, _)| (column, time - calendar::UNIX_MICROS));
         let target = Target { soft_delete, ..target.clone() };

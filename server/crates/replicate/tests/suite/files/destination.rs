@@ -44,6 +44,7 @@ fn apply(place: &Place, changes: impl IntoIterator<Item = Result<Change>>) -> Re
         has_rows,
         soft_delete: None,
         snapshot_at: 0,
+        scope: None,
     };
     let commit = Ok(Change::Commit(vec![ClaimUpdate { before, after }]));
     let counts = folder.apply(&[target], &mut [Ok(Change::Table(0))].into_iter().chain(changes).chain([commit]))?[0];

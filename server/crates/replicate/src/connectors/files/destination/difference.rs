@@ -12,7 +12,7 @@ use crate::{
     Result,
     connectors::files::{Folder, Piece, manifest::Part},
     data::{Batch, Fingerprint, Row},
-    stream::Target,
+    stream::{Scope, Target},
 };
 
 /// A stored row's place is its part's number above these bits, and its own within them.
@@ -114,7 +114,7 @@ impl<'a> Difference<'a> {
 
     /// Reads as little of the part as will tell what becomes of its rows.
     pub fn compare(&mut self, folder: &Folder, number: usize, part: &Part, piece: &Piece) -> Result<()> {
-        let Target { schema, soft_delete, .. } = self.target;
+        let Target { schema, soft_delete, scope, .. } = self.target;
         let is_apart = self.span.zip(part.span).is_some_and(|(new, old)| new.1 < old.0 || old.1 < new.0);
         if !self.removes_others && self.deletes.is_empty() && (!self.has_keys || is_apart) {
             return Ok(());
@@ -123,6 +123,7 @@ impl<'a> Difference<'a> {
             self.has_waiting_rows
                 || schema.key.contains(at)
                 || soft_delete.is_some_and(|(column, _)| column == *at)
+                || scope.iter().any(|scope| scope.columns.contains(at))
                 || self.deletes.iter().any(|(columns, ..)| columns.contains(at))
         };
         let needed: Vec<usize> = (0..schema.columns.len()).filter(is_needed).collect();
@@ -165,7 +166,10 @@ impl<'a> Difference<'a> {
     }
 
     fn meet(&mut self, cells: &[Option<&[u8]>], place: u64) -> Result<()> {
-        let Target { schema, soft_delete, .. } = self.target;
+        let Target { schema, soft_delete, scope, .. } = self.target;
+        if scope.iter().flat_map(Scope::cells).any(|(column, cell)| cells[column] != cell) {
+            return Ok(());
+        }
         let is_marked = soft_delete.is_some_and(|(column, _)| cells[column].is_some());
         let is_deleted =
             self.deletes.iter_mut().any(|(_, fingerprint, hashes)| hashes.contains(&fingerprint.hash(cells)));

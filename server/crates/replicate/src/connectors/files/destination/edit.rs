@@ -59,13 +59,14 @@ impl<'a> Edit<'a> {
     }
 
     pub fn receive(&mut self, folder: &Folder, change: Change) -> Result<()> {
+        let Target { schema, soft_delete, scope, .. } = self.target;
         match change {
-            Change::Truncate if self.target.schema.key.is_empty() && self.target.soft_delete.is_none() => {
+            Change::Truncate if schema.key.is_empty() && soft_delete.is_none() && scope.is_none() => {
                 self.counts.deleted += self.parts.drain(..).map(|part| part.rows).sum::<u64>();
             }
             Change::Truncate => {
                 (self.truncates, self.difference.removes_others) = (true, true);
-                self.parts.retain(|part| self.stored.is_present(part));
+                self.parts.retain(|part| scope.is_some() || self.stored.is_present(part));
             }
             Change::Retain => self.difference.removes_others = true,
             Change::Delete { columns, values } => self.difference.delete(columns, &values),

@@ -35,6 +35,8 @@ pub struct Append {
     log: Log,
     /// Where the log's table has each of the target's columns.
     written: Vec<usize>,
+    /// The row of a truncate that is about some rows only: the values that those have, and else NULL.
+    scope: Option<Batch>,
 }
 
 impl Append {
@@ -65,7 +67,15 @@ impl Append {
             parts.iter_mut().for_each(|part| _ = part.shape.get_or_insert(log.shapes.len()));
             log.shapes.push(stored.manifest.schema.clone());
         }
-        Ok(Self { drafts: Drafts::new(&stored, schema), counts: RowCounts::default(), stored, parts, log, written })
+        let scope = target.scope.as_ref().map(|scope| {
+            let (mut cells, mut row) = (vec![None; written.len()], Batch::default());
+            scope.cells().for_each(|(column, cell)| cells[column] = cell);
+            row.begin_row(cells.len());
+            cells.into_iter().for_each(|cell| row.push_cell(cell));
+            row
+        });
+        let (drafts, counts) = (Drafts::new(&stored, schema), RowCounts::default());
+        Ok(Self { drafts, counts, stored, parts, log, written, scope })
     }
 
     /// A log's first snapshot has nothing to undo.
@@ -75,7 +85,7 @@ impl Append {
 
     pub fn snapshot(&mut self, folder: &Folder, stamp: Stamp, rows: &Batch) -> Result<()> {
         // Whoever has removed the earlier parts may have read them.
-        if self.parts.iter().chain(&self.drafts.manifest.parts).all(|part| part.rows == 0) {
+        if self.scope.is_none() && self.parts.iter().chain(&self.drafts.manifest.parts).all(|part| part.rows == 0) {
             self.start_over(folder, stamp)?;
         }
         self.counts.inserted += rows.len() as u64;
@@ -122,8 +132,11 @@ impl Append {
     }
 
     fn truncate(&mut self, folder: &Folder, stamp: Stamp) -> Result<()> {
-        self.log.before_start = self.log.sequence;
-        self.write(folder, Operation::Truncate, stamp, None, &[])
+        let scope = self.scope.clone();
+        if scope.is_none() {
+            self.log.before_start = self.log.sequence;
+        }
+        self.write(folder, Operation::Truncate, stamp, scope.as_ref().map(|row| Row(row.bytes())), &[])
     }
 
     fn key_of<'a>(&self, row: Row<'a>) -> impl Iterator<Item = Option<&'a [u8]>> {
