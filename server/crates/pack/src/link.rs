@@ -16,13 +16,17 @@
 
 use std::time::Duration;
 
-use aws_lc_rs::hmac;
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jobdeck_model::{host::Facts, work::AttemptId};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::mail::{Orders, Receipt};
+use crate::{
+    PublicKey, SigningKey,
+    mail::{Orders, Receipt},
+};
+
+const PREFIX: &str = "jobdeck-agent.";
+const PURPOSE: &str = "link credential";
 
 /// The server sends a WebSocket ping this often, and the agent must answer each at once.
 pub const PING_EVERY: Duration = Duration::from_secs(10);
@@ -106,13 +110,14 @@ pub struct Refused {
     pub may_retry: bool,
 }
 
-/// It follows from the agent's seal key, so a host that has joined by a file can open a link too.
-pub fn credential(host: u64, seal_key: &[u8]) -> String {
-    let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, seal_key), b"jobdeck link credential");
-    format!("jobdeck-agent.{host}.{}", BASE64_URL_SAFE_NO_PAD.encode(tag))
+/// A signature, so a host that has joined by a file can open a link too, and the server keeps no secret for it.
+pub fn credential(host: u64, key: &SigningKey) -> String {
+    format!("{PREFIX}{host}.{}", hex::encode(key.sign(PURPOSE, &host.to_le_bytes())))
 }
 
-/// The id of the host whose credential it claims to be.
-pub fn claimed_host(credential: &str) -> Option<u64> {
-    credential.strip_prefix("jobdeck-agent.")?.split_once('.')?.0.parse().ok()
+/// The id of the host whose credential it is. `key_of` gives the key with which a host has joined.
+pub fn bearer_of(credential: &str, key_of: impl FnOnce(u64) -> Option<PublicKey>) -> Option<u64> {
+    let (host, signature) = credential.strip_prefix(PREFIX)?.split_once('.')?;
+    let host: u64 = host.parse().ok()?;
+    key_of(host)?.has_signed(PURPOSE, &host.to_le_bytes(), &hex::decode(signature).ok()?).then_some(host)
 }
