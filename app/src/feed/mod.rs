@@ -117,7 +117,7 @@ impl Feed {
 
     fn deliver(self, message: Message) {
         let view = match &message {
-            Message::Heartbeat { now, dispatch, disk_full } => {
+            Message::Heartbeat { now, dispatch, disk_full, .. } => {
                 self.dispatch.set(*dispatch);
                 self.is_disk_full.set(*disk_full);
                 self.clock.correct(*now);

@@ -103,7 +103,7 @@ async fn converse(socket: &mut WebSocket, app: &App, caller: &Caller) -> Ending 
         let disk_full = load.borrow_and_update().disk.full;
         let state = (dispatch, disk_full);
         if told.replace(state) != Some(state) || Instant::now() >= next_heartbeat {
-            messages.push(Message::Heartbeat { now: Timestamp::now(), dispatch, disk_full });
+            messages.push(Message::Heartbeat { now: Timestamp::now(), dispatch, disk_full, transfers: 0 });
             next_heartbeat = Instant::now() + HEARTBEAT;
         }
         commits.mark_unchanged();
