@@ -5,7 +5,7 @@ use std::{fs::File, io::Read, sync::Arc, time::Duration};
 use futures_util::TryStreamExt;
 use object_store::{GetOptions, GetRange, ObjectStore, ObjectStoreExt};
 
-use super::{Carrier, Listed, folder_name};
+use super::{Carrier, Listed};
 use crate::{
     Direction, Error, Kind, Result, Shelf,
     keys::digest,
@@ -37,7 +37,7 @@ impl Storage {
             Direction::ToHost => "to-host",
             Direction::FromHost => "from-host",
         };
-        Cloud { client: self.0.clone(), folder: format!("{}/{direction}", folder_name(host)), shelf: shelf.clone() }
+        Cloud { client: self.0.clone(), folder: format!("{host}/{direction}"), shelf: shelf.clone() }
     }
 }
 

@@ -6,8 +6,6 @@ mod intake;
 
 use std::{collections::HashMap, fs::File, io::Read};
 
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-
 pub use self::{
     cloud::{Cloud, Storage},
     folder::Folder,
@@ -66,16 +64,4 @@ pub fn dispatch(carrier: &dyn Carrier, files: &[Outgoing]) -> Result<()> {
     }
     let mut stale = others.keys().filter(|path| !path.contains('/') && Content::of_file(path).is_some());
     outcome.and(stale.try_for_each(|path| carrier.remove(path)))
-}
-
-/// A host's name as one folder's, also on the file systems of memory sticks.
-pub fn folder_name(host: &str) -> String {
-    const UNSAFE: &AsciiSet =
-        &CONTROLS.add(b'/').add(b'\\').add(b':').add(b'*').add(b'?').add(b'"').add(b'<').add(b'>').add(b'|').add(b'%');
-    let encoded = |letter: char| match letter {
-        '\0'..='\x7f' => utf8_percent_encode(&letter.to_string(), UNSAFE).to_string(),
-        _ => letter.to_string(),
-    };
-    let name: String = host.chars().map(encoded).collect();
-    name.strip_prefix('.').map_or(name.clone(), |rest| format!("%2E{rest}"))
 }

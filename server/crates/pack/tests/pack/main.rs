@@ -1,0 +1,5 @@
+mod carriers;
+mod files;
+mod fixture;
+mod sealing;
+mod tokens;
