@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    list::{JobRow, List, Row, RunRow},
+    list::{DeliveryRow, HostRow, JobRow, List, Row, RunRow},
     setup::Dispatch,
     time::Timestamp,
 };
@@ -71,6 +71,8 @@ pub enum Message {
     },
     Runs(Frame<RunRow>),
     Jobs(Frame<JobRow>),
+    Deliveries(Frame<DeliveryRow>),
+    Hosts(Frame<HostRow>),
     /// The view was not opened.
     Refused {
         view: ViewId,

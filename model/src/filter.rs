@@ -8,6 +8,7 @@ use std::ops::{Range, RangeInclusive};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use crate::{
+    host::{Host, Route},
     job::JobType,
     list::Column,
     name,
@@ -15,7 +16,8 @@ use crate::{
     time::{Period, Timestamp},
 };
 
-pub const MAX_FILTER_BYTES: usize = 4096;
+/// Room for the names of a thousand hosts.
+pub const MAX_FILTER_BYTES: usize = 32 * 1024;
 pub const MAX_TERMS: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, VariantArray)]
@@ -38,6 +40,11 @@ pub enum Qualifier {
     Schedule,
     #[strum(serialize = "jobid")]
     JobId,
+    Delivery,
+    Leg,
+    Label,
+    Route,
+    State,
 }
 
 impl Qualifier {
@@ -64,6 +71,11 @@ impl Qualifier {
             Self::Group => "The number of a group's run",
             Self::Schedule => "Enabled, disabled or none",
             Self::JobId => "A job's id, which outlasts a new name",
+            Self::Delivery => "A delivery's id",
+            Self::Leg => "Whole, read or apply",
+            Self::Label => "Part of a label, such as region=north",
+            Self::Route => "Online, offline, manual or cloud",
+            Self::State => "Connected, away, unreachable, not-joined or revoked",
         }
     }
 
@@ -75,6 +87,9 @@ impl Qualifier {
             Self::Type => JobType::ALL.iter().map(Into::into).collect(),
             Self::Is => vec!["error", "done", "unfinished", "overdue"],
             Self::Schedule => vec!["enabled", "disabled", "none"],
+            Self::Leg => vec!["whole", "read", "apply"],
+            Self::Route => Route::ALL.iter().map(Into::into).collect(),
+            Self::State => Host::STATES.into(),
             Self::Since | Self::Added => vec!["15m", "2h", "1d", "7d"],
             _ => Vec::new(),
         }
@@ -198,6 +213,10 @@ fn meanings(qualifier: Option<Qualifier>, text: &str) -> Result<Vec<Value>, Stri
         Some(of @ Qualifier::Type) => {
             Value::Exactly(folded.replace(['_', ' '], "-").parse::<JobType>().map_err(|_| unknown(of))?.to_string())
         }
+        Some(of @ (Qualifier::Leg | Qualifier::Route | Qualifier::State)) => {
+            let word = folded.trim_start_matches('=').replace(['-', '_'], " ");
+            Value::Exactly(Some(word).filter(|word| of.words().contains(&word.as_str())).ok_or_else(|| unknown(of))?)
+        }
         Some(of @ Qualifier::Is) => match folded.as_str() {
             "error" => Value::InError,
             "overdue" => Value::Flag(Some(true)),
@@ -217,7 +236,7 @@ fn meanings(qualifier: Option<Qualifier>, text: &str) -> Result<Vec<Value>, Stri
                  times in order with `..` between."
             )
         })?,
-        Some(of @ (Qualifier::Id | Qualifier::Group | Qualifier::JobId)) => numbers(text)
+        Some(of @ (Qualifier::Id | Qualifier::Group | Qualifier::JobId | Qualifier::Delivery)) => numbers(text)
             .ok_or_else(|| format!("`{text}` cannot follow `{of}:`. Use a number, or a range such as 10..20."))?,
         _ => match folded.strip_prefix('=') {
             Some(whole) => Value::Exactly(whole.into()),

@@ -90,8 +90,10 @@ impl Action {
 }
 
 impl RunRow {
-    pub fn state(&self) -> State {
-        State { status: self.status, is_in_error: self.error_count > 0, is_recurring: self.fired.is_some() }
+    /// Whether at least one of its deliveries does.
+    pub fn allows(&self, action: Action) -> bool {
+        let only = State { status: self.status, is_in_error: self.error_count > 0, is_recurring: self.fired.is_some() };
+        if self.allowed.is_empty() { action.is_allowed(only) } else { self.allowed.contains(action) }
     }
 }
 

@@ -55,7 +55,7 @@ impl Offer {
     }
 
     pub fn suits(self, run: &RunRow) -> bool {
-        self.action.is_allowed(run.state())
+        run.allows(self.action)
     }
 
     /// As in "Hold 3 runs".

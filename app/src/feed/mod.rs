@@ -128,6 +128,8 @@ impl Feed {
             }
             Message::Runs(frame) => frame.view,
             Message::Jobs(frame) => frame.view,
+            Message::Deliveries(frame) => frame.view,
+            Message::Hosts(frame) => frame.view,
             Message::Refused { view, .. } => *view,
         };
         let listener = self.socket.read_value().listeners.get(&view).cloned();

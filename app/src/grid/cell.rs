@@ -32,7 +32,7 @@ pub fn plain_cell<R: Row>(row: &R, column: usize, now: Timestamp) -> AnyView {
         Kind::Count => format::count(number.unsigned_abs()),
         Kind::Bytes => format::bytes(number.unsigned_abs()),
         Kind::Duration => format::duration(number.unsigned_abs()),
-        Kind::Id | Kind::Position | Kind::Integer | Kind::Text | Kind::Uuid => number.to_string(),
+        Kind::Id | Kind::Position | Kind::Integer | Kind::Set | Kind::Text | Kind::Uuid => number.to_string(),
     };
     noted(text, None, if number == 0 { "zero" } else { "" })
 }

@@ -141,6 +141,9 @@ impl HostSpec {
 }
 
 impl Host {
+    /// All that `state` gives.
+    pub const STATES: [&str; 5] = ["connected", "away", "unreachable", "not joined", "revoked"];
+
     pub fn state(&self) -> &'static str {
         match (self.access, self.spec.route) {
             (Access::Revoked, _) => "revoked",

@@ -8,7 +8,9 @@ use uuid::Uuid;
 use super::List;
 use crate::{
     filter::Qualifier,
+    host::Route,
     job::JobType,
+    run::Leg,
     status::{Priority, Status},
     time::Timestamp,
 };
@@ -54,6 +56,8 @@ pub enum Kind {
     Status,
     Priority,
     Flag,
+    /// A bit for each status or action.
+    Set,
     /// A queued run's place in the order of the column before this one. It is worked out when the row is read.
     Position,
     /// Fits 32 bits.
@@ -79,7 +83,7 @@ impl Column {
         let bytes = match kind {
             Kind::Position => 0,
             Kind::Status | Kind::Priority | Kind::Flag => 1,
-            Kind::Text | Kind::Integer => 4,
+            Kind::Text | Kind::Integer | Kind::Set => 4,
             Kind::Id => 5,
             Kind::Count | Kind::Bytes | Kind::Duration | Kind::Time => 6,
             Kind::Uuid => 16,
@@ -154,6 +158,8 @@ fields! {
     Status: Number, |value: &Status| *value as i64, |number| Status::ALL[number as usize];
     Priority: Number, |value: &Priority| *value as i64, |number| Priority::ALL[number as usize];
     JobType: Text, <&str>::from, |word: &str| word.parse().expect("it was a type");
+    Route: Text, <&str>::from, |word: &str| word.parse().expect("it was a route");
+    Leg: Text, <&str>::from, |word: &str| word.parse().expect("it was a leg");
     String: Text, String::as_str, String::from;
     Uuid: Uuid, Clone::clone, std::convert::identity;
 }

@@ -1,13 +1,17 @@
 //! The lists that can be filtered, sorted and watched, and their columns.
 
 mod column;
+mod fleet;
 mod rows;
+mod set;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::{
     column::{Cell, Column, Field, Kind, Row},
+    fleet::{DeliveryRow, HostRow},
     rows::{JobRow, RunRow},
+    set::Set,
 };
 use crate::name;
 
@@ -16,6 +20,9 @@ use crate::name;
 pub enum List {
     Runs,
     Jobs,
+    /// Only those of runs that have work on remote hosts.
+    Deliveries,
+    Hosts,
 }
 
 /// An order of rows. Empty cells come last in both directions, and ties go by id.

@@ -2,10 +2,11 @@
 
 use uuid::Uuid;
 
-use super::{Cell, Column, Field, Kind, List, Row, column::row};
+use super::{Cell, Column, Field, Kind, List, Row, Set, column::row};
 use crate::{
     filter::Qualifier,
     job::JobType,
+    lifecycle::Action,
     status::{Priority, Status},
     time::Timestamp,
 };
@@ -19,19 +20,20 @@ row! {
         /// The job's name when the run was made; for a command or webhook event, `JOB / EVENT`.
         job: String = Column::new("Job", Kind::Text).shown(160).qualifier(Qualifier::Job).searched(),
         folder: String = Column::new("Folder", Kind::Text).shown(76).qualifier(Qualifier::Folder).counted(),
-        host: String = Column::new("Host", Kind::Text).shown(60).qualifier(Qualifier::Host).counted(),
+        /// Its only host, or their number, as in `500 hosts`. Filters and counts go by each of them.
+        host: String = Column::new("Host", Kind::Text).shown(76).qualifier(Qualifier::Host).counted().bytes(3),
         priority: Priority = Column::new("Priority", Kind::Priority).shown(72).qualifier(Qualifier::Priority),
         user: String = Column::new("User", Kind::Text).shown(64).qualifier(Qualifier::User),
         queued_at: Timestamp = Column::new("Queued", Kind::Time).shown(88).qualifier(Qualifier::Added),
         started_at: Option<Timestamp> = Column::new("Started", Kind::Time).shown(88),
         /// From start to end, once the run has ended.
         duration_ms: Option<u64> = Column::new("Duration", Kind::Duration).shown(96),
-        /// Rows replicated, or read so far; null for a script job.
+        /// Rows replicated, or read so far; null for a script job. Those that go to many hosts count once.
         rows: Option<u64> = Column::new("Rows", Kind::Count).shown(88),
         /// While tables are being read.
         rows_per_second: Option<u32> = Column::new("Rows/s", Kind::Integer).shown(76).rare(),
         exit_code: Option<i32> = Column::new("Exit", Kind::Integer).shown(52),
-        /// Why the run waits, is stopping, or ended as it did.
+        /// Why the run waits, is stopping, or ended as it did. A delivery in error comes first.
         reason: Option<String> = Column::new("Reason", Kind::Text).shown(280).qualifier(Qualifier::Reason),
         uuid: Uuid = Column::new("UUID", Kind::Uuid).searched(),
         job_id: u32 = Column::new("Job id", Kind::Integer).qualifier(Qualifier::JobId),
@@ -69,12 +71,21 @@ row! {
         pid: Option<u32> = Column::new("PID", Kind::Integer).bytes(3),
         cpu_ms: Option<u64> = Column::new("CPU time", Kind::Duration),
         peak_memory_bytes: Option<u64> = Column::new("Peak memory", Kind::Bytes),
-        /// The host where the rows are read; null for a script job.
-        source: Option<String> = Column::new("Source", Kind::Text).qualifier(Qualifier::Source),
+        /// The host where the rows are read, or their number; null for a script job.
+        source: Option<String> = Column::new("Source", Kind::Text).qualifier(Qualifier::Source).bytes(3),
+        /// Its hosts, and those that are done. Reading for them does not make the server's machine one.
         delivery_count: u32 = Column::new("Deliveries", Kind::Integer).bytes(2),
         done_count: u32 = Column::new("Done", Kind::Integer).bytes(2),
-        /// Deliveries in error. One turns the row red.
+        /// The hosts with a delivery in error. One turns the row red.
         error_count: u32 = Column::new("In error", Kind::Integer).qualifier(Qualifier::Is).bytes(2),
+        /// Those of its deliveries that are neither done nor the run's. Filters and counts go by these too.
+        #[serde(default, skip_serializing_if = "Set::is_empty")]
+        #[cfg_attr(feature = "openapi", schema(value_type = Vec<Status>))]
+        other_statuses: Set<Status> = Column::new("Also", Kind::Set).qualifier(Qualifier::Status).rare(),
+        /// If it has several deliveries: what can be done to at least one.
+        #[serde(default, skip_serializing_if = "Set::is_empty")]
+        #[cfg_attr(feature = "openapi", schema(value_type = Vec<Action>))]
+        allowed: Set<Action> = Column::new("Allowed", Kind::Set).rare(),
     }
 }
 
@@ -100,7 +111,7 @@ row! {
         last_finished_at: Option<Timestamp> = Column::new("Ended", Kind::Time).shown(88).qualifier(Qualifier::Since),
         last_duration_ms: Option<u64> = Column::new("Duration", Kind::Duration).shown(96),
         running: u32 = Column::new("Running", Kind::Integer).shown(80),
-        /// Without the next run of its schedule.
+        /// With those that are unknown, and without the next run of its schedule.
         waiting: u32 = Column::new("Waiting", Kind::Integer).shown(76),
         task_count: u32 = Column::new("Tasks", Kind::Integer),
         /// The description's first line.

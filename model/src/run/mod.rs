@@ -4,6 +4,7 @@ mod attempt;
 mod delivery;
 mod family;
 mod shown;
+mod spread;
 
 use std::sync::Arc;
 

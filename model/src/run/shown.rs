@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ActionTaken, Delivery, LOCAL_HOST, Parent, Progress, Role, Run, TURN_BITS};
+use super::{ActionTaken, Delivery, Parent, Progress, Role, Run, TURN_BITS};
 use crate::{actor::Actor, job::JobType, list::RunRow, replication::RunOptions, status::Status, time::Timestamp};
 
 /// Its row in the list, and all that lies behind.
@@ -32,6 +32,13 @@ pub struct RunDetail {
     pub actions: Vec<ActionTaken>,
 }
 
+impl RunDetail {
+    /// The delivery whose status the run shows.
+    pub fn leading_delivery(&self) -> Option<&Delivery> {
+        self.deliveries.iter().find(|delivery| delivery.status == self.row.status)
+    }
+}
+
 impl Run {
     pub fn row(&self) -> RunRow {
         let (spec, leading, r#type) = (&self.job.spec, self.leading_delivery(), self.r#type());
@@ -39,7 +46,8 @@ impl Run {
         let attempts = || self.deliveries.iter().flat_map(|delivery| &delivery.attempts);
         let starts =
             || attempts().map(|attempt| attempt.started_at).chain(self.progress.iter().map(|it| it.started_at));
-        let count = |test: fn(&&Delivery) -> bool| self.deliveries.iter().filter(test).count() as u32;
+        let latest_of_each = || self.deliveries.iter().filter_map(|delivery| delivery.attempts.last());
+        let spread = self.spread();
         let started_at = starts().min();
         let last_finish = self.deliveries.iter().filter_map(|delivery| delivery.finished_at).max();
         let finished_at = last_finish.filter(|_| leading.status.has_ended());
@@ -52,9 +60,9 @@ impl Run {
         RunRow {
             id: self.id,
             status: leading.status,
-            job: self.own_event().map_or_else(|| spec.name.clone(), |(_, event)| format!("{} / {event}", spec.name)),
+            job: self.title(),
             folder: spec.folder.clone(),
-            host: leading.host.clone(),
+            host: spread.hosts,
             priority: self.priority,
             user: self.actor.user.clone(),
             queued_at: self.queued_at,
@@ -62,7 +70,7 @@ impl Run {
             duration_ms: started_at.and_then(until_end),
             throughput_ms: started_at.and(until_end(self.queued_at)),
             exit_code: latest.and_then(|attempt| attempt.exit_code),
-            reason: leading.reason.clone(),
+            reason: self.reason(leading.status),
             uuid: self.uuid,
             job_id: self.job.id as u32,
             task: latest.and_then(|attempt| attempt.task.clone()),
@@ -86,14 +94,16 @@ impl Run {
             cpu_ms: attempts().filter_map(|attempt| attempt.cpu_ms).reduce(|sum, cpu| sum + cpu),
             peak_memory_bytes: attempts().filter_map(|attempt| attempt.peak_memory_bytes).max(),
             r#type,
-            rows: latest.and_then(|attempt| attempt.rows),
-            rows_per_second: latest.and_then(|attempt| attempt.rows_per_second),
-            lag_ms: latest.and_then(|attempt| attempt.lag_ms),
-            retained_bytes: latest.and_then(|attempt| attempt.retained_bytes),
-            source: r#type.replicates().then(|| LOCAL_HOST.into()),
-            delivery_count: self.deliveries.len() as u32,
-            done_count: count(|delivery| delivery.status.is_done()),
-            error_count: count(|delivery| delivery.is_in_error()),
+            rows: self.reading_attempts().filter_map(|attempt| attempt.rows).reduce(u64::saturating_add),
+            rows_per_second: self.reading_attempts().filter_map(|it| it.rows_per_second).reduce(u32::saturating_add),
+            lag_ms: latest_of_each().filter_map(|attempt| attempt.lag_ms).max(),
+            retained_bytes: latest_of_each().filter_map(|attempt| attempt.retained_bytes).max(),
+            source: self.source(),
+            delivery_count: spread.count,
+            done_count: spread.done,
+            error_count: spread.in_error,
+            other_statuses: self.other_statuses(leading.status),
+            allowed: self.allowed_actions(leading),
         }
     }
 
@@ -114,6 +124,11 @@ impl Run {
             deliveries: self.deliveries,
             actions: self.actions,
         }
+    }
+
+    pub(super) fn title(&self) -> String {
+        let job = &self.job.spec.name;
+        self.own_event().map_or_else(|| job.clone(), |(_, event)| format!("{job} / {event}"))
     }
 
     /// Running work by its start, queued work by its place, scheduled work by its time, then held work, and ended

@@ -53,8 +53,8 @@ async fn print_run(client: &Client, id: RunId, logs: &Logs, patience: &mut Patie
             Box::pin(print_run(client, member.run, logs, patience)).await?;
             members_printed += 1;
         }
-        let host = logs.host.as_ref().unwrap_or(&run.row.host);
-        let Some(delivery) = run.deliveries.iter().find(|delivery| delivery.is_to(host)) else {
+        let to_host = |host: &String| run.deliveries.iter().find(|delivery| delivery.is_to(host));
+        let Some(delivery) = logs.host.as_ref().map_or(run.leading_delivery(), to_host) else {
             // The server words the refusal.
             return print_attempt(client, id, None, logs, patience).await;
         };

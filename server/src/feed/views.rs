@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jobdeck_model::{
     actor::Rights,
     feed::{MAX_VIEWS_PER_SOCKET, MAX_WINDOW_ROWS, Message, Request, ViewId, Window},
-    list::{JobRow, List, RunRow},
+    list::{DeliveryRow, HostRow, JobRow, List, RunRow},
     time::Timestamp,
 };
 use jobdeck_views::{Lists, Query, View};
@@ -38,6 +38,8 @@ impl Views {
         messages.extend(self.open.values_mut().filter_map(|view| match view.list() {
             List::Runs => view.frame::<RunRow>(lists, now).map(Message::Runs),
             List::Jobs => view.frame::<JobRow>(lists, now).map(Message::Jobs),
+            List::Deliveries => view.frame::<DeliveryRow>(lists, now).map(Message::Deliveries),
+            List::Hosts => view.frame::<HostRow>(lists, now).map(Message::Hosts),
         }));
         messages
     }
@@ -55,6 +57,8 @@ impl Views {
                 let parse = match list {
                     List::Runs => Query::parse::<RunRow>,
                     List::Jobs => Query::parse::<JobRow>,
+                    List::Deliveries => Query::parse::<DeliveryRow>,
+                    List::Hosts => Query::parse::<HostRow>,
                 };
                 let mut view =
                     View::new(id, parse(&filter, &sort, self.rights.clone()).map_err(refused)?, checked(id, window)?);

@@ -149,5 +149,5 @@ pub fn RunPanel(
 }
 
 fn latest_attempt(run: &RunDetail) -> Option<&Attempt> {
-    run.deliveries.iter().find(|delivery| delivery.host == run.row.host)?.attempts.last()
+    run.leading_delivery()?.attempts.last()
 }

@@ -69,7 +69,7 @@ impl Watch<'_> {
                         errors: Vec::new(),
                     }));
                 }
-                Message::Heartbeat { .. } | Message::Jobs(_) => {}
+                Message::Heartbeat { .. } | Message::Jobs(_) | Message::Deliveries(_) | Message::Hosts(_) => {}
             }
         }
     }

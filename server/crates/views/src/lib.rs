@@ -27,7 +27,7 @@ use jobdeck_model::{
     change::JobChange,
     feed::Window,
     job::Job,
-    list::{JobRow, List, Row, RunRow},
+    list::{DeliveryRow, HostRow, JobRow, List, Row, RunRow},
     run::RunId,
     time::Timestamp,
 };
@@ -43,6 +43,8 @@ pub struct Lists(RwLock<State>);
 struct State {
     runs: Table,
     jobs: Table,
+    deliveries: Table,
+    hosts: Table,
     board: Board,
     reader: Reader,
 }
@@ -53,7 +55,8 @@ pub struct Update<'a>(RwLockWriteGuard<'a, State>);
 impl Default for Lists {
     fn default() -> Self {
         let (runs, jobs) = (Table::new(RunRow::COLUMNS), Table::new(JobRow::COLUMNS));
-        Self(RwLock::new(State { reader: Reader::new(&runs), runs, jobs, board: Board::default() }))
+        let (deliveries, hosts) = (Table::new(DeliveryRow::COLUMNS), Table::new(HostRow::COLUMNS));
+        Self(RwLock::new(State { reader: Reader::new(&runs), runs, jobs, deliveries, hosts, board: Board::default() }))
     }
 }
 
@@ -65,8 +68,8 @@ impl Lists {
 
     pub fn update(&self, seq: u64) -> Update<'_> {
         let mut state = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        state.runs.begin(seq);
-        state.jobs.begin(seq);
+        let State { runs, jobs, deliveries, hosts, .. } = &mut *state;
+        [runs, jobs, deliveries, hosts].into_iter().for_each(|table| table.begin(seq));
         Update(state)
     }
 
@@ -105,6 +108,8 @@ impl State {
         match list {
             List::Runs => &self.runs,
             List::Jobs => &self.jobs,
+            List::Deliveries => &self.deliveries,
+            List::Hosts => &self.hosts,
         }
     }
 }
@@ -143,7 +148,7 @@ impl Update<'_> {
 
 impl Drop for Update<'_> {
     fn drop(&mut self) {
-        let State { runs, jobs, board, reader } = &mut *self.0;
+        let State { runs, jobs, board, reader, .. } = &mut *self.0;
         board.publish(jobs, runs, reader);
     }
 }

@@ -80,7 +80,7 @@ impl Month {
         let recent = self.ended.values().rev().take(3);
         let run = self.world.rng.choice(self.seen.unfinished.values().chain(recent).collect::<Vec<_>>());
         let is_refused = self.world.rng.u32(..5) == 0;
-        let fits = |action: &&Action| run.is_none_or(|run| is_refused || action.is_allowed(run.row().state()));
+        let fits = |action: &&Action| run.is_none_or(|run| is_refused || run.row().allows(**action));
         let action = self.world.rng.choice(Action::ALL.iter().filter(fits).collect::<Vec<_>>());
         let (run, action) = (run.map_or(0, |run| run.id), action.copied().unwrap_or(Action::Kill));
         let act = match action {
