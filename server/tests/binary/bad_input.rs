@@ -83,7 +83,7 @@ fn refuse_wrong_addresses(server: &Server) {
         (format!("POST /runs/{HUGE}/kill"), 404),
         (format!("GET /runs?limit={HUGE}"), 400),
         (format!("GET /runs?q=since:{HUGE}d"), 400),
-        (format!("GET /runs?q={}", "x".repeat(5000)), 400),
+        (format!("GET /runs?q={}", "x".repeat(33_000)), 400),
         ("GET /runs?sort=%00".into(), 400),
         ("GET /runs?filter=job".into(), 400),
         ("GET /runs/1/log?attempt=2".into(), 404),
