@@ -49,6 +49,9 @@ pub struct Assignment {
     pub parent: Option<Parent>,
     /// If that task is a webhook: its URL, or why there is none.
     pub webhook: Option<Result<String, String>>,
+    /// A remote host returns it if it has not started by then.
+    #[serde(default)]
+    pub expires_at: Option<Timestamp>,
     /// Those of the host that the delivery is about.
     #[serde(default)]
     pub labels: Variables,
@@ -104,6 +107,8 @@ pub enum Notice {
 pub enum Post {
     /// `Start` hands an attempt over, by this route. `Stop` ends it or has it returned, and `Forget` closes it.
     Order(Order, Route),
+    /// Asks for an attempt back if it has not started. One that has goes on.
+    Recall(AttemptId, Route),
     /// Asks for the host's record.
     Recheck,
 }

@@ -56,6 +56,8 @@ pub struct Errand {
     /// An `Assignment`. It is read apart, so that a setting which an old agent does not know parks only this attempt.
     /// None asks the host to stop the attempt, or to return it if it has not started.
     pub assignment: Option<Box<RawValue>>,
+    /// Without an assignment: an attempt that has started is not stopped.
+    pub may_finish: bool,
     /// The server has not counted it against the host's limits, so it waits for those handed over before it.
     pub is_carried: bool,
     /// Those that must be on the host's shelf before it starts.

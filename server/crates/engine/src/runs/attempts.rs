@@ -96,6 +96,7 @@ impl Engine {
             planned_date: jobdeck_timetable::date_in(run.zone(), run.planned_time()),
             labels: Default::default(),
             shipping: None,
+            expires_at: None,
             locale: run.locale.clone(),
             parent: run.parent.clone(),
             webhook: run.own_event().and_then(|(event, _)| event.webhook.clone()).map(Ok),

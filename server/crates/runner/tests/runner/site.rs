@@ -195,6 +195,7 @@ pub fn job_with(tasks: &[&str], change: impl FnOnce(&mut JobSpec)) -> Assignment
     Assignment {
         labels: Default::default(),
         shipping: None,
+        expires_at: None,
         attempt: AttemptId { run: 7, uuid: Uuid::new_v4(), delivery: 0, number: 2 },
         host: "local".into(),
         boot: boot_id().unwrap(),
