@@ -108,6 +108,15 @@ impl Changes {
     }
 }
 
+impl HostChange {
+    pub fn id(&self) -> u64 {
+        match self {
+            Self::Saved(host) => host.id,
+            Self::Removed(id) => *id,
+        }
+    }
+}
+
 impl JobChange {
     pub fn id(&self) -> JobId {
         match self {

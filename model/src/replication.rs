@@ -376,6 +376,6 @@ pub fn find_table<'a>(typed: &str, names: impl Iterator<Item = &'a str> + Clone)
     found.ok_or_else(|| format!("The source has no table or view `{typed}`.{}", did_you_mean(typed, names)))
 }
 
-pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

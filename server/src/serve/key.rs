@@ -22,10 +22,10 @@ pub fn open_store(location: &Location, data: &DataDir) -> Result<Store> {
         None => Key::generate(),
     };
     let store = match Store::open(location, key.clone()) {
-        Err(Error::WrongKey(connection)) => {
+        Err(Error::WrongKey(owner)) => {
             let fault = given.map_or("there is no key".into(), |(place, _)| format!("the key in {place} is another"));
             bail!(
-                "the secrets of the connection {connection} are encrypted, and {fault}; \
+                "the secrets of {owner} are encrypted, and {fault}; \
                  put the key that they were saved under in {VARIABLE}, or unset that and restore {file}"
             )
         }

@@ -5,9 +5,10 @@
 CREATE TABLE counter (
     id BIGINT PRIMARY KEY CHECK (id = 1),
     seq BIGINT NOT NULL,
-    last_run BIGINT NOT NULL
+    last_run BIGINT NOT NULL,
+    last_host BIGINT NOT NULL
 ) /* clustered */;
-INSERT INTO counter VALUES (1, 0, 0);
+INSERT INTO counter VALUES (1, 0, 0, 0);
 
 -- Its one row has the settings, calendars and locks, as JSON.
 CREATE TABLE setup (
@@ -83,6 +84,22 @@ CREATE TABLE job_states (
     leapt_from BIGINT NOT NULL
 ) /* clustered */;
 
+-- `document` is the host as JSON, with a placeholder for each secret. `sealed` is its connections' URLs, encrypted.
+CREATE TABLE hosts (
+    id BIGINT PRIMARY KEY,
+    folded_name TEXT NOT NULL UNIQUE,
+    document TEXT NOT NULL,
+    sealed TEXT
+);
+
+-- The host 0 is the server's machine.
+CREATE TABLE tracks (
+    host_id BIGINT NOT NULL,
+    job_id BIGINT NOT NULL REFERENCES jobs,
+    document TEXT NOT NULL,
+    PRIMARY KEY (host_id, job_id)
+) /* clustered */;
+
 CREATE TABLE runs (
     id BIGINT PRIMARY KEY,
     uuid TEXT NOT NULL,
@@ -111,6 +128,7 @@ CREATE UNIQUE INDEX runs_by_request_key ON runs (user_name, request_key) WHERE r
 
 CREATE TABLE deliveries (
     run_id BIGINT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    position BIGINT NOT NULL,
     host TEXT NOT NULL,
     status TEXT NOT NULL,
     reason TEXT,
@@ -122,7 +140,8 @@ CREATE TABLE deliveries (
     is_overdue BIGINT NOT NULL,
     retries BIGINT NOT NULL,
     remaining TEXT,
-    PRIMARY KEY (run_id, host),
+    remote TEXT,
+    PRIMARY KEY (run_id, position),
     -- Spelled with OR because SQLite builds a table for an IN list each time a statement runs.
     CHECK (CASE WHEN finished_at IS NULL
         THEN status = 'queued' OR status = 'running' OR status = 'scheduled' OR status = 'stopping'
@@ -134,7 +153,7 @@ CREATE TABLE deliveries (
 
 CREATE TABLE attempts (
     run_id BIGINT NOT NULL,
-    host TEXT NOT NULL,
+    delivery BIGINT NOT NULL,
     number BIGINT NOT NULL,
     boot TEXT NOT NULL,
     waited_for TEXT,
@@ -151,13 +170,13 @@ CREATE TABLE attempts (
     reason TEXT,
     lag_ms BIGINT,
     retained_bytes BIGINT,
-    PRIMARY KEY (run_id, host, number),
-    FOREIGN KEY (run_id, host) REFERENCES deliveries ON DELETE CASCADE
+    PRIMARY KEY (run_id, delivery, number),
+    FOREIGN KEY (run_id, delivery) REFERENCES deliveries ON DELETE CASCADE
 ) /* clustered */;
 
 CREATE TABLE task_results (
     run_id BIGINT NOT NULL,
-    host TEXT NOT NULL,
+    delivery BIGINT NOT NULL,
     attempt BIGINT NOT NULL,
     position BIGINT NOT NULL,
     name TEXT NOT NULL,
@@ -179,8 +198,9 @@ CREATE TABLE task_results (
     lag_ms BIGINT,
     retained_bytes BIGINT,
     needs_person BIGINT NOT NULL,
-    PRIMARY KEY (run_id, host, attempt, position),
-    FOREIGN KEY (run_id, host, attempt) REFERENCES attempts ON DELETE CASCADE
+    packs TEXT,
+    PRIMARY KEY (run_id, delivery, attempt, position),
+    FOREIGN KEY (run_id, delivery, attempt) REFERENCES attempts ON DELETE CASCADE
 ) /* clustered */;
 
 CREATE TABLE actions (
@@ -198,5 +218,6 @@ CREATE TABLE actions (
 CREATE TABLE purged_attempts (
     run_id BIGINT NOT NULL,
     uuid TEXT NOT NULL,
+    delivery BIGINT NOT NULL,
     number BIGINT NOT NULL
 );

@@ -7,7 +7,7 @@ use jobdeck_model::change::Changes;
 use crate::{
     Error, Key, Reading, Result, connections,
     database::{Json, Transaction, params},
-    jobs, runs,
+    hosts, jobs, runs,
 };
 
 /// The change log keeps at least this many batches, and is trimmed each time it has grown by as many.
@@ -44,8 +44,9 @@ impl<'a> Batch<'a> {
         for change in &changes.jobs {
             jobs::write(&mut transaction, change)?;
         }
+        hosts::write(&mut transaction, changes, self.reading.key)?;
         for change in &changes.runs {
-            runs::write(&mut transaction, change)?;
+            runs::write(&mut transaction, change, self.reading.key)?;
         }
         for &run in &changes.purged {
             runs::purge(&mut transaction, run)?;

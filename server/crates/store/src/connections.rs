@@ -17,7 +17,9 @@ pub fn all(transaction: &mut Transaction<'_>, key: &Key) -> Result<Vec<Connectio
     let mut connections = transaction.all(sql, &[], |columns| {
         let (name, shown): (String, String) = (columns.next()?, columns.next()?);
         let url = match columns.next::<Option<String>>()? {
-            Some(sealed) => key.open(&sealed, &name).ok_or_else(|| Error::WrongKey(name.clone()))?,
+            Some(sealed) => {
+                key.open(&sealed, &name).ok_or_else(|| Error::WrongKey(format!("the connection {name}")))?
+            }
             None => shown,
         };
         let url = Url::parse(&url).map_err(Error::damaged)?;

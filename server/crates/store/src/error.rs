@@ -8,7 +8,7 @@ pub enum Error {
     InUse,
     #[error("the store has format {found}, and this Jobdeck knows formats up to {known}; upgrade Jobdeck")]
     Newer { found: u64, known: u64 },
-    #[error("the key does not open the secrets of the connection {0}")]
+    #[error("the key does not open the secrets of {0}")]
     WrongKey(String),
     #[error("run {0} is not in the state that the change was decided on")]
     Conflict(u64),

@@ -1,11 +1,14 @@
 //! The key under which secrets are kept. It lies outside the store, so a copy of the store gives none away.
 
-use std::str::FromStr;
+use std::{collections::BTreeMap, str::FromStr};
 
 use chacha20poly1305::{
     KeyInit, XChaCha20Poly1305, XNonce,
     aead::{Aead, Generate, Payload},
 };
+use jobdeck_model::connection::Url;
+
+use crate::Error;
 
 #[derive(Clone)]
 pub struct Key([u8; 32]);
@@ -31,6 +34,23 @@ impl Key {
         let (nonce, msg) = bytes.split_first_chunk()?;
         String::from_utf8(self.cipher().decrypt(&XNonce::from(*nonce), Payload { msg, aad: label.as_bytes() }).ok()?)
             .ok()
+    }
+
+    /// None if there are none. `owner` names whose they are, and is their label.
+    pub(crate) fn seal_urls(&self, urls: &BTreeMap<String, Url>, owner: impl Fn() -> String) -> Option<String> {
+        let revealed = || serde_json::Value::from_iter(urls.iter().map(|(name, url)| (name, url.reveal())));
+        (!urls.is_empty()).then(|| self.seal(&revealed().to_string(), &owner()))
+    }
+
+    pub(crate) fn open_urls(
+        &self,
+        sealed: Option<String>,
+        owner: impl Fn() -> String,
+    ) -> crate::Result<BTreeMap<String, Url>> {
+        let Some(sealed) = sealed else { return Ok(BTreeMap::new()) };
+        let text = self.open(&sealed, &owner()).ok_or_else(|| Error::WrongKey(owner()))?;
+        let urls: BTreeMap<String, String> = serde_json::from_str(&text).map_err(Error::damaged)?;
+        urls.into_iter().map(|(name, url)| Ok((name, Url::parse(&url).map_err(Error::damaged)?))).collect()
     }
 
     fn cipher(&self) -> XChaCha20Poly1305 {

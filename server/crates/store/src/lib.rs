@@ -1,4 +1,4 @@
-//! Keeps connections, jobs, runs and accounts in SQLite or PostgreSQL, behind one set of queries.
+//! Keeps connections, jobs, hosts, runs and accounts in SQLite or PostgreSQL, behind one set of queries.
 //!
 //! Every call blocks. A write is durable when it returns.
 
@@ -7,6 +7,7 @@ mod batch;
 mod connections;
 mod database;
 mod error;
+mod hosts;
 mod jobs;
 mod key;
 mod migrate;
@@ -62,6 +63,7 @@ impl Store {
         let kind = if matches!(location, Location::Sqlite(_)) { "SQLite" } else { "PostgreSQL" };
         let store = Self { kind, writer, reader: Mutex::new(database::connect(location, Access::Read)?), key };
         store.read()?.connections()?;
+        store.read()?.hosts()?;
         Ok(store)
     }
 

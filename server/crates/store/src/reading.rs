@@ -17,7 +17,7 @@ use crate::{
     runs::{self, Depth},
 };
 
-/// Runs in memory at once while the history is read.
+/// Deliveries in memory at once while the history is read, but for the rest of the last one's run.
 const PAGE: u64 = 2000;
 
 pub struct Reading<'a> {
@@ -69,9 +69,9 @@ impl<'a> Reading<'a> {
         let sql = "SELECT DISTINCT run_id FROM deliveries WHERE finished_at IS NULL ORDER BY run_id";
         let unfinished = self.transaction.all(sql, &[], |columns| columns.next())?;
         Ok(Present {
-            hosts: Vec::new(),
-            tracks: Vec::new(),
-            last_host: 0,
+            hosts: self.hosts()?,
+            tracks: self.tracks()?,
+            last_host: self.transaction.value("SELECT last_host FROM counter", &[])?.unwrap_or(0),
             connections: self.connections()?,
             jobs: self.jobs()?,
             job_states: jobs::states(&mut self.transaction)?,
@@ -82,14 +82,15 @@ impl<'a> Reading<'a> {
         })
     }
 
-    /// Visits every run by ascending number, without the task results and actions, which no list shows.
+    /// Visits every run by ascending number, without the actions and task results that no list shows.
     pub fn each_run(&mut self, mut visit: impl FnMut(Run)) -> Result<()> {
-        let mut after: RunId = 0;
-        let next = "SELECT MIN(id) FROM runs WHERE id > ?1";
-        while let Some(first) = self.transaction.value::<Option<RunId>>(next, params![after])?.flatten() {
-            after = first + PAGE - 1;
-            let page = runs::read(&mut self.transaction, &mut self.versions, first..=after, Depth::Listed)?;
+        let (mut first, end) = (0, i64::MAX as RunId);
+        let sql = "SELECT run_id FROM deliveries WHERE run_id >= ?1 ORDER BY run_id LIMIT 1 OFFSET ?2";
+        while first <= end {
+            let last = self.transaction.value(sql, params![first, PAGE])?.unwrap_or(end);
+            let page = runs::read(&mut self.transaction, &mut self.versions, self.key, first..=last, Depth::Listed)?;
             page.into_iter().for_each(&mut visit);
+            first = last + 1;
         }
         Ok(())
     }
@@ -112,7 +113,7 @@ impl<'a> Reading<'a> {
         let mut found = Vec::new();
         for stretch in ids.chunk_by(|id, next| id + 1 == *next) {
             let range = stretch[0]..=stretch[stretch.len() - 1];
-            found.extend(runs::read(&mut self.transaction, &mut self.versions, range, Depth::Whole)?);
+            found.extend(runs::read(&mut self.transaction, &mut self.versions, self.key, range, Depth::Whole)?);
         }
         Ok(found)
     }

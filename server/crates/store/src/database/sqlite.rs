@@ -23,7 +23,7 @@ impl Sqlite {
     pub fn open(path: &Path, access: Access) -> Result<Self> {
         let lock = (access == Access::Write).then(|| lock(path)).transpose()?;
         let connection = Connection::open(path)?;
-        connection.set_prepared_statement_cache_capacity(64);
+        connection.set_prepared_statement_cache_capacity(96);
         // It can be chosen only before the first page is written.
         if count(&connection, "page_count")? == 0 {
             connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL")?;

@@ -2,6 +2,7 @@
 
 mod purge;
 mod read;
+mod remote;
 mod write;
 
 pub use self::{

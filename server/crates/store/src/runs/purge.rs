@@ -13,16 +13,21 @@ pub fn purge(transaction: &mut Transaction<'_>, run: RunId) -> Result<()> {
     if transaction.value::<u64>(sql, params![run])? != Some(0) {
         return Err(Error::Conflict(run));
     }
-    let sql =
-        "INSERT INTO purged_attempts SELECT id, uuid, number FROM runs JOIN attempts ON run_id = id WHERE id = ?1";
+    let sql = "INSERT INTO purged_attempts
+               SELECT id, uuid, delivery, number FROM runs JOIN attempts ON run_id = id WHERE id = ?1";
     transaction.execute(sql, params![run])?;
     transaction.execute("DELETE FROM runs WHERE id = ?1", params![run]).map(drop)
 }
 
 impl Reading<'_> {
     pub fn purged_attempts(&mut self) -> Result<Vec<AttemptId>> {
-        self.transaction.all("SELECT run_id, uuid, number FROM purged_attempts", &[], |columns| {
-            Ok(AttemptId { run: columns.next()?, uuid: columns.next()?, delivery: 0, number: columns.next()? })
+        self.transaction.all("SELECT run_id, uuid, delivery, number FROM purged_attempts", &[], |columns| {
+            Ok(AttemptId {
+                run: columns.next()?,
+                uuid: columns.next()?,
+                delivery: columns.next()?,
+                number: columns.next()?,
+            })
         })
     }
 }

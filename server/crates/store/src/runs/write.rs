@@ -5,22 +5,31 @@ use jobdeck_model::{
     run::{Attempt, Delivery, Run, RunId},
 };
 
+use super::remote::Remote;
 use crate::{
-    Error, Result,
+    Error, Key, Result,
     database::{Json, Transaction, params},
 };
 
-pub fn write(transaction: &mut Transaction<'_>, RunChange { before, after: run }: &RunChange) -> Result<()> {
+pub fn write(transaction: &mut Transaction<'_>, RunChange { before, after: run }: &RunChange, key: &Key) -> Result<()> {
     match before {
         None => insert_run(transaction, run)?,
         Some(before) if changeable(before) != changeable(run) => update_run(transaction, run)?,
         Some(_) => 0,
     };
-    for (_, was, delivery) in differing(before.as_ref().map(|run| &run.deliveries), &run.deliveries) {
-        write_delivery(transaction, run.id, was, delivery)?;
-        for (_, was, attempt) in differing(was.map(|delivery| &delivery.attempts), &delivery.attempts) {
-            write_attempt(transaction, run.id, &delivery.host, was, attempt)?;
+    for (position, was, delivery) in differing(before.as_ref().map(|run| &run.deliveries), &run.deliveries) {
+        write_delivery(transaction, (run.id, position), was, delivery, key)?;
+        if let Some(returned) = was.and_then(|was| was.attempts.get(delivery.attempts.len())) {
+            let sql = "DELETE FROM attempts WHERE run_id = ?1 AND delivery = ?2 AND number >= ?3";
+            transaction.execute(sql, params![run.id, position, returned.number])?;
         }
+        for (_, was, attempt) in differing(was.map(|delivery| &delivery.attempts), &delivery.attempts) {
+            write_attempt(transaction, (run.id, position), was, attempt)?;
+        }
+    }
+    if before.as_ref().is_some_and(|before| before.deliveries.len() > run.deliveries.len()) {
+        let sql = "DELETE FROM deliveries WHERE run_id = ?1 AND position >= ?2";
+        transaction.execute(sql, params![run.id, run.deliveries.len()])?;
     }
     for (position, _, taken) in differing(before.as_ref().map(|run| &run.actions), &run.actions) {
         transaction.execute(
@@ -99,12 +108,19 @@ fn insert_run(transaction: &mut Transaction<'_>, run: &Run) -> Result<u64> {
     )
 }
 
-fn write_delivery(transaction: &mut Transaction<'_>, run: RunId, was: Option<&Delivery>, now: &Delivery) -> Result<()> {
+fn write_delivery(
+    transaction: &mut Transaction<'_>,
+    (run, position): (RunId, usize),
+    was: Option<&Delivery>,
+    now: &Delivery,
+    key: &Key,
+) -> Result<()> {
     let (attempts, status_before, attempts_before) =
         (now.attempts.len(), was.map(|was| was.status), was.map(|was| was.attempts.len()));
-    let remaining = Json::list(&now.remaining);
+    let (remaining, remote) = (Json::list(&now.remaining), Remote::of(now, run, key));
     let values = params![
         run,
+        position,
         now.host,
         now.status,
         now.reason,
@@ -116,19 +132,20 @@ fn write_delivery(transaction: &mut Transaction<'_>, run: RunId, was: Option<&De
         now.is_overdue,
         now.retries,
         remaining,
+        remote,
         status_before,
         attempts_before,
     ];
     let written = match was {
         None => transaction.execute(
-            "INSERT INTO deliveries VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)",
-            &values[..12],
+            "INSERT INTO deliveries VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)",
+            &values[..14],
         )?,
         // The condition keeps a decision made on stale memory from starting anything twice.
         Some(_) => transaction.execute(
-            "UPDATE deliveries SET status = ?3, reason = ?4, attempts = ?5, finished_at = ?6, due_at = ?7,
-                 release_at = ?8, turn = ?9, is_overdue = ?10, retries = ?11, remaining = ?12
-             WHERE run_id = ?1 AND host = ?2 AND status = ?13 AND attempts = ?14",
+            "UPDATE deliveries SET host = ?3, status = ?4, reason = ?5, attempts = ?6, finished_at = ?7, due_at = ?8,
+                 release_at = ?9, turn = ?10, is_overdue = ?11, retries = ?12, remaining = ?13, remote = ?14
+             WHERE run_id = ?1 AND position = ?2 AND status = ?15 AND attempts = ?16",
             values,
         )?,
     };
@@ -137,19 +154,19 @@ fn write_delivery(transaction: &mut Transaction<'_>, run: RunId, was: Option<&De
 
 fn write_attempt(
     transaction: &mut Transaction<'_>,
-    run: RunId,
-    host: &str,
+    (run, delivery): (RunId, usize),
     was: Option<&Attempt>,
     now: &Attempt,
 ) -> Result<()> {
     transaction.execute(
         "INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18)
-         ON CONFLICT (run_id, host, number) DO UPDATE
-         SET finished_at = ?7, task = ?8, pid = ?9, exit_code = ?10, cpu_ms = ?11, peak_memory_bytes = ?12,
-             row_count = ?13, rows_per_second = ?14, status = ?15, reason = ?16, lag_ms = ?17, retained_bytes = ?18",
+         ON CONFLICT (run_id, delivery, number) DO UPDATE
+         SET boot = ?4, waited_for = ?5, started_at = ?6, finished_at = ?7, task = ?8, pid = ?9, exit_code = ?10,
+             cpu_ms = ?11, peak_memory_bytes = ?12, row_count = ?13, rows_per_second = ?14, status = ?15, reason = ?16,
+             lag_ms = ?17, retained_bytes = ?18",
         params![
             run,
-            host,
+            delivery,
             now.number,
             now.boot,
             now.waited_for,
@@ -168,19 +185,23 @@ fn write_attempt(
             now.retained_bytes,
         ],
     )?;
+    if was.is_some_and(|was| was.tasks.len() > now.tasks.len()) {
+        let sql = "DELETE FROM task_results WHERE run_id = ?1 AND delivery = ?2 AND attempt = ?3 AND position >= ?4";
+        transaction.execute(sql, params![run, delivery, now.number, now.tasks.len()])?;
+    }
     for (position, _, task) in differing(was.map(|attempt| &attempt.tasks), &now.tasks) {
         transaction.execute(
             "INSERT INTO task_results
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20,
-                 ?21, ?22, ?23)
-             ON CONFLICT (run_id, host, attempt, position) DO UPDATE
+                 ?21, ?22, ?23, ?24)
+             ON CONFLICT (run_id, delivery, attempt, position) DO UPDATE
              SET name = ?5, status = ?6, reason = ?7, started_at = ?8, finished_at = ?9, pid = ?10, exit_code = ?11,
                  cpu_ms = ?12, peak_memory_bytes = ?13, log_offset = ?14, row_count = ?15, expected_rows = ?16,
                  rows_per_second = ?17, counts = ?18, summary = ?19, differences = ?20, lag_ms = ?21,
-                 retained_bytes = ?22, needs_person = ?23",
+                 retained_bytes = ?22, needs_person = ?23, packs = ?24",
             params![
                 run,
-                host,
+                delivery,
                 now.number,
                 position,
                 task.name,
@@ -202,6 +223,7 @@ fn write_attempt(
                 task.lag_ms,
                 task.retained_bytes,
                 task.needs_person,
+                task.packs.as_ref().map(Json),
             ],
         )?;
     }

@@ -23,7 +23,7 @@ pub fn secrets_are_sealed_and_need_their_key(location: &Location) {
     assert_eq!(commit(&store, ConnectionChange::Saved(erp.clone())), std::slice::from_ref(&erp));
     drop(store);
 
-    assert!(matches!(Store::open(location, Key::generate()), Err(Error::WrongKey(name)) if name == "ERP"));
+    assert!(matches!(Store::open(location, Key::generate()), Err(Error::WrongKey(of)) if of == "the connection ERP"));
     assert_eq!(open(location).unwrap().read().unwrap().connections().unwrap(), [erp]);
 }
 

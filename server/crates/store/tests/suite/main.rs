@@ -3,6 +3,7 @@
 mod accounts;
 mod batches;
 mod connections;
+mod fleet;
 mod samples;
 
 use jobdeck_testbed::Postgres;
@@ -40,6 +41,11 @@ on_each_database! {
     batches::a_newer_format_is_refused,
     connections::secrets_are_sealed_and_need_their_key,
     connections::a_connection_without_secrets_needs_no_key,
+    fleet::hosts_and_tracks_read_back_and_go_together,
+    fleet::deliveries_attempts_and_tasks_come_and_go,
+    fleet::only_the_deliveries_that_changed_are_written,
+    fleet::a_purge_notes_each_deliverys_attempts,
+    fleet::the_urls_of_hosts_and_deliveries_are_sealed,
     accounts::credentials_are_found_listed_and_removed_once,
     accounts::a_new_password_ends_other_sessions,
 }

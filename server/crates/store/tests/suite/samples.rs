@@ -54,7 +54,7 @@ pub fn run(id: u64, job: &Arc<Job>) -> Run {
             role: Role::Member { of: 2 },
         }),
         progress: Some(Box::new(Progress::new(at, Phase::Before))),
-        deliveries: vec![delivery("local"), delivery("store-1")],
+        deliveries: vec![delivery("local"), Delivery { position: 1, ..delivery("store-1") }],
         ..Run::new(id, Uuid::from_u128(id.into()), job.clone(), actor(), at)
     }
 }
