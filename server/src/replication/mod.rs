@@ -31,7 +31,13 @@ pub fn with_resolved_urls(mut order: Order) -> Order {
 }
 
 /// The work of one step of a replication job, with its parameters' defaults. Without a `uuid`, no job owns the tables.
-pub fn work(job: &JobSpec, uuid: Option<Uuid>, step: &[Task], options: &RunOptions, [from, to]: [&Url; 2]) -> Work {
+pub fn work(
+    job: &JobSpec,
+    uuid: Option<Uuid>,
+    step: &[Task],
+    options: &RunOptions,
+    [from, to]: [Option<&Url>; 2],
+) -> Work {
     let (mut others, mut options) = (job.named_tasks(), options.clone());
     others.retain(|task| step.iter().all(|own| own.name != task.name));
     // The step holds only chosen tasks, so what is left to choose is among the tables that it discovers.
@@ -44,13 +50,14 @@ pub fn work(job: &JobSpec, uuid: Option<Uuid>, step: &[Task], options: &RunOptio
     }
     Work {
         owner: uuid.map(|uuid| Owner { id: uuid.to_string(), label: format!("the job {}", job.name) }),
-        source: from.reveal(),
-        destination: to.reveal(),
+        source: from.map(Url::reveal).unwrap_or_default(),
+        destination: to.map(Url::reveal).unwrap_or_default(),
         settings: job.replicate.clone().unwrap_or_default(),
         tasks: step.into(),
         elsewhere: others.into_iter().filter(Task::is_replication).collect(),
         params: Params::new(&job.params, &Variables::new()),
         options,
         continue_on_error: job.continue_on_error,
+        shipping: None,
     }
 }

@@ -103,14 +103,14 @@ pub fn preview(
     if tables.is_empty() {
         return Ok(Vec::new());
     }
-    let mut previews = jobdeck_replicate::preview(&super::work(job, owner, &tables, options, ends))?;
+    let mut previews = jobdeck_replicate::preview(&super::work(job, owner, &tables, options, ends.map(Some)))?;
     previews.iter_mut().filter_map(|preview| preview.error.as_mut()).for_each(|error| *error = mask.hide(error));
     Ok(previews)
 }
 
 /// A job that has no table yet is checked for all of them.
 pub fn check_capture(job: &JobSpec, owner: Option<Uuid>, ends: [&Url; 2]) -> jobdeck_replicate::Result<CaptureCheck> {
-    jobdeck_replicate::capture::check(&super::work(job, owner, &tables(job), &RunOptions::default(), ends))
+    jobdeck_replicate::capture::check(&super::work(job, owner, &tables(job), &RunOptions::default(), ends.map(Some)))
 }
 
 fn tables(job: &JobSpec) -> Vec<Task> {

@@ -3,8 +3,14 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jobdeck_model::{
-    connection::Url, format, name::folded, replication::ALL_TABLES, run::TaskResult, status::Status, time::Timestamp,
-    work::Assignment,
+    connection::Url,
+    format,
+    name::folded,
+    replication::ALL_TABLES,
+    run::TaskResult,
+    status::Status,
+    time::Timestamp,
+    work::{Assignment, Part},
 };
 use jobdeck_replicate::{Error, Event, Params, Result, TableResult, Work};
 use jobdeck_runner::worker::{Channel, Errand, News};
@@ -44,13 +50,16 @@ fn run_sql(errand: &Errand, sql: &str, step: &Step) -> Result<()> {
 
 /// An error means that no table was started.
 fn replicate(errand: &Errand, step: &Arc<Step>) -> Result<()> {
-    let Errand { assignment: Assignment { job, options, .. }, tasks } = errand;
+    let Errand { assignment: Assignment { job, options, shipping, .. }, tasks } = errand;
     let settings =
         job.spec.replicate.as_ref().ok_or_else(|| Error::usage("The job has tables, but no `replicate`."))?;
-    let from = url(errand, &settings.from)?;
+    let part = shipping.as_ref().map(|shipping| &shipping.part);
+    let from = (!matches!(part, Some(Part::Apply { .. }))).then(|| url(errand, &settings.from)).transpose()?;
     // A job's teardown never looks at its destination, which may be gone.
-    let ends = [from, if options.teardown { from } else { url(errand, &settings.to)? }];
-    let work = Work { params: params(errand), ..super::work(&job.spec, Some(job.uuid), tasks, options, ends) };
+    let has_destination = !options.teardown && !matches!(part, Some(Part::Read { .. }));
+    let to = has_destination.then(|| url(errand, &settings.to)).transpose()?;
+    let work = super::work(&job.spec, Some(job.uuid), tasks, options, [from, to]);
+    let work = Work { params: params(errand), shipping: shipping.clone(), ..work };
     let (step, chosen) = (step.clone(), work.options.tasks.clone());
     let listener = Arc::new(move |event| step.hear(event, &chosen));
     super::stop::run(&work, job.spec.streams(options), listener).map(drop)
@@ -78,6 +87,7 @@ impl Step {
             Event::Behind { lag_ms, retained_bytes } => {
                 self.change(0, |task| (task.lag_ms, task.retained_bytes) = (lag_ms, retained_bytes));
             }
+            Event::Packs(news) => self.change(0, |task| task.packs = Some(news)),
             Event::Log { text, .. } => self.channel.send(&News::Log(text)),
             Event::Finished { task, result } => {
                 let TableResult { counts, rows, summary, warning, error, needs_person, differences, task: name } =
@@ -106,8 +116,11 @@ impl Step {
         let is_missing =
             |name: &&String| *name != ALL_TABLES && found.iter().all(|table| folded(table) != folded(name));
         let names: Vec<_> = found.iter().chain(chosen.iter().filter(is_missing)).cloned().collect();
-        *self.tasks() = names.iter().cloned().map(TaskResult::queued).collect();
+        let former = std::mem::replace(&mut *self.tasks(), names.iter().cloned().map(TaskResult::queued).collect());
         self.channel.send(&News::Plan(names.clone()));
+        if let Some(news) = former.into_iter().next().and_then(|task| task.packs) {
+            self.change(0, |task| task.packs = Some(news));
+        }
         for (position, name) in names.iter().enumerate().skip(found.len()) {
             self.fail(position, &Error::usage(format!("There is no task or table named {name}.")));
         }

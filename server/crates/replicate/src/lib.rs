@@ -8,6 +8,7 @@ pub mod capture;
 pub mod connectors;
 pub mod data;
 mod error;
+pub mod packs;
 mod params;
 mod pipeline;
 mod preview;

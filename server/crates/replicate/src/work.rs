@@ -2,7 +2,9 @@
 
 use jobdeck_model::{
     job::Task,
+    pack::PackNews,
     replication::{Replication, RowCounts, RunOptions, Verbosity},
+    work::Shipping,
 };
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +26,8 @@ pub struct Work {
     pub params: Params,
     pub options: RunOptions,
     pub continue_on_error: bool,
+    /// Packs take the place of one end, whose URL is then empty.
+    pub shipping: Option<Shipping>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,6 +59,8 @@ pub enum Event {
         lag_ms: Option<u64>,
         retained_bytes: Option<u64>,
     },
+    /// How far reading or applying packs has come, whenever that has changed. It comes after `Planned`.
+    Packs(PackNews),
     /// A line for the log, sent only if the job's verbosity is at least `level`.
     Log {
         level: Verbosity,

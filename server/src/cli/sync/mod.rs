@@ -61,7 +61,7 @@ fn url(text: &str) -> Result<Url, String> {
 }
 
 fn run(job: &JobSpec, options: &RunOptions, ends: &[Url; 2], output: Output) -> Result<(), Failure> {
-    let work = replication::work(job, None, &job.named_tasks(), options, ends.each_ref());
+    let work = replication::work(job, None, &job.named_tasks(), options, ends.each_ref().map(Some));
     let progress = Arc::new(Progress::new(Mask::new(ends), output, options.verify));
     let listener = progress.clone();
     let outcome = replication::stop::run(&work, job.streams(options), Arc::new(move |event| listener.hear(event)));

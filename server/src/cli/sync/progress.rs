@@ -72,7 +72,7 @@ impl Progress {
                 }
             }
             Event::Behind { lag_ms: Some(lag_ms), retained_bytes } => self.behind(lag_ms, retained_bytes),
-            Event::Behind { .. } => {}
+            Event::Behind { .. } | Event::Packs(_) => {}
             Event::Finished { task, .. } => {
                 tables[task].bar.take().into_iter().for_each(|(bar, _)| bar.finish_and_clear())
             }
