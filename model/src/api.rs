@@ -128,6 +128,13 @@ pub struct Act {
     pub params: BTreeMap<String, String>,
 }
 
+impl Act {
+    pub fn chooses(&self, delivery: &crate::run::Delivery) -> bool {
+        self.host.as_ref().is_none_or(|host| delivery.is_to(host))
+            && self.delivery.is_none_or(|at| at == delivery.position)
+    }
+}
+
 /// One action on many runs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

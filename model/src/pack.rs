@@ -79,6 +79,8 @@ pub struct Track {
     /// A snapshot that is to be applied next. The packs before it are of no use to this host.
     pub snapshot: Option<Mark>,
     pub needs_snapshot: bool,
+    /// The run whose read has been asked for that snapshot.
+    pub promised: Option<RunId>,
     pub succeeded: Option<Success>,
 }
 
@@ -89,7 +91,22 @@ pub struct Success {
     pub at: Timestamp,
 }
 
+impl Share {
+    pub fn of(values: BTreeMap<String, String>) -> Self {
+        // FNV-1a, since the id is stored and so must be the same in every release.
+        let bytes = values.iter().flat_map(|(label, value)| label.bytes().chain([0]).chain(value.bytes()).chain([0]));
+        let digest =
+            bytes.fold(0xcbf2_9ce4_8422_2325, |sum, byte| (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+        Self { id: if values.is_empty() { 0 } else { digest >> 1 }, values, wants_snapshot: false }
+    }
+}
+
 impl Track {
+    /// No pack that exists can take it further.
+    pub fn lacks_start(&self) -> bool {
+        self.needs_snapshot || self.applied.or(self.snapshot).is_none()
+    }
+
     /// Where the packs that it is owed start from. None stands for a snapshot.
     pub fn base(&self) -> Option<Mark> {
         self.applied.filter(|_| self.snapshot.is_none() && !self.needs_snapshot)

@@ -62,6 +62,11 @@ impl JobSpec {
         self.is_on_hosts() && self.replicate.as_ref().is_some_and(|ends| ends.on_hosts != OnHosts::Both)
     }
 
+    /// Its packs travel from the hosts to the server's machine.
+    pub fn collects(&self) -> bool {
+        self.is_on_hosts() && self.replicate.as_ref().is_some_and(|ends| ends.on_hosts == OnHosts::From)
+    }
+
     /// A step is one process: a command, a statement, or tables and queries that follow each other.
     pub fn steps(&self, options: &RunOptions) -> Vec<Vec<Task>> {
         let tasks = self.named_tasks();

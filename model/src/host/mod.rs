@@ -141,6 +141,12 @@ impl HostSpec {
 }
 
 impl Host {
+    /// It has no id yet.
+    pub fn new(spec: HostSpec, urls: BTreeMap<String, Url>, added_at: Timestamp) -> Self {
+        let (id, is_connected, seen_at, facts, is_held, flag) = Default::default();
+        Self { id, spec, urls, added_at, access: Access::Invited, is_connected, seen_at, facts, is_held, flag }
+    }
+
     /// All that `state` gives.
     pub const STATES: [&str; 5] = ["connected", "away", "unreachable", "not joined", "revoked"];
 

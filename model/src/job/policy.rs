@@ -85,6 +85,11 @@ impl Retry {
         Self { wait: Period::seconds(10), backoff: 3, resume: true, ..Self::default() }
     }
 
+    /// For tables on a remote host, or from one. What comes later waits behind it, so it must not just end.
+    pub fn of_host() -> Self {
+        Self { then: AtLimit::Hold, release_after: Some(Period::seconds(3600)), ..Self::of_tables() }
+    }
+
     /// For continuous capture that names no policy.
     pub fn of_stream() -> Self {
         Self {

@@ -72,6 +72,12 @@ pub struct TaskResult {
     pub differences: Vec<String>,
 }
 
+impl Attempt {
+    pub fn packs(&self) -> Option<&PackNews> {
+        self.tasks.iter().find_map(|task| task.packs.as_ref())
+    }
+}
+
 impl TaskResult {
     /// A task that has not started.
     pub fn queued(name: String) -> Self {

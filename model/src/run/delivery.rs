@@ -35,7 +35,8 @@ pub struct Delivery {
     pub is_overdue: bool,
     /// It is the first that a broken link keeps back, or its host cannot carry it out.
     pub is_stuck: bool,
-    /// Its host has been asked to give it back unstarted. It then takes this status.
+    /// Its host has been asked to give it back unstarted. It then takes this status. `unknown` stands for
+    /// one that no host will report on.
     pub recalled_as: Option<Status>,
     /// Used since it began, or since it was released from the retry limit.
     pub retries: u32,
@@ -51,7 +52,9 @@ pub struct Delivery {
 }
 
 /// The part of a job that a delivery does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString, IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -110,7 +113,7 @@ impl Delivery {
 
     /// The latest.
     pub fn packs(&self) -> Option<&PackNews> {
-        self.attempts.iter().rev().flat_map(|attempt| &attempt.tasks).find_map(|task| task.packs.as_ref())
+        self.attempts.iter().rev().find_map(Attempt::packs)
     }
 }
 

@@ -73,6 +73,9 @@ pub struct Child {
     /// An event that nothing waits for. Its ending is not noted.
     pub is_detached: bool,
     pub ending: Option<Status>,
+    /// The hosts that the group did not wait for beyond its deadline.
+    #[serde(default)]
+    pub absent: u32,
     /// For a member that is a group: those of its own members that a resume runs. Empty for all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remaining: Vec<String>,

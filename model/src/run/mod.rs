@@ -154,6 +154,18 @@ impl Run {
         self.progress.as_ref().is_some_and(|it| it.delivery == delivery.position) || !delivery.attempts.is_empty()
     }
 
+    /// The delivery waits for an earlier member of the run's group, or for the events before the run.
+    pub fn keeps_back(&self, delivery: &Delivery) -> bool {
+        let is_early = |it: &Progress| it.phase == Phase::Before && it.delivery != delivery.position;
+        self.waits_for.is_some() || self.progress.as_deref().is_some_and(is_early)
+    }
+
+    /// When a delivery that has not started is skipped.
+    pub fn expires_at(&self) -> Option<Timestamp> {
+        let expire = self.job.spec.expire.filter(|_| self.own_event().is_none() && !self.options.teardown)?;
+        Some(self.planned_time().max(self.queued_at).plus(expire))
+    }
+
     /// Queued deliveries start in the order of this number: those at the front, the latest first; then by priority,
     /// and first come within each.
     pub fn place(&self, delivery: &Delivery) -> u64 {

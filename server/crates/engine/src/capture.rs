@@ -9,7 +9,7 @@ use jobdeck_model::{
     lifecycle::Action,
     name::folded,
     replication::RunOptions,
-    run::{Phase, Progress, Run, RunId, Verdict},
+    run::{Delivery, Leg, Phase, Run, RunId},
     status::Status,
     time::Timestamp,
 };
@@ -27,10 +27,16 @@ impl Engine {
     }
 
     pub(crate) fn follow_capture(&mut self, old: &Arc<Job>, new: &Job) {
-        if (&old.spec.replicate, &old.spec.tasks) == (&new.spec.replicate, &new.spec.tasks) {
+        if (&old.spec.replicate, &old.spec.tasks, &old.spec.hosts)
+            == (&new.spec.replicate, &new.spec.tasks, &new.spec.hosts)
+        {
             return;
         }
-        let ends = |spec: &JobSpec| spec.replicate.as_ref().map(|it| (it.mode, folded(&it.from), folded(&it.to)));
+        let ends = |spec: &JobSpec| {
+            spec.replicate
+                .as_ref()
+                .map(|it| (it.mode, folded(&it.from), folded(&it.to), spec.is_on_hosts().then_some(it.on_hosts)))
+        };
         let is_moved = ends(&old.spec) != ends(&new.spec);
         // A run of the old version that starts after the teardown would set the old source up again.
         let is_outdated = |run: &&Run| {
@@ -41,14 +47,15 @@ impl Engine {
         if is_moved {
             self.tear_down(old, new.saved_by.clone());
         }
-        outdated.into_iter().for_each(|id| self.hand_over(id, "The job was edited"));
+        outdated.into_iter().for_each(|id| self.renew_stream(id, "The job was edited", None));
     }
 
     /// An attempt keeps the URLs that it began with, and a stream's would never end.
     pub(crate) fn follow_connection(&mut self, name: &str) {
-        let is_outdated = |run: &&Run| run.streams() && run.leading_delivery().is_at_work() && run.job.spec.uses(name);
+        let is_outdated =
+            |run: &&Run| run.streams() && run.deliveries.iter().any(Delivery::is_at_work) && run.job.spec.uses(name);
         for id in self.ledger.unfinished().filter(is_outdated).map(|run| run.id).collect::<Vec<_>>() {
-            self.hand_over(id, &format!("The connection {name} was edited"));
+            self.renew_stream(id, &format!("The connection {name} was edited"), None);
         }
     }
 
@@ -57,8 +64,10 @@ impl Engine {
         if self.catalog.state(job.id).is_some_and(|state| state.has_captured) {
             self.catalog.state_mut(job.id).has_captured = false;
             let options = RunOptions { teardown: true, ..RunOptions::default() };
-            let id = self.accept(Run { options, ..self.blank_run(job.clone(), actor) }, None);
-            self.move_to_front(id, 0);
+            let Ok(deliveries) = self.deliveries(&job.spec, &options, self.clock.now) else { return };
+            let count = deliveries.len();
+            let id = self.accept(Run { options, deliveries, ..self.blank_run(job.clone(), actor) }, None);
+            (0..count).for_each(|position| self.move_to_front(id, position));
         }
     }
 
@@ -68,26 +77,31 @@ impl Engine {
         let job =
             self.catalog.get(run.job.id).filter(|job| job.spec.streams(&RunOptions::default()) && run.streams())?;
         let (params, priority) = (passed_on(&run.params, &job.spec), Some(run.priority));
-        let next = self.draft(job.clone(), Submit { params, priority, ..Submit::default() }, run.actor.clone()).ok()?;
+        let options = RunOptions { hosts: run.options.hosts.clone(), ..RunOptions::default() };
+        let next = self
+            .draft(job.clone(), Submit { params, priority, options, ..Submit::default() }, run.actor.clone())
+            .ok()?;
         Some(self.accept(Run { relaunch_of: Some(id), ..next }, at))
     }
 
-    fn hand_over(&mut self, id: RunId, why: &str) {
-        let (run, now) = (&self.ledger[id], self.clock.now);
-        let (status, is_at_work) = (run.status(), run.leading_delivery().is_at_work());
-        if status == Status::Stopping || run.progress.as_ref().is_some_and(|it| it.phase == Phase::After) {
+    /// Ends a stream, and has another run go on with it.
+    pub(crate) fn renew_stream(&mut self, id: RunId, why: &str, at: Option<Timestamp>) {
+        let run = &self.ledger[id];
+        let is_ending =
+            |it: &Delivery| it.status == Status::Stopping || it.status.has_ended() || it.recalled_as.is_some();
+        let is_after = run.progress.as_ref().is_some_and(|it| it.phase == Phase::After);
+        if is_after || run.deliveries.iter().filter(|it| it.leg != Leg::Apply).all(is_ending) {
             return;
         }
-        let (hold, next) = (run.leading_delivery().reason.clone(), self.succeed_stream(id, None));
+        let hold = (run.status() == Status::Held).then(|| run.leading_delivery().reason.clone().unwrap_or_default());
+        let next = self.succeed_stream(id, at);
         let reason = format!("{why}{}", next.map(|next| format!(", and run {next} goes on")).unwrap_or_default());
-        if let Some(next) = next.filter(|_| status == Status::Held) {
-            self.halt(next, &[Action::Hold], |_| hold.clone().unwrap_or_default());
-        }
-        if is_at_work {
-            let progress =
-                self.ledger.change(id).progress.get_or_insert_with(|| Box::new(Progress::new(now, Phase::Work)));
-            progress.verdict = Some(Verdict::new(Status::Succeeded, &reason));
+        if let Some((next, hold)) = next.zip(hold) {
+            self.halt(next, &[Action::Hold], |_| hold.clone());
         }
         self.halt(id, &[Action::Kill, Action::Cancel], |_| reason.clone());
+        for delivery in self.ledger.change(id).deliveries.iter_mut().filter(|delivery| delivery.is_at_work()) {
+            delivery.recalled_as = Some(Status::Succeeded);
+        }
     }
 }

@@ -22,6 +22,7 @@ pub struct Clock {
     latest: Timestamp,
     /// When a scheduled run is due, or a held one is released.
     pub due: Timers,
+    /// When a delivery is overdue or expires, or a member is past its group's deadline.
     pub overdue: Timers,
 }
 
@@ -100,7 +101,7 @@ impl Engine {
                 spent += if self.is_next_run(id) { self.fire(id) } else { self.wake(id) };
             } else if let Some(id) = self.clock.overdue.take_rung(self.clock.now) {
                 spent += 1;
-                self.flag_overdue(id);
+                self.check_time_limits(id);
             } else {
                 return;
             }

@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use jobdeck_model::{
     actor::Actor,
-    api::{Act, Applied, Stopped, Submit},
+    api::{Act, Applied, AppliedNames, Stopped, Submit},
     change::Lookup,
     connection::{ConnectionInfo, ConnectionSpec},
     host::{HostSpec, Sighting, api::HostAction},
@@ -107,6 +107,7 @@ pub enum Command {
     Purge {
         runs: Vec<RunId>,
     },
+    Host(HostCommand),
     Report {
         host: String,
         report: Report,
@@ -168,6 +169,8 @@ pub enum Outcome {
     Job(Arc<Job>),
     Run(RunId),
     Stopped(Stopped),
+    Hosts(AppliedNames),
+    Count(u64),
 }
 
 #[derive(Clone, Debug, PartialEq)]

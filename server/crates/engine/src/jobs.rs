@@ -5,6 +5,7 @@ use jobdeck_model::{
     api::Stopped,
     job::{JobId, JobSpec},
     lifecycle::Action,
+    name::folded,
     run::{ActionTaken, RunId},
     setup::Settings,
     validation::{self, FieldError},
@@ -16,6 +17,8 @@ use crate::{
     queue::Limit,
     runs::told,
 };
+
+const MOST_NAMED: usize = 10;
 
 impl Engine {
     pub(crate) fn follow_job(&mut self, Edit { old, new }: Edit) {
@@ -42,6 +45,7 @@ impl Engine {
         self.unplan(job.id, &format!("The job was removed by {}", actor.user));
         self.tear_down(&job, actor);
         self.catalog.remove(&job);
+        self.roster.forget_job(job.id);
         Ok(())
     }
 
@@ -67,6 +71,10 @@ impl Engine {
     pub(crate) fn remove_connection(&mut self, name: &str) -> Result<(), Refusal> {
         let info = self.catalog.connections.named(name)?.info(self.catalog.specs());
         check_unused(&info.name, info.jobs.iter().map(String::as_str))?;
+        let is_its = |used: &String| folded(used) == folded(name);
+        let hosts = self.roster.hosts().map(|host| &host.spec);
+        let hosts = hosts.filter(|host| host.storage.iter().chain(host.connections.keys()).any(is_its));
+        check_unused(&info.name, hosts.map(|host| host.name.as_str()).take(MOST_NAMED))?;
         if let Some(run) = self.ledger.unfinished().find(|run| run.job.spec.uses(name)) {
             return Err(Refusal::Conflict(format!("{} is used by run {}. Let it end, or stop it.", info.name, run.id)));
         }

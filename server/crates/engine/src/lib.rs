@@ -10,19 +10,21 @@ mod capture;
 mod catalog;
 mod clock;
 mod command;
+mod fleet;
 mod jobs;
 mod queue;
 mod runs;
 mod schedules;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jobdeck_model::{
     change::{Changes, Present},
+    job::JobId,
     name::folded,
     run::{Run, RunId},
     time::Timestamp,
-    work::Order,
+    work::{Order, Post},
 };
 use uuid::Uuid;
 
@@ -33,6 +35,7 @@ pub use self::{
 use crate::{
     catalog::Catalog,
     clock::Clock,
+    fleet::{Lanes, Roster},
     queue::Queue,
     runs::{Keyed, Ledger},
     schedules::Schedules,
@@ -53,7 +56,10 @@ pub struct Host {
 #[derive(Debug, Default)]
 pub struct Decision {
     pub changes: Changes,
+    /// For the server's machine.
     pub orders: Vec<Order>,
+    /// For remote hosts, by id.
+    pub post: Vec<(u64, Post)>,
 }
 
 pub struct Engine {
@@ -63,7 +69,12 @@ pub struct Engine {
     queues: BTreeMap<String, Queue>,
     schedules: Schedules,
     clock: Clock,
+    roster: Roster,
+    lanes: Lanes,
+    /// When each job's latest run for a snapshot was due.
+    last_snapshots: HashMap<JobId, Timestamp>,
     orders: Vec<Order>,
+    post: Vec<(u64, Post)>,
     purged: BTreeSet<RunId>,
     new_uuid: fn() -> Uuid,
 }
@@ -71,17 +82,33 @@ pub struct Engine {
 impl Engine {
     /// Its first decision offers every unfinished attempt to its host again.
     pub fn new(present: Present, hosts: &[Host], new_uuid: fn() -> Uuid) -> Self {
-        let Present { connections, jobs, job_states, setup, unfinished, last_job, last_run, .. } = present;
+        let Present {
+            connections,
+            jobs,
+            job_states,
+            setup,
+            unfinished,
+            last_job,
+            last_run,
+            hosts: remote,
+            tracks,
+            last_host,
+        } = present;
         let mut engine = Self {
             clock: Clock::new(&job_states, &unfinished),
             schedules: Schedules::default(),
             catalog: Catalog::new(connections, jobs, job_states, setup, last_job, new_uuid),
             ledger: Ledger::new(unfinished, last_run),
             queues: hosts.iter().map(|host| (host.name.clone(), Queue::new(host.clone()))).collect(),
+            roster: Roster::new(remote.clone(), tracks, last_host),
+            lanes: Lanes::default(),
+            last_snapshots: HashMap::new(),
+            post: Vec::new(),
             orders: Vec::new(),
             purged: BTreeSet::new(),
             new_uuid,
         };
+        remote.iter().for_each(|host| engine.open_queue(host));
         engine.load_timetables();
         engine.offer_attempts_again();
         engine
@@ -98,9 +125,12 @@ impl Engine {
     /// Follows a batch's last command: starts what can start now, and tells the rest why it waits.
     pub fn advance(&mut self, now: Timestamp) {
         self.set_clock(now);
+        self.review_lanes();
         self.ring_timers();
+        self.review_lanes();
         while self.dispatch() {
             self.follow_changes();
+            self.review_lanes();
         }
         self.end_drain();
     }
@@ -110,7 +140,8 @@ impl Engine {
         let mut changes = self.catalog.take_changes();
         (changes.runs, changes.last_run) = self.ledger.take_changes();
         changes.purged = std::mem::take(&mut self.purged);
-        Decision { changes, orders: std::mem::take(&mut self.orders) }
+        self.roster.take_changes(&mut changes);
+        Decision { changes, orders: std::mem::take(&mut self.orders), post: std::mem::take(&mut self.post) }
     }
 
     /// A run that has not ended, or that this batch is about.
@@ -167,6 +198,7 @@ impl Engine {
                 self.purged.extend(runs.into_iter().filter(has_ended));
                 Ok(Outcome::Done)
             }
+            Command::Host(command) => self.heed(command),
             Command::Report { host, report } => {
                 self.record(&host, report);
                 Ok(Outcome::Done)
@@ -186,6 +218,7 @@ impl Engine {
             } else if let Some(name) = self.catalog.connections.next_edited() {
                 self.follow_connection(&name);
             } else if let Some(id) = self.ledger.next_touched() {
+                self.follow_reads(id);
                 self.track(id);
                 self.follow_next_run(id);
                 if self.ledger.retire(id) {

@@ -91,12 +91,6 @@ impl Connections {
         self.changes.extend(self.saved.remove(&folded(name)).map(|removed| ConnectionChange::Removed(removed.name)));
     }
 
-    /// The URLs that an attempt of the job needs, as they are now.
-    pub fn urls(&self, job: &JobSpec) -> BTreeMap<String, Result<Url, String>> {
-        let url = |name| self.find(name).map(|found| found.url.clone()).ok_or_else(|| "It has been removed.".into());
-        job.connections().map(|(_, name)| (name.into(), url(name))).collect()
-    }
-
     pub fn next_edited(&mut self) -> Option<String> {
         self.edited.pop()
     }

@@ -10,6 +10,8 @@ use super::Place;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Limit {
     Job(JobId),
+    /// Packs from many hosts go into the job's tables one at a time.
+    Landing(JobId),
     /// By folded name.
     Lock(String),
 }

@@ -9,8 +9,6 @@ mod standing;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use jobdeck_model::run::RunId;
-
 pub use self::{
     gate::Limit,
     standing::{Pause, Standing, Wait},
@@ -20,6 +18,9 @@ use self::{
     standing::{Needs, Slot},
 };
 use crate::Host;
+
+/// A delivery's id.
+type Id = u64;
 
 /// Deliveries start in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,7 +34,7 @@ pub struct Queue {
     pub host: Host,
     pause: Option<Pause>,
     used_slots: u32,
-    standings: HashMap<RunId, Standing>,
+    standings: HashMap<Id, Standing>,
     tickets: HashMap<Place, Ticket>,
     gates: HashMap<Limit, Gate>,
     folders: HashMap<String, Folder>,
@@ -45,11 +46,11 @@ pub struct Queue {
     /// What has changed since the last `settle`.
     unsettled_gates: BTreeSet<Limit>,
     unsettled_folders: BTreeSet<String>,
-    verdicts: BTreeMap<Place, (RunId, Option<Wait>)>,
+    verdicts: BTreeMap<Place, (Id, Option<Wait>)>,
 }
 
 struct Ticket {
-    run: RunId,
+    id: Id,
     needs: Needs,
     gates_passed: usize,
 }
@@ -88,12 +89,8 @@ impl Queue {
         self.used_slots
     }
 
-    pub fn is_idle(&self) -> bool {
-        self.used_slots == 0
-    }
-
-    pub fn set(&mut self, run: RunId, standing: Standing) {
-        let old = self.standings.remove(&run).unwrap_or_default();
+    pub fn set(&mut self, id: Id, standing: Standing) {
+        let old = self.standings.remove(&id).unwrap_or_default();
         if old != standing {
             self.count(&old.holds, -1);
             if let Some(place) = self.place(&old) {
@@ -103,12 +100,12 @@ impl Queue {
             }
             self.count(&standing.holds, 1);
             if let Some((place, (_, needs))) = self.place(&standing).zip(standing.waits.clone()) {
-                self.tickets.insert(place, Ticket { run, needs, gates_passed: 0 });
+                self.tickets.insert(place, Ticket { id, needs, gates_passed: 0 });
                 self.line_up(place);
             }
         }
         if standing != Standing::default() {
-            self.standings.insert(run, standing);
+            self.standings.insert(id, standing);
         }
     }
 
@@ -127,7 +124,7 @@ impl Queue {
         slots: u32,
         pause: Option<Pause>,
         size_of: impl Fn(&Limit) -> u32,
-    ) -> Vec<(RunId, Option<Wait>)> {
+    ) -> Vec<(Id, Option<Wait>)> {
         if self.pause != pause {
             self.change_pause(pause);
         }
@@ -146,13 +143,13 @@ impl Queue {
 
     fn change_pause(&mut self, pause: Option<Pause>) {
         let under_way = self.standings.iter().filter(|(_, standing)| standing.is_under_way);
-        let under_way: Vec<_> = under_way.map(|(&run, standing)| (run, standing.clone())).collect();
-        under_way.iter().for_each(|(run, _)| self.set(*run, Standing::default()));
+        let under_way: Vec<_> = under_way.map(|(&id, standing)| (id, standing.clone())).collect();
+        under_way.iter().for_each(|(id, _)| self.set(*id, Standing::default()));
         self.pause = pause;
         let parked = self.folders.values().map(|folder| &folder.parked);
         let through = [&self.ready, &self.slotless, &self.paused, &self.claimants].into_iter().chain(parked);
         through.flatten().copied().collect::<Vec<_>>().into_iter().for_each(|place| self.line_up_again(place));
-        under_way.into_iter().for_each(|(run, standing)| self.set(run, standing));
+        under_way.into_iter().for_each(|(id, standing)| self.set(id, standing));
     }
 
     fn place(&self, standing: &Standing) -> Option<Place> {
@@ -183,9 +180,9 @@ impl Queue {
         }
         self.tell(place, None);
         self.withdraw(place, 0);
-        let Ticket { run, needs, .. } = self.tickets.remove(&place).expect("it was in line");
+        let Ticket { id, needs, .. } = self.tickets.remove(&place).expect("it was in line");
         self.count(&needs, 1);
-        let standing = self.standings.entry(run).or_default();
+        let standing = self.standings.entry(id).or_default();
         standing.holds.limits.extend(needs.limits);
         (standing.holds.slot, standing.waits, standing.is_under_way) = (needs.slot, None, false);
     }
@@ -274,6 +271,6 @@ impl Queue {
     }
 
     fn tell(&mut self, place: Place, wait: Option<Wait>) {
-        self.verdicts.insert(place, (self.tickets[&place].run, wait));
+        self.verdicts.insert(place, (self.tickets[&place].id, wait));
     }
 }

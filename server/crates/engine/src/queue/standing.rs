@@ -5,11 +5,12 @@ use std::fmt;
 use jobdeck_model::{
     job::{JobSpec, JobType},
     name::folded,
-    run::{Delivery, Run},
+    run::{Delivery, Leg, Run},
     status::Status,
 };
 
 use super::gate::Limit;
+use crate::fleet::Passage;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Standing {
@@ -55,7 +56,7 @@ impl Standing {
     /// `present` is the job unless it has been removed: a limit applies at once, whichever version a run was made from.
     ///
     /// Only processes hold a slot or a lock. So a run that waits for a member or an event keeps nothing from it.
-    pub fn of(run: &Run, delivery: &Delivery, present: Option<&JobSpec>) -> Self {
+    pub fn of(run: &Run, delivery: &Delivery, present: Option<&JobSpec>, passage: Passage) -> Self {
         if delivery.status.has_ended() {
             return Self::default();
         }
@@ -65,21 +66,27 @@ impl Standing {
         // A source that the job has left may never come back.
         let has_left = || present.is_none_or(|job| job.captured() != run.job.spec.captured());
         let stands_aside = run.options.teardown && run.has_begun(delivery) && !delivery.is_at_work() && has_left();
-        let concurrency = (is_counted && !stands_aside).then_some(Limit::Job(run.job.id));
+        // Its lane lets one apply through at a time, which may run beside its own read.
+        let is_apply = delivery.leg == Leg::Apply;
+        let concurrency = (is_counted && !stands_aside && !is_apply).then_some(Limit::Job(run.job.id));
         let (held, awaited) = if run.has_begun(delivery) { (concurrency, None) } else { (None, concurrency) };
         let needs = |concurrency: Option<Limit>, for_work: bool| {
             let for_work = for_work && run.r#type() != JobType::Group;
             let locks = job.locks.iter().filter(|_| for_work).map(|name| Limit::Lock(folded(name)));
             let mut limits: Vec<_> = concurrency.into_iter().chain(locks).collect();
+            limits.extend((for_work && is_apply && !run.streams()).then_some(Limit::Landing(run.job.id)));
             limits.sort();
             let slot = || Slot { folder: job.folder.clone(), is_exclusive: job.exclusive };
             Needs { limits, slot: (for_work && !run.streams()).then(slot) }
         };
-        let is_queued = delivery.status == Status::Queued && run.waits_for.is_none();
+        let is_queued = delivery.status == Status::Queued && !run.keeps_back(delivery) && passage != Passage::Barred;
+        let awaited = || if passage == Passage::Carried { Needs::default() } else { needs(awaited, true) };
         Self {
             holds: needs(held, delivery.is_at_work()),
-            waits: is_queued.then(|| (run.place(delivery), needs(awaited, true))),
-            is_under_way: is_queued && delivery.attempts.is_empty() && (run.parent.is_some() || run.progress.is_some()),
+            waits: is_queued.then(|| (run.place(delivery), awaited())),
+            is_under_way: is_queued
+                && delivery.attempts.is_empty()
+                && (run.parent.is_some() || run.has_begun(delivery)),
         }
     }
 }
@@ -88,6 +95,7 @@ impl fmt::Display for Wait {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Limit(Limit::Job(_)) => "Waiting for other runs of this job (concurrency limit)",
+            Self::Limit(Limit::Landing(_)) => "Waiting for other packs of this job to be applied",
             Self::Limit(Limit::Lock(name)) => return write!(f, "Waiting for the lock {name}"),
             Self::Slot => "Waiting for a free slot",
             Self::Exclusive => "Waiting for an exclusive job in this folder",

@@ -4,28 +4,27 @@ use std::sync::Arc;
 
 use jobdeck_model::{
     job::{Job, JobSpec, JobType, Task},
-    lifecycle::{self, Step},
-    run::{Attempt, Delivery, Run, RunId, TaskResult, Verdict},
+    lifecycle::{self, Action, Step},
+    name::folded,
+    replication::RunOptions,
+    run::{Attempt, Delivery, Leg, Run, RunId, TaskResult, Verdict},
     status::Status,
     time::Period,
-    work::{Assignment, Ending, Order, Report},
+    work::{Assignment, AttemptId, Ending, Order, Report},
 };
 
-use crate::Engine;
+use crate::{Engine, fleet::confirmed};
 
 const WEBHOOK_TIMEOUT: Period = Period::seconds(30);
 
 impl Engine {
     pub(crate) fn offer_attempts_again(&mut self) {
-        let order = |run: &Run, delivery: &Delivery| match delivery.status {
-            _ if !delivery.is_at_work() => None,
-            Status::Running => self.start_order(run, delivery),
-            Status::Stopping => run.latest_attempt(delivery).map(Order::Stop),
-            _ => None,
-        };
-        let orders =
-            self.ledger.unfinished().flat_map(|run| run.deliveries.iter().filter_map(move |it| order(run, it)));
-        self.orders = orders.collect();
+        let deliveries = self.ledger.unfinished().flat_map(|run| run.deliveries.iter().map(move |it| (run.id, it)));
+        let mut open: Vec<_> = deliveries.filter(|(_, delivery)| delivery.is_at_work()).collect();
+        open.sort_by_key(|(_, delivery)| delivery.attempts.last().map(|attempt| attempt.started_at));
+        for (id, position) in open.into_iter().map(|(id, it)| (id, it.position as usize)).collect::<Vec<_>>() {
+            self.instruct(id, position);
+        }
     }
 
     pub(crate) fn start(&mut self, id: RunId, position: usize) {
@@ -40,68 +39,105 @@ impl Engine {
         let delivery = &mut run.deliveries[position];
         let (number, boot) = (delivery.attempts.len() as u32 + 1, self.queues[&delivery.host].host.boot.clone());
         delivery.attempts.push(Attempt { number, boot, waited_for, started_at: now, ..Attempt::default() });
+        let is_read = delivery.leg == Leg::Read && !run.options.teardown;
         if run.r#type() == JobType::Cdc {
             self.note_capture(id);
         }
-        let run = &self.ledger[id];
-        self.orders.extend(self.start_order(run, &run.deliveries[position]));
+        if is_read {
+            self.plan_read(id, position);
+        }
+        self.hand_over(id, position);
+    }
+
+    /// The position of the delivery whose open attempt this is, if it is that host's.
+    pub(crate) fn at_work(&self, host: &str, attempt: AttemptId) -> Option<usize> {
+        let (run, position) = (self.ledger.get(attempt.run)?, attempt.delivery as usize);
+        let delivery = run.deliveries.get(position).filter(|it| it.is_at_work() && folded(&it.host) == folded(host))?;
+        (run.latest_attempt(delivery) == Some(attempt)).then_some(position)
     }
 
     /// A report on anything but an attempt at work is a repeat of one that has been recorded.
     pub(crate) fn record(&mut self, host: &str, report: Report) {
         let id: RunId = report.attempt.run;
         if report.ending.is_some() {
-            self.orders.push(Order::Forget(report.attempt));
+            self.send(
+                host,
+                self.roster.get(host).map(|it| it.spec.route).unwrap_or_default(),
+                Order::Forget(report.attempt),
+            );
         }
-        let at_work = self.ledger.get(id).and_then(|run| {
-            let is_meant = |it: &Delivery| it.is_to(host) && run.latest_attempt(it) == Some(report.attempt);
-            run.deliveries.iter().position(|delivery| is_meant(delivery) && delivery.is_at_work())
-        });
-        let Some(position) = at_work else { return };
+        let Some(position) = self.at_work(host, report.attempt) else { return };
         let knows_tasks = !report.tasks.is_empty();
         let ending = report.ending.map(|ending| self.pass_output(id, ending));
         let Some(attempt) = self.ledger.annotate(id).deliveries[position].attempts.last_mut() else { return };
+        let earlier_packs = attempt.packs().cloned();
         if knows_tasks {
             attempt.tasks = report.tasks;
         }
         ending.iter().for_each(|ending| close(attempt, ending));
         sum_up(attempt);
+        if attempt.packs() != earlier_packs.as_ref() {
+            self.note_packs(id, position);
+        }
 
-        let Some(Ending { status, reason, at, .. }) = ending else { return };
+        let Some(Ending { status, reason, at, .. }) = ending else { return self.note_life(id, position) };
         let run = self.ledger.change(id);
         let status =
             lifecycle::next(run.state(&run.deliveries[position]), Step::Ended(status)).unwrap_or(Status::Failed);
         let delivery = &mut run.deliveries[position];
+        let asked = delivery.recalled_as.take();
+        let was_stopped = delivery.status == Status::Stopping || asked.is_some_and(Status::has_ended);
         // Who stopped it, and why, says more than the host can.
-        let reason = delivery.reason.take().filter(|_| status == Status::Killed).or(reason);
-        let decided = run.progress.as_mut().and_then(|it| it.verdict.take()).filter(|_| status == Status::Killed);
-        let verdict = decided.unwrap_or(Verdict { status, reason });
-        if delivery.status == Status::Stopping || !self.retry(id, position, &verdict, knows_tasks) {
-            self.conclude(id, position, verdict, at);
+        let verdict = match status {
+            Status::Killed if was_stopped => Verdict {
+                status: asked.filter(|&it| it == Status::Succeeded).unwrap_or(status),
+                reason: confirmed(delivery),
+            },
+            _ => Verdict { status, reason },
+        };
+        (delivery.reason, delivery.is_stuck) = (None, false);
+        if was_stopped || !(self.wait_out_gap(id, position) || self.retry(id, position, &verdict, knows_tasks)) {
+            return self.conclude(id, position, verdict, at);
+        }
+        self.ledger.change(id).deliveries[position].route = None;
+        if asked == Some(Status::Held) {
+            self.halt_delivery(id, position, &[Action::Hold], |_| format!("Held after it {}", status.words()));
         }
     }
 
-    fn start_order(&self, run: &Run, delivery: &Delivery) -> Option<Order> {
-        let job = job_of_event(run).unwrap_or_else(|| run.job.clone());
+    pub(crate) fn start_order(&self, run: &Run, delivery: &Delivery) -> Option<Order> {
+        let job = job_of_event(run).unwrap_or_else(|| job_of_leg(run, delivery));
+        let url = |name| self.url(delivery, name).cloned().ok_or_else(|| "It has been removed.".into());
+        let connections = Self::connections_of(&job.spec, delivery.leg).map(|name| (name.into(), url(name))).collect();
         Some(Order::Start(Box::new(Assignment {
             attempt: run.latest_attempt(delivery)?,
             host: delivery.host.clone(),
             boot: delivery.attempts.last()?.boot.clone(),
-            connections: self.catalog.connections.urls(&job.spec),
-            job,
+            connections,
+            job: job.clone(),
             params: run.params.clone(),
-            options: run.options_of(delivery),
+            options: RunOptions { hosts: Vec::new(), ..run.options_of(delivery) },
             user: run.actor.user.clone(),
             planned_at: run.planned_time(),
             planned_date: jobdeck_timetable::date_in(run.zone(), run.planned_time()),
-            labels: Default::default(),
-            shipping: None,
-            expires_at: None,
+            labels: self.roster.get(delivery.subject()).map(|host| host.spec.labels.clone()).unwrap_or_default(),
+            shipping: self.shipping(run, delivery),
+            expires_at: run.expires_at().filter(|_| delivery.attempts.len() == 1),
             locale: run.locale.clone(),
             parent: run.parent.clone(),
             webhook: run.own_event().and_then(|(event, _)| event.webhook.clone()).map(Ok),
         })))
     }
+}
+
+/// A host is told only its own tasks, and nothing of the events, which run on the server's machine.
+fn job_of_leg(run: &Run, delivery: &Delivery) -> Arc<Job> {
+    if !run.job.spec.is_on_hosts() {
+        return run.job.clone();
+    }
+    let part = run.job.spec.part(delivery.leg, &run.options).into_owned();
+    let spec = JobSpec { events: Vec::new(), schedule: None, ..part };
+    Arc::new(Job { spec, saved_by: run.job.saved_by.clone(), ..*run.job })
 }
 
 /// The run's job, with the event's command or webhook as its only task.
@@ -119,7 +155,7 @@ fn job_of_event(run: &Run) -> Option<Arc<Job>> {
 }
 
 /// A task still listed as running went down with its supervisor or its machine.
-fn close(attempt: &mut Attempt, ending: &Ending) {
+pub fn close(attempt: &mut Attempt, ending: &Ending) {
     (attempt.finished_at, attempt.exit_code) = (Some(ending.at), ending.exit_code);
     (attempt.status, attempt.reason) = (Some(ending.status), ending.reason.clone());
     attempt.tasks.iter_mut().for_each(|task| task.cut_short(ending.status, ending.reason.as_deref(), ending.at));

@@ -8,7 +8,7 @@ use jobdeck_model::{
     work::Ending,
 };
 
-use super::family::{is_failure, outcome};
+use super::family::{is_failure, outcome, overall};
 use crate::{Engine, Refusal};
 
 impl Engine {
@@ -17,15 +17,16 @@ impl Engine {
         loop {
             let run = &self.ledger[id];
             let Some(progress) = run.progress.as_ref().filter(|it| it.awaited().next().is_none()) else { return };
+            let result = progress.verdict.as_ref().map(|verdict| overall(run, Some(verdict)));
             let is_next = |(_, event): &(usize, &Event)| match (progress.phase, &progress.verdict) {
-                (Phase::After, Some(verdict)) => event.follows(verdict.status),
+                (Phase::After, Some(_)) => result.as_ref().is_some_and(|it| event.follows(it.status)),
                 (_, verdict) => verdict.is_none() && event.when == When::Before,
             };
             let Some((position, event)) = of(run).iter().enumerate().skip(progress.next_event).find(is_next) else {
                 return;
             };
             let (name, when, is_own) = (event.name(position), event.when, event.job.is_none());
-            let role = Role::Event { when, is_own, result: progress.verdict.clone() };
+            let role = Role::Event { when, is_own, result };
             let draft = match &event.job {
                 Some(job) => self.draft_child(run, job, &event.params, Vec::new()),
                 None => Ok(Run { params: run.params.clone(), ..self.blank_run(run.job.clone(), run.actor.clone()) }),
@@ -96,9 +97,9 @@ impl Engine {
     }
 }
 
-/// An event has no events of its own, and a teardown is not the job's work.
+/// An event has no events of its own, and a teardown or a snapshot is not the job's work.
 pub fn of(run: &Run) -> &[Event] {
-    if run.own_event().is_some() || run.options.teardown { &[] } else { &run.job.spec.events }
+    if run.own_event().is_some() || run.options.teardown || run.options.snapshot { &[] } else { &run.job.spec.events }
 }
 
 /// An event that has failed turns a success into a warning.
@@ -113,6 +114,6 @@ pub fn weighed(run: &Run, verdict: Verdict) -> Verdict {
 }
 
 /// What a script or a remote server has said, fit to be a reason.
-fn one_line(text: &str) -> String {
+pub fn one_line(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { ' ' } else { c }).take(MAX_LINE_CHARS).collect()
 }

@@ -13,7 +13,10 @@ mod waiting;
 
 pub use self::{
     actions::told,
+    attempts::close,
+    events::one_line,
     keys::Keyed,
     ledger::Ledger,
+    retries::remaining_tasks,
     submit::{check_runnable, passed_on},
 };

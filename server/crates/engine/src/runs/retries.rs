@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use jobdeck_model::{
     job::{AtLimit, JobType, Retry},
-    run::{Delivery, Run, RunId, TaskResult, Verdict},
+    run::{Delivery, LOCAL_HOST, Leg, Run, RunId, TaskResult, Verdict},
     status::Status,
     time::Period,
 };
@@ -31,12 +31,13 @@ impl Engine {
             return false;
         }
         let due_at = now.plus(policy.wait_after(used));
-        if run.streams() && tried >= MAX_STREAM_ATTEMPTS && !is_at_limit {
+        if run.streams() && tried >= MAX_STREAM_ATTEMPTS && !is_at_limit && !run.is_on_hosts() {
             self.succeed_stream(id, Some(due_at));
             return false;
         }
 
         let next = match policy.count {
+            0 => "On hold until someone has put it right".into(),
             _ if is_at_limit => "On hold at the retry limit".into(),
             u32::MAX => "It starts again by itself".into(),
             count => format!("Retry {} of {count} is planned", used + 1),
@@ -76,17 +77,22 @@ fn policy(run: &Run, delivery: &Delivery, ending: Status, knows_tasks: bool) -> 
         return Some(policy.clone());
     }
     let results = results(delivery);
-    if !run.r#type().replicates() || results.iter().any(|task| task.needs_person) {
+    if !run.r#type().replicates() {
         return None;
     }
     let scripts = scripts(run);
     let mut from_failure = results.iter().skip_while(|task| has_succeeded(task));
     let repeats_script = from_failure.any(|task| task.started_at.is_some() && scripts.contains(&task.name));
     let is_safe = !repeats_script && (knows_tasks || scripts.is_empty() || run.streams() || run.options.teardown);
+    let is_remote = delivery.subject() != LOCAL_HOST && !run.options.teardown;
     match ending {
         _ if !is_safe => None,
+        _ if results.iter().any(|task| task.needs_person) => {
+            is_remote.then(|| Retry { count: 0, release_after: None, ..Retry::of_host() })
+        }
         _ if run.streams() => Some(Retry::of_stream()),
         _ if run.options.teardown => Some(Retry::of_teardown()),
+        Status::Failed if is_remote => Some(Retry::of_host()),
         Status::Failed => Some(Retry::of_tables()),
         _ => None,
     }
@@ -98,8 +104,8 @@ pub fn remaining_tasks(run: &Run, delivery: &Delivery) -> Vec<String> {
     let (scripts, names) = (scripts(run), run.task_names(delivery));
     let from_failure = names.into_iter().skip_while(|name| done.contains(name));
     let mut left: Vec<_> = from_failure.filter(|name| scripts.contains(name) || !done.contains(name)).collect();
-    // Capture applies each transaction to all its tables.
-    if run.r#type() == JobType::Cdc && left.iter().any(|name| !scripts.contains(name)) {
+    // A captured transaction, like a pack, is about all the tables.
+    if (run.r#type() == JobType::Cdc || delivery.leg != Leg::Whole) && left.iter().any(|name| !scripts.contains(name)) {
         let steps = run.job.spec.steps(&run.options_of(delivery));
         left.retain(|name| scripts.contains(name));
         left.extend(steps.into_iter().flatten().filter(|task| task.is_replication()).map(|task| task.name));

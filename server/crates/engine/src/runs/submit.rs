@@ -1,6 +1,6 @@
 //! How a run comes to be. Whatever asks for one drafts it here, and has it accepted here.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use jobdeck_model::{
     actor::Actor,
@@ -8,7 +8,7 @@ use jobdeck_model::{
     job::{Job, JobSpec, JobType, Variables},
     lifecycle::Action,
     replication::RunOptions,
-    run::{Run, RunId},
+    run::{Delivery, LOCAL_HOST, Leg, Run, RunId},
     time::Timestamp,
     validation,
 };
@@ -43,7 +43,8 @@ impl Engine {
             .map_err(|fault| Refusal::invalid("locale", fault))?;
         let params = validation::resolve_params(spec, params).map_err(Refusal::Invalid)?;
         let priority = priority.unwrap_or(spec.priority);
-        Ok(Run { params, priority, options, locale, planned_at: at, ..self.blank_run(job, actor) })
+        let deliveries = self.deliveries(spec, &options, self.clock.now)?;
+        Ok(Run { params, priority, options, locale, deliveries, planned_at: at, ..self.blank_run(job, actor) })
     }
 
     pub(crate) fn blank_run(&self, job: Arc<Job>, actor: Actor) -> Run {
@@ -72,24 +73,38 @@ impl Engine {
         let job = job.ok_or_else(removed)?.clone();
 
         let mut params = passed_on(&earlier.params, &job.spec);
-        params.extend(validation::read_params(&job.spec, act.params).map_err(Refusal::Invalid)?);
+        params.extend(validation::read_params(&job.spec, act.params.clone()).map_err(Refusal::Invalid)?);
+        let is_again = |it: &&Delivery| act.chooses(it) && (action != Action::Resume || it.status.is_error());
+        let again: Vec<_> = earlier.deliveries.iter().filter(is_again).collect();
         let tasks = match (action, earlier.r#type()) {
             (Action::Resume, JobType::Group) => groups::remaining_members(earlier),
-            (Action::Resume, kind) if kind != JobType::Event => {
-                retries::remaining_tasks(earlier, earlier.leading_delivery())
+            // The two legs have different tasks, and a host that stopped early has the most left.
+            (Action::Resume, kind) if kind != JobType::Event && !job.spec.ships() => {
+                let left = again.iter().map(|delivery| retries::remaining_tasks(earlier, delivery));
+                left.max_by_key(|tasks| (tasks.is_empty(), tasks.len())).unwrap_or_default()
             }
             _ => earlier.options.tasks.clone(),
+        };
+        let is_for_all = again.len() == earlier.deliveries.len()
+            || again.iter().any(|delivery| delivery.leg == Leg::Read && !earlier.job.spec.collects());
+        let hosts = again.iter().map(|delivery| delivery.subject().into());
+        let hosts = if is_for_all && (action != Action::Resume || !earlier.is_on_hosts() || earlier.job.spec.ships()) {
+            earlier.options.hosts.clone()
+        } else {
+            Vec::from_iter(hosts.collect::<BTreeSet<_>>())
         };
         let submit = Submit {
             params,
             priority: act.priority.or(Some(earlier.priority)),
             at: Some(earlier.planned_time()),
             locale: earlier.locale.clone(),
-            options: RunOptions { tasks, ..earlier.options.clone() },
+            options: RunOptions { tasks, hosts, ..earlier.options.clone() },
         };
         let parent = earlier.parent.clone().filter(|_| is_own_event);
         let run = self.draft(job, submit, actor)?;
-        Ok(self.accept(Run { relaunch_of: Some(id), parent, ..run }, act.at))
+        let deliveries =
+            if is_own_event { vec![Delivery::scheduled(LOCAL_HOST, self.clock.now)] } else { run.deliveries };
+        Ok(self.accept(Run { relaunch_of: Some(id), parent, deliveries, ..run }, act.at))
     }
 }
 

@@ -2,7 +2,8 @@
 
 use jobdeck_model::{
     job::{JobType, WhenOverdue},
-    run::{Delivery, LOCAL_HOST, Run, RunId, Verdict},
+    lifecycle::Action,
+    run::{Delivery, LOCAL_HOST, Run, RunId, Verdict, delivery_id, split_delivery_id},
     setup::Dispatch,
     status::Status,
     time::Timestamp,
@@ -23,11 +24,13 @@ impl Engine {
             turn => (Status::Queued, turn),
         };
         let delivery = &mut self.ledger.change(id).deliveries[position];
+        let was_queued = delivery.status == Status::Queued && status == Status::Queued;
         if delivery.status != status {
             delivery.reason = retries::waiting_reason(delivery).filter(|_| status == Status::Scheduled);
         }
         (delivery.status, delivery.due_at, delivery.turn) = (status, at, turn);
         (delivery.release_at, delivery.is_overdue) = (None, false);
+        delivery.is_stuck &= was_queued;
     }
 
     /// The steps of one run follow each other so: each gets the slot and the locks that the last has just freed.
@@ -49,37 +52,54 @@ impl Engine {
         let run = &self.ledger[id];
         let job = self.catalog.get(run.job.id).map(|job| &job.spec);
         for delivery in &run.deliveries {
+            let passage = self.lanes.place(run, delivery);
             if let Some(queue) = self.queues.get_mut(&delivery.host) {
-                queue.set(id, Standing::of(run, delivery, job));
+                queue.set(delivery_id(id, delivery.position), Standing::of(run, delivery, job, passage));
             }
         }
         let wakes_at = |it: &Delivery| (it.status == Status::Scheduled).then_some(it.due_at).or(it.release_at);
         self.clock.due.set(run, run.deliveries.iter().filter_map(wakes_at).min());
-        self.clock.overdue.set(run, run.deliveries.iter().filter_map(|delivery| overdue_at(run, delivery)).min());
+        let limits = run.deliveries.iter().flat_map(|it| overdue_at(run, it).into_iter().chain(expires_at(run, it)));
+        self.clock.overdue.set(run, limits.chain(self.deadline(run)).min());
 
-        if let Some(earlier) = run.waits_for.and_then(|earlier| self.ledger.get(earlier)) {
-            let reason = format!("Waiting for {} (run {})", earlier.job.spec.name, earlier.id);
-            let queued = self.ledger.annotate(id).deliveries.iter_mut().filter(|it| it.status == Status::Queued);
-            queued.for_each(|delivery| delivery.reason = Some(reason.clone()));
+        let earlier = run.waits_for.and_then(|earlier| self.ledger.get(earlier));
+        let earlier = earlier.map(|earlier| format!("Waiting for {} (run {})", earlier.job.spec.name, earlier.id));
+        let event = || Some(format!("Waiting for the event {}", run.progress.as_ref()?.awaited().next()?));
+        let kept = run.deliveries.iter().filter(|it| it.status == Status::Queued && run.keeps_back(it));
+        let kept: Vec<_> = kept.map(|delivery| delivery.position as usize).collect();
+        if let Some(reason) = kept.first().and_then(|_| earlier.or_else(event)) {
+            for position in kept {
+                let delivery = &mut self.ledger.annotate(id).deliveries[position];
+                (delivery.reason, delivery.is_stuck) = (Some(reason.clone()), false);
+            }
         }
     }
 
-    pub(crate) fn flag_overdue(&mut self, id: RunId) {
-        for position in 0..self.ledger[id].deliveries.len() {
-            let (run, delivery) = (&self.ledger[id], &self.ledger[id].deliveries[position]);
-            if overdue_at(run, delivery).is_none_or(|at| at > self.clock.now) {
-                continue;
-            }
+    pub(crate) fn check_time_limits(&mut self, id: RunId) {
+        (0..self.ledger[id].deliveries.len()).for_each(|position| self.check_wait(id, position));
+        if self.deadline(&self.ledger[id]).is_some_and(|at| at <= self.clock.now) {
+            self.go_on_without(id);
+        }
+        self.ledger.touch(id);
+    }
+
+    fn check_wait(&mut self, id: RunId, position: usize) {
+        let (run, delivery, now) = (&self.ledger[id], &self.ledger[id].deliveries[position], self.clock.now);
+        let wait = || delivery.reason.as_ref().map(|reason| format!(" {reason}.")).unwrap_or_default();
+        if let Some(expire) = run.job.spec.expire.filter(|_| expires_at(run, delivery).is_some_and(|at| at <= now)) {
+            let wait = if delivery.status.is_waiting() { wait() } else { String::new() };
+            let reason = format!("Expired: it had not started {expire} after its run was due.{wait}");
+            self.step(id, position, Action::Skip, &reason);
+        } else if overdue_at(run, delivery).is_some_and(|at| at <= now) {
             let policy = run.job.spec.overdue;
             let is_skipped = policy.then == WhenOverdue::Skip
                 && !run.has_begun(delivery)
                 && run.own_event().is_none()
                 && !run.options.teardown;
-            let wait = delivery.reason.as_ref().map(|reason| format!(" {reason}.")).unwrap_or_default();
+            let reason = format!("Overdue: it had not started {} after it was due.{}", policy.after, wait());
             self.ledger.change(id).deliveries[position].is_overdue = true;
             if is_skipped {
-                let reason = format!("Overdue: it had not started {} after it was due.{wait}", policy.after);
-                self.conclude(id, position, Verdict::new(Status::Skipped, reason), self.clock.now);
+                self.conclude(id, position, Verdict::new(Status::Skipped, reason), now);
             }
         }
     }
@@ -88,10 +108,12 @@ impl Engine {
     pub(crate) fn dispatch(&mut self) -> bool {
         let (catalog, mut admitted) = (&self.catalog, Vec::new());
         let size_of = |limit: &Limit| match limit {
-            // A capture's runs, its teardown among them, share what it has in the source.
-            Limit::Job(job) => {
-                catalog.get(*job).filter(|it| it.spec.r#type() != JobType::Cdc).map_or(1, |it| it.spec.concurrency)
-            }
+            // A capture's runs, its teardown among them, share what it has in the source, and reads share a stream.
+            Limit::Job(job) => catalog
+                .get(*job)
+                .filter(|it| it.spec.r#type() != JobType::Cdc && !it.spec.ships())
+                .map_or(1, |it| it.spec.concurrency),
+            Limit::Landing(_) => 1,
             Limit::Lock(name) => catalog.lock_limit(name),
         };
         for queue in self.queues.values_mut() {
@@ -101,8 +123,8 @@ impl Engine {
             let slots =
                 catalog.setup().settings.slots.filter(|_| queue.host.name == LOCAL_HOST).unwrap_or(queue.host.slots);
             for (id, wait) in queue.settle(slots, pause(queue, catalog.setup().dispatch), size_of) {
-                let deliveries = &self.ledger[id].deliveries;
-                let Some(position) = deliveries.iter().position(|it| it.is_to(&queue.host.name)) else { continue };
+                let (id, position) = split_delivery_id(id);
+                let (deliveries, position) = (&self.ledger[id].deliveries, position as usize);
                 match wait.map(|wait| wait.to_string()) {
                     None => admitted.push((id, position)),
                     reason if reason == deliveries[position].reason => {}
@@ -111,16 +133,20 @@ impl Engine {
             }
         }
         for &(id, position) in &admitted {
-            self.flag_overdue(id);
-            if self.ledger[id].deliveries[position].status == Status::Queued {
-                self.start(id, position);
+            self.check_wait(id, position);
+            let run = self.ledger.change(id);
+            let delivery = &run.deliveries[position];
+            match Self::lacks_host(run, delivery) {
+                _ if delivery.status != Status::Queued || run.keeps_back(delivery) => {}
+                Some(reason) => self.conclude(id, position, Verdict::new(Status::Failed, reason), self.clock.now),
+                None => self.start(id, position),
             }
         }
         !admitted.is_empty()
     }
 
     pub(crate) fn end_drain(&mut self) {
-        if self.catalog.setup().dispatch == Dispatch::Draining && self.queues.values().all(Queue::is_idle) {
+        if self.catalog.setup().dispatch == Dispatch::Draining && self.used_slots(LOCAL_HOST) == 0 {
             self.catalog.setup_mut().dispatch = Dispatch::Off;
             self.dispatch();
         }
@@ -130,6 +156,13 @@ impl Engine {
 fn overdue_at(run: &Run, delivery: &Delivery) -> Option<Timestamp> {
     let is_timed = delivery.status == Status::Queued && run.waits_for.is_none() && !delivery.is_overdue;
     is_timed.then(|| delivery.due_at.plus(run.job.spec.overdue.after))
+}
+
+/// A host that has a delivery and no link has been told the time, and keeps it by itself.
+fn expires_at(run: &Run, delivery: &Delivery) -> Option<Timestamp> {
+    let is_carried = delivery.status == Status::Unknown && delivery.route.is_some() && delivery.recalled_as.is_none();
+    let is_unstarted = delivery.status.is_waiting() && !run.has_begun(delivery) || is_carried && !run.streams();
+    run.expires_at().filter(|_| is_unstarted)
 }
 
 fn pause(queue: &Queue, dispatch: Dispatch) -> Option<Pause> {

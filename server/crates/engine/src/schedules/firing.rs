@@ -4,7 +4,7 @@ use jobdeck_model::{
     format,
     job::JobId,
     lifecycle::Action,
-    run::{Run, RunId},
+    run::RunId,
     schedule::{Missed, Overlap},
     status::Status,
 };
@@ -38,9 +38,9 @@ impl Engine {
             let state = self.catalog.state_mut(job.id);
             state.fired += 1;
             self.ledger.change(run).fired = Some(state.fired);
-            match self.obstacle(run, overlap) {
-                Some(reason) => _ = self.halt(run, &[Action::Skip], |_| reason.clone()),
-                None => self.make_due(run, 0, time),
+            match check_runnable(&job.spec) {
+                Ok(()) => self.queue_firing(run, time, overlap),
+                Err(refusal) => _ = self.halt(run, &[Action::Skip], |_| refusal.to_string()),
             }
         }
         self.plan(job.id);
@@ -49,40 +49,12 @@ impl Engine {
 
     /// The runs of the job's schedule that are due and have not begun.
     pub(super) fn queued_firings(&self, job: JobId) -> Vec<RunId> {
-        self.ledger.recurring_of(job).filter(|run| is_queued(run)).map(|run| run.id).collect()
+        self.ledger
+            .recurring_of(job)
+            .filter(|run| run.status() == Status::Queued && !run.deliveries.iter().any(|it| run.has_begun(it)))
+            .map(|run| run.id)
+            .collect()
     }
-
-    /// Why the run is skipped, if it is. Under `replace` the earlier ones make way.
-    fn obstacle(&mut self, id: RunId, overlap: Overlap) -> Option<String> {
-        let job = &self.ledger[id].job;
-        if let Err(refusal) = check_runnable(&job.spec) {
-            return Some(refusal.to_string());
-        }
-        let is_under_way = |run: &&Run| is_queued(run) || run.has_begun(run.leading_delivery());
-        match overlap {
-            Overlap::Skip => {
-                let earlier = self.ledger.unfinished_of(job.id).find(is_under_way)?;
-                Some(format!("Overlap: run {} had not ended", earlier.id))
-            }
-            Overlap::QueueOne => {
-                let earlier = self.ledger.recurring_of(job.id).find(|run| is_queued(run))?;
-                Some(format!("Overlap: run {} was already queued", earlier.id))
-            }
-            Overlap::QueueAll => None,
-            Overlap::Replace => {
-                for earlier in
-                    self.ledger.recurring_of(job.id).filter(is_under_way).map(|run| run.id).collect::<Vec<_>>()
-                {
-                    self.halt(earlier, &[Action::Kill, Action::Skip], |_| format!("Overlap: replaced by run {id}"));
-                }
-                None
-            }
-        }
-    }
-}
-
-fn is_queued(run: &Run) -> bool {
-    run.status() == Status::Queued && !run.has_begun(run.leading_delivery())
 }
 
 fn missed_reason(due: &Due, policy: Missed) -> String {

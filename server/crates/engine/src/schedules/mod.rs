@@ -2,6 +2,7 @@
 
 mod firing;
 mod missed;
+mod overlap;
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -77,7 +78,7 @@ impl Engine {
     pub(crate) fn follow_next_run(&mut self, id: RunId) {
         let run = &self.ledger[id];
         let (job, time, status) = (run.job.id, run.planned_time(), run.status());
-        if self.is_next_run(id) && (status != Status::Scheduled || run.leading_delivery().due_at != time) {
+        if self.is_next_run(id) && run.deliveries.iter().any(|it| (it.status, it.due_at) != (Status::Scheduled, time)) {
             let state = self.catalog.state_mut(job);
             state.next_run = None;
             state.taken.push(time);
@@ -153,17 +154,20 @@ impl Engine {
                 self.catalog.state_mut(id).next_run = None;
                 let run = next.unwrap_or_else(|| self.ledger.add(self.blank_run(job.clone(), actor(&job))));
                 let verdict = Verdict::new(Status::Failed, format!("The schedule has stopped: {fault}"));
-                self.conclude(run, 0, verdict, self.clock.now);
+                for position in 0..self.ledger[run].deliveries.len() {
+                    self.conclude(run, position, verdict.clone(), self.clock.now);
+                }
             }
         }
     }
 
     fn planned_run(&self, job: &Arc<Job>, time: Timestamp) -> Run {
+        let deliveries = self.deliveries(&job.spec, &Default::default(), time);
         Run {
             params: params(job),
             planned_at: Some(time),
             fired: Some(self.catalog.state(job.id).map_or(0, |state| state.fired)),
-            deliveries: vec![Delivery::scheduled(LOCAL_HOST, time)],
+            deliveries: deliveries.unwrap_or_else(|_| vec![Delivery::scheduled(LOCAL_HOST, time)]),
             ..self.blank_run(job.clone(), actor(job))
         }
     }
