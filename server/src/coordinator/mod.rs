@@ -92,10 +92,7 @@ impl Coordinator {
         (self.engine, self.seen) = (Some(engine), seq);
 
         if !decision.changes.is_empty() {
-            let mut update = self.lists.update(seq);
-            decision.changes.jobs.iter().for_each(|change| update.job(change));
-            decision.changes.runs.iter().for_each(|change| update.run(&change.after.row()));
-            update.remove_runs(&Vec::from_iter(decision.changes.purged));
+            self.lists.update(seq).batch(&decision.changes);
         }
         if let Some(setup) = decision.changes.setup {
             self.announce(setup);
@@ -111,19 +108,17 @@ impl Coordinator {
             let changed = if seen == 0 { None } else { batch.runs_changed_since(seen)? };
             let runs = batch.runs(changed.as_deref().unwrap_or_default())?;
             let mut update = self.lists.update(batch.previous_seq());
-            update.all_jobs(present.jobs.clone());
-            if let Some(mut purged) = changed {
-                runs.iter().for_each(|run| update.run(&run.row()));
-                purged.retain(|id| runs.binary_search_by_key(id, |run| run.id).is_err());
-                update.remove_runs(&purged);
-            } else {
-                let mut stored = Vec::new();
-                batch.each_run(|run| {
-                    stored.push(run.id);
-                    update.run(&run.row());
-                })?;
-                update.keep_runs(&stored);
+            update.present(&present);
+            let mut purged = changed.as_ref().map_or_else(|| update.run_ids(), |ids| ids.iter().copied().collect());
+            let mut keep = |run: Run| {
+                purged.remove(&run.id);
+                update.run(&run);
+            };
+            match changed {
+                Some(_) => runs.into_iter().for_each(&mut keep),
+                None => batch.each_run(keep)?,
             }
+            update.remove_runs(&purged);
         }
         self.announce(present.setup.clone());
         Ok(Engine::new(present, &self.hosts, Uuid::new_v4))

@@ -68,6 +68,7 @@ pub fn router(app: App) -> Router {
             browse::routes(),
             jobs::routes(),
             runs::routes(),
+            lists::routes(),
             schedules::routes(),
             bulk::routes(),
             calendars::routes(),

@@ -3,19 +3,15 @@
 use axum::{Json, extract::State};
 use jobdeck_engine::Command;
 use jobdeck_model::{
-    actor::Rights,
-    feed::Window,
-    list::RunRow,
     server::{LinesQuery, LogLine, ServerStatus, SetDispatch},
     setup::Dispatch,
     status::Status,
-    time::Timestamp,
 };
 use tokio::runtime::Handle;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    App, Caller, Error, Result, Server, blocking,
+    App, Caller, Result, Server, blocking,
     extract::{Body, Query},
 };
 
@@ -56,9 +52,7 @@ async fn get_server_log(State(app): State<App>, Query(query): Query<LinesQuery>)
 
 fn status(app: &Server) -> Result<Json<ServerStatus>> {
     let (setup, load) = (app.door.setup().borrow().clone(), *app.door.load().borrow());
-    let page = app.lists.page::<RunRow>("", "", Window::default(), Rights::Everything, Timestamp::now());
-    let counts = page.map_err(Error::internal)?.counts.remove("status").unwrap_or_default();
-    let count = |status: Status| counts.get(<&str>::from(status)).copied().unwrap_or(0);
+    let count = |status| app.lists.count(status);
     Ok(Json(ServerStatus {
         dispatch: setup.dispatch,
         safe_to_stop: setup.dispatch == Dispatch::Off && load.used_slots == 0,

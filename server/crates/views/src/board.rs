@@ -58,6 +58,14 @@ impl Board {
         removed.into_iter().chain(jobs.into_iter().map(JobChange::Saved)).for_each(|change| self.change(&change));
     }
 
+    pub fn has(&self, job: JobId) -> bool {
+        self.jobs.contains_key(&job)
+    }
+
+    pub fn jobs(&self) -> impl Iterator<Item = &Job> {
+        self.jobs.values().map(|(job, _)| &**job)
+    }
+
     /// A side is None if the run did not exist.
     pub fn count(&mut self, before: Option<Facts>, after: Option<Facts>) {
         let Some(run) = after.or(before).filter(|run| !run.is_event) else { return };
@@ -67,7 +75,9 @@ impl Board {
         };
         let is_last_known = runs.last.is_some() || runs.results == 0;
         recount(&mut runs.running, |run| run.status.is_working());
-        recount(&mut runs.waiting, |run| run.status.is_waiting() && planned(run).is_none());
+        recount(&mut runs.waiting, |run| {
+            (run.status.is_waiting() || run.status == Status::Unknown) && planned(run).is_none()
+        });
         recount(&mut runs.overdue, |run| run.is_overdue && !run.status.has_ended());
         recount(&mut runs.results, |run| result(run).is_some());
         before.and_then(planned).inspect(|time| _ = runs.planned.remove(time));
@@ -84,8 +94,8 @@ impl Board {
         let mut removed = Vec::new();
         for id in std::mem::take(&mut self.stale) {
             match self.jobs.get(&id).map(|(job, own)| row(job, own, runs)) {
-                Some(row) if table.find(id).is_some_and(|record| table.row::<JobRow>(record, None) == row) => {}
-                Some(row) => table.put(&row),
+                Some(row) if table.has(&row) => {}
+                Some(row) => table.put(&row, &[]),
                 None => removed.push(id),
             }
         }
@@ -115,7 +125,7 @@ fn result(run: Facts) -> Option<(Timestamp, RunId)> {
 }
 
 fn row(job: &Job, runs: &Runs, table: &Table) -> JobRow {
-    let last = runs.last.and_then(|(_, id)| table.find(id)).map(|record| table.row::<RunRow>(record, None));
+    let last = runs.last.and_then(|(_, id)| table.get::<RunRow>(id));
     let (spec, last) = (&job.spec, last.as_ref());
     let (next_at, next_run) = runs.planned.first().copied().unzip();
     JobRow {

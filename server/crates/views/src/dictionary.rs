@@ -1,6 +1,7 @@
 //! A text column's distinct values. Rows hold a value's number, so a filter tests each text once.
 //!
-//! A text goes with the last record that holds it, and its number is given out again.
+//! A text goes with the last record that holds it, and its number is given out again. A summary, such as
+//! `500 hosts`, is shown and sorted as it is, but filtered and counted by the names that it stands for.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -11,6 +12,9 @@ use jobdeck_model::name;
 
 /// A reader that has missed more new texts than this reads them all again.
 const NEWS_LENGTH: usize = 4096;
+
+/// Comes before each name in a summary's key.
+const SEPARATOR: char = '\0';
 
 #[derive(Default)]
 pub struct Dictionary {
@@ -25,7 +29,9 @@ pub struct Dictionary {
 
 #[derive(Default)]
 struct Word {
-    text: Arc<str>,
+    /// The text, and after it a summary's names.
+    key: Arc<str>,
+    text_bytes: u32,
     folded: Arc<str>,
     holders: u32,
 }
@@ -33,22 +39,36 @@ struct Word {
 impl Dictionary {
     /// The text stays until its number has been released as often as it was held.
     pub fn hold(&mut self, text: &str) -> i64 {
-        let number = self.numbers.get(text).copied().unwrap_or_else(|| self.add(text.into()));
-        self.words[number as usize].holders += 1;
-        number.into()
+        self.hold_key(text, text.len())
+    }
+
+    pub fn hold_summary(&mut self, text: &str, names: &[&str]) -> i64 {
+        let mut key = text.to_owned();
+        for name in names {
+            key.push(SEPARATOR);
+            key.push_str(name);
+        }
+        self.hold_key(&key, text.len())
     }
 
     pub fn release(&mut self, number: i64) {
         let word = &mut self.words[number as usize];
         word.holders -= 1;
         if word.holders == 0 {
-            self.numbers.remove(&std::mem::take(word).text);
+            self.numbers.remove(&std::mem::take(word).key);
             self.free.push(number as u32);
         }
     }
 
     pub fn text(&self, number: i64) -> &str {
-        &self.words[number as usize].text
+        let word = &self.words[number as usize];
+        &word.key[..word.text_bytes as usize]
+    }
+
+    /// Those of a summary, or else the text itself.
+    pub fn names(&self, number: i64) -> impl Iterator<Item = &str> {
+        let names = self.words[number as usize].names();
+        names.into_iter().flat_map(|names| names.split(SEPARATOR)).chain(names.is_none().then(|| self.text(number)))
     }
 
     pub fn folded(&self, number: i64) -> &str {
@@ -59,7 +79,11 @@ impl Dictionary {
     pub fn answer(&self, answers: &mut Vec<bool>, seen: u64, test: impl Fn(&str) -> bool) -> u64 {
         answers.resize(self.words.len(), false);
         let count = answers.len();
-        let ask = |number: usize| answers[number] = test(&self.words[number].folded);
+        let ask = |number: usize| {
+            let word = &self.words[number];
+            let any = |names| name::folded(names).split(SEPARATOR).any(&test);
+            answers[number] = word.names().map_or_else(|| test(&word.folded), any);
+        };
         match self.news.len().checked_sub((self.added - seen) as usize) {
             Some(first) => self.news.range(first..).map(|&number| number as usize).for_each(ask),
             None => (0..count).for_each(ask),
@@ -79,20 +103,32 @@ impl Dictionary {
         ranks
     }
 
-    fn add(&mut self, text: Arc<str>) -> u32 {
+    fn hold_key(&mut self, key: &str, text_bytes: usize) -> i64 {
+        let number = self.numbers.get(key).copied().unwrap_or_else(|| self.add(key.into(), text_bytes));
+        self.words[number as usize].holders += 1;
+        number.into()
+    }
+
+    fn add(&mut self, key: Arc<str>, text_bytes: usize) -> u32 {
         let number = self.free.pop().unwrap_or_else(|| {
             self.words.push(Word::default());
             self.words.len() as u32 - 1
         });
-        let folded = Some(name::folded(&text)).filter(|folded| *folded != *text).map_or(text.clone(), Arc::from);
-        self.numbers.insert(text.clone(), number);
-        self.words[number as usize] = Word { text, folded, holders: 0 };
+        let folded = Some(name::folded(&key[..text_bytes])).filter(|it| *it != *key).map_or(key.clone(), Arc::from);
+        self.numbers.insert(key.clone(), number);
+        self.words[number as usize] = Word { key, text_bytes: text_bytes as u32, folded, holders: 0 };
         if self.news.len() == NEWS_LENGTH {
             self.news.pop_front();
         }
         self.news.push_back(number);
         self.added += 1;
         number
+    }
+}
+
+impl Word {
+    fn names(&self) -> Option<&str> {
+        self.key[self.text_bytes as usize..].strip_prefix(SEPARATOR)
     }
 }
 

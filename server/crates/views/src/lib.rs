@@ -8,6 +8,8 @@ mod board;
 mod dictionary;
 mod expiry;
 mod facts;
+mod fleet;
+mod freshness;
 mod frozen;
 mod line;
 mod matcher;
@@ -17,26 +19,27 @@ mod scan;
 mod shelf;
 mod table;
 mod tally;
+mod update;
 mod view;
 
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use jobdeck_model::{
     actor::Rights,
     api::Page,
-    change::JobChange,
     feed::Window,
-    job::Job,
     list::{DeliveryRow, HostRow, JobRow, List, Row, RunRow},
     run::RunId,
+    status::Status,
     time::Timestamp,
 };
 
 pub use self::{
     expiry::Rule,
+    update::Update,
     view::{Query, View},
 };
-use crate::{board::Board, facts::Reader, table::Table};
+use crate::{board::Board, facts::Reader, fleet::Fleet, table::Table};
 
 pub struct Lists(RwLock<State>);
 
@@ -46,17 +49,18 @@ struct State {
     deliveries: Table,
     hosts: Table,
     board: Board,
+    fleet: Fleet,
     reader: Reader,
+    /// By status, the runs that show it.
+    statuses: [u64; Status::ALL.len()],
 }
-
-/// Takes in one batch, or all that the lists have missed. Views see none of it until it is dropped.
-pub struct Update<'a>(RwLockWriteGuard<'a, State>);
 
 impl Default for Lists {
     fn default() -> Self {
         let (runs, jobs) = (Table::new(RunRow::COLUMNS), Table::new(JobRow::COLUMNS));
         let (deliveries, hosts) = (Table::new(DeliveryRow::COLUMNS), Table::new(HostRow::COLUMNS));
-        Self(RwLock::new(State { reader: Reader::new(&runs), runs, jobs, deliveries, hosts, board: Board::default() }))
+        let (reader, (board, fleet, statuses)) = (Reader::new(&runs), Default::default());
+        Self(RwLock::new(State { runs, jobs, deliveries, hosts, board, fleet, reader, statuses }))
     }
 }
 
@@ -64,13 +68,6 @@ impl Lists {
     /// The position in the change log that the lists stand for.
     pub fn seq(&self) -> u64 {
         self.read().runs.seq()
-    }
-
-    pub fn update(&self, seq: u64) -> Update<'_> {
-        let mut state = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        let State { runs, jobs, deliveries, hosts, .. } = &mut *state;
-        [runs, jobs, deliveries, hosts].into_iter().for_each(|table| table.begin(seq));
-        Update(state)
     }
 
     /// One look through a view.
@@ -88,8 +85,12 @@ impl Lists {
     }
 
     pub fn run(&self, id: RunId) -> Option<RunRow> {
-        let runs = &self.read().runs;
-        runs.find(id).map(|record| runs.row(record, runs.position(record)))
+        self.read().runs.get(id)
+    }
+
+    /// The number of runs that show this status.
+    pub fn count(&self, status: Status) -> u64 {
+        self.read().statuses[status as usize]
     }
 
     /// None unless the run is queued.
@@ -111,44 +112,5 @@ impl State {
             List::Deliveries => &self.deliveries,
             List::Hosts => &self.hosts,
         }
-    }
-}
-
-impl Update<'_> {
-    pub fn job(&mut self, change: &JobChange) {
-        self.0.board.change(change);
-    }
-
-    /// Makes these the only jobs.
-    pub fn all_jobs(&mut self, jobs: Vec<Arc<Job>>) {
-        self.0.board.replace(jobs);
-    }
-
-    /// The run's job must have been given first.
-    pub fn run(&mut self, row: &RunRow) {
-        let State { runs, board, reader, .. } = &mut *self.0;
-        let before = reader.find(runs, row.id);
-        runs.put(row);
-        board.count(before, reader.find(runs, row.id));
-    }
-
-    /// The ids are distinct. Those that are not here are passed over.
-    pub fn remove_runs(&mut self, ids: &[RunId]) {
-        let State { runs, board, reader, .. } = &mut *self.0;
-        ids.iter().for_each(|&id| board.count(reader.find(runs, id), None));
-        runs.remove(ids);
-    }
-
-    /// Removes all other runs. The ids ascend.
-    pub fn keep_runs(&mut self, ids: &[RunId]) {
-        let others = self.0.runs.records().map(|record| record.id()).filter(|id| ids.binary_search(id).is_err());
-        self.remove_runs(&others.collect::<Vec<_>>());
-    }
-}
-
-impl Drop for Update<'_> {
-    fn drop(&mut self) {
-        let State { runs, jobs, board, reader, .. } = &mut *self.0;
-        board.publish(jobs, runs, reader);
     }
 }

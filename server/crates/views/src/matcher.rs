@@ -1,6 +1,6 @@
 //! The one evaluator of filters and rights.
 
-use std::ops::RangeInclusive;
+use std::{collections::HashSet, ops::RangeInclusive};
 
 use jobdeck_model::{
     actor::Rights,
@@ -42,15 +42,24 @@ enum Test {
     Among(Vec<i64>),
     /// A bit for each status or priority.
     OneOf(u64),
+    /// The same, for a set.
+    AnyOf(u64),
     Uuid(Uuid),
     Empty,
     /// `known` has the answer for each text in the column's dictionary, as of `seen`.
     Text {
         column: usize,
-        values: Vec<Value>,
+        wanted: Texts,
         known: Vec<bool>,
         seen: u64,
     },
+}
+
+/// In their folded form.
+#[derive(Default)]
+struct Texts {
+    parts: Vec<String>,
+    wholes: HashSet<String>,
 }
 
 impl Matcher {
@@ -71,9 +80,8 @@ impl Matcher {
     /// Tests the texts that the table has gained. Call it before `fit` whenever the table may have changed.
     pub fn learn(&mut self, table: &Table) {
         for (_, test) in self.clauses.iter_mut().flat_map(|clause| &mut clause.tests) {
-            if let Test::Text { column, values, known, seen } = test {
-                let test = |text: &str| values.iter().any(|value| text_matches(value, text));
-                *seen = table.dictionaries[*column].answer(known, *seen, test);
+            if let Test::Text { column, wanted, known, seen } = test {
+                *seen = table.dictionaries[*column].answer(known, *seen, |text| wanted.include(text));
             }
         }
     }
@@ -127,6 +135,7 @@ fn tests(column: usize, kind: Kind, values: &[&Value], now: Timestamp) -> Vec<Te
         Value::Priority(priority) => 1 << *priority as u64,
         _ => 0,
     };
+    let bits = values.iter().map(bit).fold(0, |all, bit| all | bit);
     let exactly = |number: u64| Test::Between(number as i64..=number as i64);
     let single = |value: &&Value| match (value, kind) {
         (Value::Between(range), _) => Some(Test::Between(range.clone())),
@@ -140,9 +149,10 @@ fn tests(column: usize, kind: Kind, values: &[&Value], now: Timestamp) -> Vec<Te
     match kind {
         _ if values.is_empty() => Vec::new(),
         Kind::Text => {
-            vec![Test::Text { column, values: values.iter().copied().cloned().collect(), known: Vec::new(), seen: 0 }]
+            vec![Test::Text { column, wanted: Texts::of(values), known: Vec::new(), seen: 0 }]
         }
-        Kind::Status | Kind::Priority => vec![Test::OneOf(values.iter().map(bit).fold(0, |all, bit| all | bit))],
+        Kind::Status | Kind::Priority => vec![Test::OneOf(bits)],
+        Kind::Set => vec![Test::AnyOf(bits)],
         Kind::Id if values.len() > 1 => gathered(values.iter().filter_map(single)),
         _ => values.iter().filter_map(single).collect(),
     }
@@ -170,16 +180,27 @@ impl Test {
             Self::Between(range) => range.contains(&number),
             Self::Among(numbers) => numbers.binary_search(&number).is_ok(),
             Self::OneOf(bits) => bits >> number & 1 == 1,
+            Self::AnyOf(bits) => bits & number as u64 != 0,
             Self::Uuid(uuid) => record.uuid(place) == *uuid,
             Self::Text { known, .. } => known[number as usize],
         })
     }
 }
 
-fn text_matches(value: &Value, folded: &str) -> bool {
-    match value {
-        Value::Containing(part) => folded.contains(part),
-        Value::Exactly(whole) => folded == whole,
-        _ => false,
+impl Texts {
+    fn of(values: &[&Value]) -> Self {
+        let mut texts = Self::default();
+        for value in values {
+            match value {
+                Value::Containing(part) => texts.parts.push(part.clone()),
+                Value::Exactly(whole) => _ = texts.wholes.insert(whole.clone()),
+                _ => {}
+            }
+        }
+        texts
+    }
+
+    fn include(&self, folded: &str) -> bool {
+        self.wholes.contains(folded) || self.parts.iter().any(|part| folded.contains(part))
     }
 }

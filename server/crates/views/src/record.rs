@@ -7,11 +7,11 @@ use uuid::Uuid;
 
 /// Enough for a thousand commits a second over thirty years.
 const SEQ: Place = Place::new(0, 5, 0);
-/// The id is every list's first column.
-const ID: Place = Place::new(5, 5, 1);
+/// The id is every list's first column. A delivery's needs the most room.
+const ID: Place = Place::new(5, 7, 1);
 /// The number of the row's second part, if it has one.
-pub const SLOT: Place = Place::new(10, 4, 1);
-const HEAD_BYTES: usize = 14;
+pub const SLOT: Place = Place::new(12, 4, 1);
+const HEAD_BYTES: usize = 16;
 /// A number is read by one load of this size, whatever its width.
 const LOAD_BYTES: usize = 8;
 
@@ -165,7 +165,7 @@ mod tests {
         let layout = Layout::new(RunRow::COLUMNS);
         let last_time = "9999-12-30T00:00Z".parse::<Timestamp>().unwrap().0;
         let extremes =
-            [("id", 1 << 39), ("due_at", last_time), ("exit_code", -9), ("pid", 1 << 22), ("queue_order", 5 << 48)];
+            [("id", 1 << 53), ("due_at", last_time), ("exit_code", -9), ("pid", 1 << 22), ("queue_order", 5 << 48)];
         for (key, number) in extremes.into_iter().chain([("rows", 0), ("overdue", 0)]) {
             let (column, mut packed) = (Sort::parse::<RunRow>(key).unwrap().column, layout.blank(7));
             packed.write_number(layout.places[column], number);

@@ -1,5 +1,7 @@
 //! Where records lie: by ascending id, in pages, so that adding or removing one moves no more than a page.
 
+use std::cmp::Ordering;
+
 use crate::record::{Layout, Record, SLOT, id_in};
 
 const PAGE_RECORDS: usize = 512;
@@ -92,7 +94,16 @@ impl Shelf {
 
     /// The page, and the byte in it at which the record starts or would start.
     fn locate(&self, id: u64) -> (usize, Result<usize, usize>) {
-        let (page, size) = (self.page_of(id), self.common_bytes);
+        let size = self.common_bytes;
+        // Most changes, and all while the history is read, are to the last record or come after it.
+        if let Some(Page { records, .. }) = self.pages.last() {
+            match id.cmp(&id_in(&records[records.len() - size..])) {
+                Ordering::Equal => return (self.pages.len() - 1, Ok(records.len() - size)),
+                Ordering::Greater => return (self.pages.len() - 1, Err(records.len())),
+                Ordering::Less => {}
+            }
+        }
+        let page = self.page_of(id);
         let records = self.pages.get(page).map_or(&[][..], |page| &page.records);
         let (mut low, mut high) = (0, records.len() / size);
         while low < high {
@@ -106,7 +117,7 @@ impl Shelf {
         (page, Err(low * size))
     }
 
-    /// Ids are given out in ascending order, so only the last page grows, and none has to be split.
+    /// Ids are given out in ascending order, so no page has to be split. Only a run's deliveries can swell one.
     fn make_room(&mut self, id: u64, mut page: usize, mut start: usize) -> (usize, usize) {
         let full = PAGE_RECORDS * self.common_bytes;
         if self.pages.get(page).is_none_or(|found| start == found.records.len() && start >= full) {

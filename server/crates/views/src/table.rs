@@ -1,8 +1,11 @@
 //! One list's rows, and a journal of what recent changes replaced.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
-use jobdeck_model::list::{Cell, Column, Kind, Row};
+use jobdeck_model::{
+    filter::Qualifier,
+    list::{Cell, Column, Kind, Row},
+};
 
 use crate::{
     dictionary::Dictionary,
@@ -25,12 +28,16 @@ pub struct Table {
     journal: VecDeque<Replaced>,
     /// The journal holds every change after this sequence number.
     journal_start: u64,
+    /// By id, when the journal's removals were made, since a delivery's id can come back.
+    removals: HashMap<u64, u64>,
 }
 
 struct Replaced {
     seq: u64,
     id: u64,
     record: Option<Packed>,
+    /// Since when the row had been so, or absent.
+    since: u64,
 }
 
 /// A row then and now. A side is None if the row did not exist.
@@ -45,7 +52,8 @@ impl Table {
         let layout = Layout::new(columns);
         let dictionaries = columns.iter().map(|_| Dictionary::default()).collect();
         let (line, shelf) = (Line::of(columns, &layout), Shelf::new(&layout));
-        Self { columns, dictionaries, line, layout, shelf, seq: 0, journal: VecDeque::new(), journal_start: 0 }
+        let (journal, removals) = Default::default();
+        Self { columns, dictionaries, line, layout, shelf, seq: 0, journal, journal_start: 0, removals }
     }
 
     pub fn seq(&self) -> u64 {
@@ -61,13 +69,20 @@ impl Table {
         self.layout.places[column]
     }
 
-    pub fn put<R: Row>(&mut self, row: &R) {
+    /// `summaries` has the names that the text in a qualifier's column stands for.
+    pub fn put<R: Row>(&mut self, row: &R, summaries: &[(Qualifier, Vec<&str>)]) {
         let mut packed = self.layout.blank(self.seq);
         for (column, (&place, dictionary)) in self.layout.places.iter().zip(&mut self.dictionaries).enumerate() {
             match row.cell(column) {
                 Cell::Empty => {}
                 Cell::Number(number) => packed.write_number(place, number),
-                Cell::Text(text) => packed.write_number(place, dictionary.hold(text)),
+                Cell::Text(text) => {
+                    let number = match summaries.iter().find(|(of, _)| self.columns[column].qualifier == Some(*of)) {
+                        Some((_, names)) => dictionary.hold_summary(text, names),
+                        None => dictionary.hold(text),
+                    };
+                    packed.write_number(place, number);
+                }
                 Cell::Uuid(uuid) => packed.write_uuid(place, uuid),
             }
         }
@@ -94,16 +109,18 @@ impl Table {
 
     pub fn row<R: Row>(&self, record: Record<'_>, position: Option<u32>) -> R {
         let mut columns = 0..;
-        R::from_cells(|| {
-            let column = columns.next().unwrap_or_default();
-            match (record.number(self.place(column)), self.columns[column].kind) {
-                (_, Kind::Position) => position.map_or(Cell::Empty, |position| Cell::Number(position.into())),
-                (None, _) => Cell::Empty,
-                (Some(number), Kind::Text) => Cell::Text(self.dictionaries[column].text(number)),
-                (Some(_), Kind::Uuid) => Cell::Uuid(record.uuid(self.place(column))),
-                (Some(number), _) => Cell::Number(number),
-            }
-        })
+        R::from_cells(|| self.cell(record, columns.next().unwrap_or_default(), position))
+    }
+
+    pub fn get<R: Row>(&self, id: u64) -> Option<R> {
+        self.find(id).map(|record| self.row(record, self.position(record)))
+    }
+
+    /// Whether the row is here, and just so.
+    pub fn has<R: Row>(&self, row: &R) -> bool {
+        let is_same =
+            |record| (0..self.columns.len()).all(|column| self.cell(record, column, None) == row.cell(column));
+        self.find(row.id()).is_some_and(is_same)
     }
 
     /// By ascending id.
@@ -131,9 +148,18 @@ impl Table {
         let later = self.journal.range(self.journal.partition_point(|entry| entry.seq <= seq)..);
         later.filter_map(move |entry| {
             let before = entry.record.as_ref().map(Packed::record);
-            let is_first = before.is_none_or(|record| record.seq() <= seq);
-            is_first.then(|| Change { id: entry.id, before, after: self.find(entry.id) })
+            (entry.since <= seq).then(|| Change { id: entry.id, before, after: self.find(entry.id) })
         })
+    }
+
+    fn cell(&self, record: Record<'_>, column: usize, position: Option<u32>) -> Cell<'_> {
+        match (record.number(self.place(column)), self.columns[column].kind) {
+            (_, Kind::Position) => position.map_or(Cell::Empty, |position| Cell::Number(position.into())),
+            (None, _) => Cell::Empty,
+            (Some(number), Kind::Text) => Cell::Text(self.dictionaries[column].text(number)),
+            (Some(_), Kind::Uuid) => Cell::Uuid(record.uuid(self.place(column))),
+            (Some(number), _) => Cell::Number(number),
+        }
     }
 
     /// Call it before the shelf changes.
@@ -143,12 +169,19 @@ impl Table {
         }
         let before = self.shelf.find(id);
         self.line.iter_mut().for_each(|line| line.change(before, after));
-        self.journal.push_back(Replaced { seq: self.seq, id, record: before.map(Record::packed) });
+        let since = before.map(Record::seq).or_else(|| self.removals.get(&id).copied()).unwrap_or(0);
+        self.journal.push_back(Replaced { seq: self.seq, id, record: before.map(Record::packed), since });
+        if after.is_none() {
+            self.removals.insert(id, self.seq);
+        }
     }
 
     fn forget_oldest(&mut self) {
         let Some(oldest) = self.journal.pop_front() else { return };
         self.journal_start = oldest.seq;
+        if self.removals.get(&oldest.id) == Some(&oldest.seq) {
+            self.removals.remove(&oldest.id);
+        }
         let Some(record) = oldest.record.as_ref().map(Packed::record) else { return };
         for column in (0..self.columns.len()).filter(|&column| self.columns[column].kind == Kind::Text) {
             record.number(self.place(column)).into_iter().for_each(|number| self.dictionaries[column].release(number));

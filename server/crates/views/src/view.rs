@@ -102,7 +102,7 @@ impl View {
         let (at, stamp) = wanted.filter(|&(at, _)| table.reaches(at)).unwrap_or((table.seq(), table.seq()));
         let mut matcher = self.state.take().map_or_else(|| self.query.matcher(table, now), |(matcher, _)| matcher);
         matcher.learn(table);
-        let found = scan(table, at, &matcher, self.query.order, usize::MAX);
+        let mut found = scan(table, at, &matcher, self.query.order, usize::MAX);
         let counts = found.tally.counts(table);
         let queued = table.line.as_ref().map(|line| line.queued_among(table.records_at(at))).unwrap_or_default();
         // Commits need not wait for the sort.
@@ -126,7 +126,7 @@ impl View {
         };
 
         let records: Vec<_> = ids.iter().filter_map(|&id| table.find(id)).collect();
-        let position = |record| match mode {
+        let position = |record| match &*mode {
             Mode::Live(_) => table.position(record),
             Mode::Paused(frozen) => frozen.position(table, record),
         };
@@ -161,7 +161,7 @@ impl View {
     }
 
     /// Follows the table's changes after `seen`, and gives the window's rows.
-    fn advance(&mut self, table: &Table, seen: u64, now: Timestamp) -> (Vec<u64>, &Mode) {
+    fn advance(&mut self, table: &Table, seen: u64, now: Timestamp) -> (Vec<u64>, &mut Mode) {
         let (order, is_fresh) = (self.query.order, self.expires_at.is_none_or(|expiry| now < expiry));
         let followed = self.state.take().and_then(|(mut matcher, mut mode)| {
             matcher.learn(table);
@@ -185,6 +185,6 @@ impl View {
             self.expires_at = self.query.shelf_life().map(|period| now.plus(period));
             (band.ids(&self.window).unwrap_or_default(), matcher, Mode::Live(band))
         });
-        (ids, &self.state.insert((matcher, mode)).1)
+        (ids, &mut self.state.insert((matcher, mode)).1)
     }
 }

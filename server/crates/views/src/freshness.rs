@@ -1,0 +1,55 @@
+//! When each job last succeeded on each of its hosts.
+
+use std::collections::HashSet;
+
+use jobdeck_model::{
+    actor::Rights,
+    host::{
+        Targets,
+        api::{Fresh, Freshness, HostFreshness},
+    },
+    job::{Job, JobId},
+    name::folded,
+    run::LOCAL_HOST,
+};
+
+use crate::Lists;
+
+impl Lists {
+    /// The jobs that have hosts, and the hosts that have such a job, both by name. The server's machine comes first.
+    pub fn freshness(&self, rights: &Rights) -> Freshness {
+        let state = self.read();
+        let is_shown = |job: &&Job| match rights {
+            _ if !job.spec.is_on_hosts() => false,
+            Rights::Everything => true,
+            Rights::Folders(folders) => folders.iter().any(|folder| folded(folder) == folded(&job.spec.folder)),
+        };
+        let mut jobs: Vec<&Job> = state.board.jobs().filter(is_shown).collect();
+        jobs.sort_by_cached_key(|job| folded(&job.spec.name));
+        let targets: Vec<_> = jobs.iter().map(|job| Targets::new(&job.spec.hosts)).collect();
+
+        let remote = state.fleet.hosts.values().map(|host| (host.id, host.spec.name.as_str(), Some(&host.spec)));
+        let line = |(id, name, spec): (u64, &str, Option<_>)| {
+            let unfinished = state.fleet.pending(&folded(name)).filter(|it| !it.status.has_ended());
+            let awaited: HashSet<JobId> = unfinished.map(|it| it.job).collect();
+            let cell = |(job, targets): (&&Job, &Targets)| {
+                let is_chosen = spec.map_or_else(|| targets.choose_local(), |spec| targets.choose(spec));
+                let (succeeded, is_behind) = (state.fleet.success(id, job.id), awaited.contains(&job.id));
+                is_chosen.then_some(Fresh { succeeded, is_behind })
+            };
+            HostFreshness { host: name.into(), jobs: jobs.iter().zip(&targets).map(cell).collect() }
+        };
+        let lines = [(0, LOCAL_HOST, None)].into_iter().chain(remote).map(line);
+        let mut hosts: Vec<_> = lines.filter(|line| line.jobs.iter().any(Option::is_some)).collect();
+        (0..jobs.len()).for_each(|column| mark_overtaken(&mut hosts, column));
+        Freshness { jobs: jobs.iter().map(|job| job.spec.name.clone()).collect(), hosts }
+    }
+}
+
+fn mark_overtaken(hosts: &mut [HostFreshness], column: usize) {
+    let run = |fresh: &Fresh| fresh.succeeded.map(|success| success.run);
+    let latest = hosts.iter().filter_map(|host| run(host.jobs[column].as_ref()?)).max();
+    for fresh in hosts.iter_mut().filter_map(|host| host.jobs[column].as_mut()) {
+        fresh.is_behind |= run(fresh) < latest;
+    }
+}
