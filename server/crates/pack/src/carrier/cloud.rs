@@ -32,6 +32,12 @@ impl Storage {
         Ok(Self(Client::new(bucket, CONNECT_TIMEOUT, None)?.into()))
     }
 
+    /// The same for all URLs of one bucket, whatever their prefixes and keys.
+    pub fn bucket(&self) -> String {
+        let Bucket { name, endpoint, .. } = &self.0.bucket;
+        format!("{}/{name}", endpoint.as_ref().map_or("", |url| url.authority()))
+    }
+
     pub fn carrier(&self, host: &str, direction: Direction, shelf: &Shelf) -> Cloud {
         let direction = match direction {
             Direction::ToHost => "to-host",

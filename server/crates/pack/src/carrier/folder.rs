@@ -29,6 +29,12 @@ impl Folder {
         Self(dir.into())
     }
 
+    /// Removes the folder, unless someone has put something of their own there.
+    pub fn remove_if_empty(&self) {
+        remove(&self.0.join(UNFINISHED)).ok();
+        fs::remove_dir(&self.0).ok();
+    }
+
     fn gather(&self, folder: &Path, found: &mut Vec<Listed>) -> Result<()> {
         for entry in entries(&self.0.join(folder))? {
             let path = folder.join(entry.file_name());

@@ -16,6 +16,7 @@ use crate::{Content, Error, Kind, Label, Result, Sealed, Shelf};
 /// Some programs give a file its full size before they copy into it. So one that fails is judged only once it has
 /// lain unchanged for this long.
 const SETTLE: Duration = Duration::from_secs(2);
+const RETRY: Duration = Duration::from_secs(10);
 
 /// Does with a sealed file what it asks for, and says what became of it.
 pub type Take<'a> = dyn FnMut(Sealed) -> Result<String> + 'a;
@@ -29,13 +30,29 @@ pub struct Outcome {
 
 /// Remembers the files that stay in one carrier, so that each is read and told of once.
 #[derive(Default)]
-pub struct Intake(HashMap<String, Seen>);
+pub struct Intake {
+    seen: HashMap<String, Seen>,
+    /// The files that have been taken so far.
+    taken: usize,
+}
 
 struct Seen {
     file: Listed,
     since: Instant,
-    is_judged: bool,
-    told: Vec<Outcome>,
+    state: State,
+    /// By file, since a zip has many: the kind of error, or none if it was taken.
+    told: HashMap<String, Option<Kind>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    New,
+    /// It is tried again after a while, or when another file has been taken.
+    Waiting {
+        at: Instant,
+        taken: usize,
+    },
+    Judged,
 }
 
 impl Intake {
@@ -44,34 +61,40 @@ impl Intake {
     pub fn pass(&mut self, carrier: &dyn Carrier, shelf: &Shelf, take: &mut Take) -> Result<Vec<Outcome>> {
         let mut files = carrier.list()?;
         files.sort_by_cached_key(|file| Content::of_file(&file.path));
-        let (mut before, mut news) = (std::mem::take(&mut self.0), Vec::new());
+        let (mut before, mut news) = (std::mem::take(&mut self.seen), Vec::new());
         for file in files {
             let known = before.remove(&file.path).filter(|seen| seen.file == file);
             let mut seen = known.unwrap_or_else(|| {
                 let is_shelved = matches!(Content::of_file(&file.path), Some(Content::Pack(name)) if shelf.has(name));
-                Seen { file, since: Instant::now(), is_judged: is_shelved && carrier.is_shared(), told: Vec::new() }
+                let state = if is_shelved && carrier.is_shared() { State::Judged } else { State::New };
+                Seen { file, since: Instant::now(), state, told: HashMap::new() }
             });
-            if !seen.is_judged {
-                let outcomes = seen.judge(carrier, take);
-                let fresh: Vec<_> = outcomes.into_iter().filter(|outcome| !seen.told.contains(outcome)).collect();
-                // An error's words may differ from one try to the next.
-                seen.told.retain(|told| fresh.iter().all(|outcome| outcome.file != told.file));
-                seen.told.extend(fresh.iter().cloned());
-                news.extend(fresh);
+            let is_due = match seen.state {
+                State::Waiting { at, taken } => taken < self.taken || at.elapsed() >= RETRY,
+                state => state == State::New,
+            };
+            if is_due {
+                for outcome in seen.judge(carrier, take, self.taken) {
+                    let kind = outcome.result.as_ref().err().map(|error| error.kind);
+                    if seen.told.insert(outcome.file.clone(), kind) != Some(kind) {
+                        self.taken += usize::from(kind.is_none());
+                        news.push(outcome);
+                    }
+                }
             }
-            self.0.insert(seen.file.path.clone(), seen);
+            self.seen.insert(seen.file.path.clone(), seen);
         }
         Ok(news)
     }
 
     /// Whether a file waits to be tried again.
     pub fn is_pending(&self) -> bool {
-        self.0.values().any(|seen| !seen.is_judged)
+        self.seen.values().any(|seen| seen.state != State::Judged)
     }
 }
 
 impl Seen {
-    fn judge(&mut self, carrier: &dyn Carrier, take: &mut Take) -> Vec<Outcome> {
+    fn judge(&mut self, carrier: &dyn Carrier, take: &mut Take, taken: usize) -> Vec<Outcome> {
         let path = &self.file.path;
         let failure = |error| Outcome { file: path.clone(), label: None, result: Err(error) };
         // Asked before reading, since copying may end meanwhile.
@@ -87,6 +110,7 @@ impl Seen {
             return outcomes;
         }
         if errors.iter().any(|error| matches!(error.kind, Kind::Early | Kind::Passing | Kind::Setting)) {
+            self.state = State::Waiting { at: Instant::now(), taken };
             return outcomes;
         }
         let stays =
@@ -97,7 +121,7 @@ impl Seen {
             None if carrier.is_shared() => Ok(()),
             None => carrier.remove(path),
         };
-        self.is_judged = true;
+        self.state = State::Judged;
         outcomes.extend(disposal.err().map(failure));
         outcomes
     }

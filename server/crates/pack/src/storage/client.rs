@@ -1,6 +1,10 @@
 //! Blocking requests to a bucket, with errors that name the cure and no secret.
 
-use std::{io::Read, time::Duration};
+use std::{
+    io::{self, Read},
+    sync::LazyLock,
+    time::Duration,
+};
 
 use object_store::{
     ClientOptions, Error as Fault, ObjectMeta, ObjectStoreExt, RetryConfig,
@@ -26,12 +30,14 @@ const CURES: [(&str, &str); 4] = [
     ("AccessDenied", "access is denied. Check the key's permissions."),
 ];
 
+/// Tends the sockets of all clients. A request's own work stays on its caller's thread.
+static RUNTIME: LazyLock<io::Result<Runtime>> =
+    LazyLock::new(|| runtime::Builder::new_multi_thread().worker_threads(1).thread_name("s3").enable_all().build());
+
 /// Several threads may use one at once.
 pub struct Client {
     pub store: AmazonS3,
     pub bucket: Bucket,
-    /// Taken only when it is dropped.
-    runtime: Option<Runtime>,
 }
 
 impl Client {
@@ -54,9 +60,7 @@ impl Client {
         builder = bucket.region.iter().fold(builder, AmazonS3Builder::with_region);
         builder = bucket.token.iter().fold(builder, AmazonS3Builder::with_token);
         let store = builder.build().map_err(|fault| Kind::Passing.says(with_causes("set up S3", &fault)))?;
-        let runtime = runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|fault| Kind::Passing.says(with_causes("set up S3", &fault)))?;
-        Ok(Self { store, bucket, runtime: Some(runtime) })
+        Ok(Self { store, bucket })
     }
 
     /// Of a path under the bucket's prefix.
@@ -77,7 +81,8 @@ impl Client {
         act: impl AsyncFnOnce(&Path) -> object_store::Result<T>,
     ) -> Result<T> {
         let (key, request) = (self.key(path)?, self.request(doing, path)?);
-        self.runtime.as_ref().expect("it is not dropped").block_on(act(&key)).map_err(|fault| {
+        let runtime = RUNTIME.as_ref().map_err(|fault| Kind::Passing.says(with_causes(&request, fault)))?;
+        runtime.block_on(act(&key)).map_err(|fault| {
             let message = with_causes(&request, &fault);
             if let Some((_, cure)) = CURES.iter().find(|(code, _)| message.contains(&format!("<Code>{code}</Code>"))) {
                 return Kind::Setting.says(format!("Cannot {request}: {cure}"));
@@ -112,13 +117,6 @@ impl Client {
             upload.abort().await.ok();
         }
         outcome
-    }
-}
-
-/// A runtime's own drop panics in asynchronous code.
-impl Drop for Client {
-    fn drop(&mut self) {
-        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
     }
 }
 
