@@ -7,6 +7,7 @@ pub mod coordinator;
 mod crontab;
 mod data_dir;
 mod feed;
+mod fleet;
 mod http;
 pub mod replication;
 mod requests;

@@ -22,10 +22,12 @@ pub use self::{
     load::Load,
     thread::{Door, Failure, Inbox},
 };
+use crate::fleet::{Known, SharedRoster};
 
 pub struct Coordinator {
     store: Arc<Store>,
     lists: Arc<Lists>,
+    pub(crate) roster: Arc<SharedRoster>,
     hosts: Vec<Host>,
     /// None at first and after a failed batch, when memory may differ from the store.
     engine: Option<Engine>,
@@ -55,6 +57,7 @@ impl Coordinator {
         Self {
             store,
             lists,
+            roster: Arc::default(),
             hosts,
             engine: None,
             seen: 0,
@@ -67,9 +70,9 @@ impl Coordinator {
     pub fn turn(&mut self, commands: Vec<Command>, now: Timestamp) -> jobdeck_store::Result<Turn> {
         let remembered = self.engine.take();
         let mut batch = self.store.batch()?;
-        let mut engine = match remembered.filter(|_| batch.previous_seq() == self.seen) {
-            Some(engine) => engine,
-            None => self.catch_up(&mut batch)?,
+        let (mut engine, known) = match remembered.filter(|_| batch.previous_seq() == self.seen) {
+            Some(engine) => (engine, None),
+            None => self.catch_up(&mut batch).map(|(engine, known)| (engine, Some(known)))?,
         };
 
         let mut outcomes = Vec::with_capacity(commands.len());
@@ -91,6 +94,7 @@ impl Coordinator {
         self.note_slots(engine.used_slots(LOCAL_HOST));
         (self.engine, self.seen) = (Some(engine), seq);
 
+        self.roster.follow(known, &decision.changes, &decision.post);
         if !decision.changes.is_empty() {
             self.lists.update(seq).batch(&decision.changes);
         }
@@ -102,7 +106,7 @@ impl Coordinator {
 
     /// Brings the lists up to the store, through the change log if that reaches back far enough, and gives an engine
     /// that knows the present.
-    fn catch_up(&self, batch: &mut Batch<'_>) -> jobdeck_store::Result<Engine> {
+    fn catch_up(&self, batch: &mut Batch<'_>) -> jobdeck_store::Result<(Engine, Known)> {
         let (present, seen) = (batch.present()?, self.seen);
         if seen != batch.previous_seq() {
             let changed = if seen == 0 { None } else { batch.runs_changed_since(seen)? };
@@ -121,7 +125,8 @@ impl Coordinator {
             update.remove_runs(&purged);
         }
         self.announce(present.setup.clone());
-        Ok(Engine::new(present, &self.hosts, Uuid::new_v4))
+        let known = Known::of(&present);
+        Ok((Engine::new(present, &self.hosts, Uuid::new_v4), known))
     }
 
     fn announce(&self, setup: Setup) {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use axum::{
     extract::{
         State,
-        ws::{self, WebSocket, WebSocketUpgrade, rejection::WebSocketUpgradeRejection},
+        ws::{self, WebSocket},
     },
     response::Response,
 };
@@ -23,7 +23,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use self::views::Views;
-use crate::http::{App, Caller, Error, Result};
+use crate::http::{App, Caller, Result, Upgrade};
 
 /// Changes that follow a frame sooner than this share the next one.
 const FRAME: Duration = Duration::from_millis(16);
@@ -46,11 +46,8 @@ pub fn routes() -> OpenApiRouter<App> {
 async fn open_feed(
     State(app): State<App>,
     caller: Caller,
-    upgrade: std::result::Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+    Upgrade(upgrade): Upgrade<MAX_REQUEST_BYTES>,
 ) -> Result<Response> {
-    let upgrade =
-        upgrade.map_err(|fault| Error::new(fault.status(), format!("This is a WebSocket. {}.", fault.body_text())))?;
-    let upgrade = upgrade.read_buffer_size(4096).max_frame_size(MAX_REQUEST_BYTES).max_message_size(MAX_REQUEST_BYTES);
     Ok(upgrade.on_upgrade(async move |mut socket| {
         if let Ending::Refused(mut reason) = converse(&mut socket, &app, &caller).await {
             // A close frame holds 123 bytes of text.

@@ -20,7 +20,7 @@ pub struct Caller(pub Arc<Credential>);
 
 impl Caller {
     pub async fn identify(app: &App, headers: &HeaderMap) -> Result<Option<Self>> {
-        let (secret, kind) = match headers.get(header::AUTHORIZATION).and_then(|value| bearer(value.to_str().ok()?)) {
+        let (secret, kind) = match bearer(headers) {
             Some(token) => (Some(token.into()), CredentialKind::Token),
             None => (cookie(headers, &app.site.session_cookie()), CredentialKind::Session),
         };
@@ -86,8 +86,8 @@ pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
 }
 
 /// Other schemes may belong to a proxy in front.
-fn bearer(authorization: &str) -> Option<&str> {
-    authorization
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
+    (headers.get(header::AUTHORIZATION)?.to_str().ok()?)
         .split_once(' ')
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .map(|(_, token)| token.trim())

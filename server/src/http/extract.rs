@@ -2,7 +2,7 @@
 
 use axum::{
     body::Bytes,
-    extract::{FromRequest, FromRequestParts, Request},
+    extract::{FromRequest, FromRequestParts, Request, WebSocketUpgrade},
     http::{StatusCode, request::Parts},
 };
 use jobdeck_model::connection::without_url;
@@ -40,6 +40,20 @@ impl<S: Send + Sync> FromRequestParts<S> for IdempotencyKey {
             key.ok_or_else(|| Error::invalid("Idempotency-Key", format!("Use 1 to {MAX_KEY_BYTES} ASCII characters.")))
         });
         key.transpose().map(Self)
+    }
+}
+
+/// To a WebSocket whose incoming messages have at most so many bytes.
+pub struct Upgrade<const MAX_BYTES: usize>(pub WebSocketUpgrade);
+
+impl<S: Send + Sync, const MAX_BYTES: usize> FromRequestParts<S> for Upgrade<MAX_BYTES> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let upgrade = WebSocketUpgrade::from_request_parts(parts, state).await;
+        let upgrade = upgrade
+            .map_err(|fault| Error::new(fault.status(), format!("This is a WebSocket. {}.", fault.body_text())))?;
+        Ok(Self(upgrade.read_buffer_size(4096).max_frame_size(MAX_BYTES).max_message_size(MAX_BYTES)))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The REST API, the pages and the assets. One file per feature.
 
 mod account;
+mod agent;
 mod assets;
 mod browse;
 mod bulk;
@@ -39,10 +40,11 @@ use jobdeck_views::Lists;
 
 pub use self::{
     caller::Caller,
+    extract::Upgrade,
     problem::{Error, Result},
     site::Site,
 };
-use crate::{accounts::Accounts, coordinator::Door, feed, retention::Purger, serve::Launch, tls::Tls};
+use crate::{accounts::Accounts, coordinator::Door, feed, fleet::Fleet, retention::Purger, serve::Launch, tls::Tls};
 
 const API: &str = "/api/v1";
 const MAX_FORM_BYTES: usize = 16 * 1024;
@@ -55,6 +57,7 @@ pub struct Server {
     pub store: Arc<Store>,
     pub lists: Arc<Lists>,
     pub door: Door,
+    pub fleet: Arc<Fleet>,
     pub logs: Logs,
     pub purger: Purger,
 }
@@ -87,7 +90,7 @@ pub fn router(app: App) -> Router {
     .layer(DefaultBodyLimit::max(extract::MAX_BODY_BYTES))
     .layer(from_fn_with_state(app.clone(), caller::require));
     let routes = Router::new()
-        .nest(API, api)
+        .nest(API, api.merge(agent::routes().method_not_allowed_fallback(wrong_method)))
         .route("/healthz", get(async || "ok\n"))
         .route("/assets/{version}/{file}", get(assets::file))
         .route("/sign-in", get(sign_in::page).post(sign_in::with_password).layer(DefaultBodyLimit::max(MAX_FORM_BYTES)))

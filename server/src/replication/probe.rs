@@ -61,7 +61,7 @@ impl Question {
         }
     }
 
-    fn limit(&self) -> Duration {
+    pub fn limit(&self) -> Duration {
         Duration::from_secs(match self {
             Self::Test(_) => 20,
             Self::Tables(_) | Self::Sample(..) => 40,

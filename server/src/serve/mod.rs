@@ -33,6 +33,7 @@ use crate::{
     accounts::{ADMIN, Accounts},
     coordinator::{Coordinator, Door},
     data_dir::{self, DataDir},
+    fleet::Fleet,
     http::{self, App, Server},
     replication, requests,
     retention::{self, Purger},
@@ -43,6 +44,9 @@ use crate::{
 pub fn serve(data: &DataDir, settings: Settings) -> Result<()> {
     let launch = Launch::begin(data, settings.slots);
     let _claim = data.claim()?;
+    if let Err(error) = jobdeck_runner::raise_open_files_limit() {
+        tracing::warn!("cannot raise the limit on open files, and each connected host takes one: {error}");
+    }
     let mut disk = DiskWatch::new(data.path());
     // On a full disk this frees the room that starting takes.
     disk.look();
@@ -59,15 +63,16 @@ pub fn serve(data: &DataDir, settings: Settings) -> Result<()> {
     let accounts = Accounts::new(store.clone());
     accounts.ensure_admin(|token| data.write_line(data_dir::ADMIN_TOKEN, token))?;
     let lists = Arc::new(Lists::default());
-    let (door, stopped) = start_work(data, settings.slots, disk, store.clone(), lists.clone())?;
+    let (door, fleet, stopped) = start_work(data, settings.slots, disk, store.clone(), lists.clone())?;
     data.write_line(data_dir::LOCAL_URL, &local_url)?;
     launch.announce(&local_url, store.kind(), &door.setup().borrow());
 
     let (logs, purger) = (Logs::new(data.path()), Purger::new(data.clone()));
-    let app = Arc::new(Server { launch, site, tls, accounts, store, lists, door, logs, purger });
+    let app = Arc::new(Server { launch, site, tls, accounts, store, lists, door, fleet, logs, purger });
     let sign_in = sign_in_line(&app)?;
     let runtime = tokio::runtime::Runtime::new()?;
     requests::serve(app.clone(), runtime.handle().clone())?;
+    app.fleet.keep(runtime.handle());
     let retained = app.clone();
     runtime.spawn_blocking(move || retention::keep(&retained));
     let outcome = runtime.block_on(listen(listener, app.clone(), stopped, || {
@@ -85,13 +90,14 @@ fn start_work(
     mut disk: DiskWatch,
     store: Arc<Store>,
     lists: Arc<Lists>,
-) -> Result<(Door, oneshot::Receiver<()>)> {
+) -> Result<(Door, Arc<Fleet>, oneshot::Receiver<()>)> {
     let local = Host { name: LOCAL_HOST.into(), slots, boot: jobdeck_runner::boot_id()?, is_disk_full: false };
-    let mut coordinator = Coordinator::new(store, lists, vec![local]);
+    let mut coordinator = Coordinator::new(store.clone(), lists, vec![local]);
     let news = coordinator.note_disk(disk.look());
     let first = coordinator.turn(Vec::from_iter(news), Timestamp::now()).context("cannot load the store")?;
 
     let (door, inbox) = coordinator.door();
+    let fleet = Arc::new(Fleet::open(data, store, door.clone(), coordinator.roster.clone())?);
     let unfinished: Vec<_> = first.orders.iter().map(Order::attempt).collect();
     let config =
         jobdeck_runner::Config { dir: data.path().into(), supervisor: vec![OWN_PROGRAM.into(), SUPERVISE.into()] };
@@ -100,7 +106,10 @@ fn start_work(
         reports.tell(Command::Report { host: LOCAL_HOST.into(), report })
     })
     .context("cannot start the runner")?;
-    let send = move |order| runner.send(webhook::with_resolved_url(replication::with_resolved_urls(order)));
+    let shelved = fleet.clone();
+    let send = move |order| {
+        runner.send(shelved.with_shelf(webhook::with_resolved_url(replication::with_resolved_urls(order))));
+    };
     first.orders.into_iter().for_each(&send);
 
     let (alive, stopped) = oneshot::channel();
@@ -108,7 +117,7 @@ fn start_work(
         let _alive = alive;
         coordinator.serve(inbox, disk, send);
     })?;
-    Ok((door, stopped))
+    Ok((door, fleet, stopped))
 }
 
 async fn listen(listener: TcpListener, app: App, stopped: oneshot::Receiver<()>, ready: impl FnOnce()) -> Result<()> {

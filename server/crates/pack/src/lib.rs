@@ -8,6 +8,7 @@ mod file;
 mod join;
 mod keys;
 mod line;
+pub mod link;
 pub mod mail;
 mod seal;
 mod shelf;

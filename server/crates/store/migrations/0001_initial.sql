@@ -221,3 +221,10 @@ CREATE TABLE purged_attempts (
     delivery BIGINT NOT NULL,
     number BIGINT NOT NULL
 );
+
+-- The agent that has each host's name, or is invited to take it.
+CREATE TABLE agents (
+    host_id BIGINT PRIMARY KEY,
+    sealed TEXT NOT NULL,
+    counters TEXT NOT NULL
+);

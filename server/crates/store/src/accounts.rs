@@ -86,7 +86,7 @@ impl Store {
         self.write(|transaction| Ok(transaction.execute(sql, params![user, kind, id])? == 1))
     }
 
-    fn write<T>(&self, statements: impl FnOnce(&mut Transaction<'_>) -> Result<T>) -> Result<T> {
+    pub(crate) fn write<T>(&self, statements: impl FnOnce(&mut Transaction<'_>) -> Result<T>) -> Result<T> {
         let mut transaction = Transaction::begin(&self.writer)?;
         let outcome = statements(&mut transaction)?;
         transaction.commit().map(|()| outcome)

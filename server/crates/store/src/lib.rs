@@ -3,6 +3,7 @@
 //! Every call blocks. A write is durable when it returns.
 
 mod accounts;
+mod agents;
 mod batch;
 mod connections;
 mod database;
@@ -19,6 +20,8 @@ use std::{
     str::FromStr,
     sync::{Mutex, PoisonError},
 };
+
+use serde::de::IgnoredAny;
 
 pub use self::{
     accounts::{Credential, CredentialKind, User},
@@ -64,7 +67,12 @@ impl Store {
         let store = Self { kind, writer, reader: Mutex::new(database::connect(location, Access::Read)?), key };
         store.read()?.connections()?;
         store.read()?.hosts()?;
+        store.agents::<IgnoredAny, IgnoredAny>()?;
         Ok(store)
+    }
+
+    pub fn key(&self) -> &Key {
+        &self.key
     }
 
     pub fn kind(&self) -> &'static str {

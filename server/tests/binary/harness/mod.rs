@@ -1,5 +1,6 @@
 //! Starts the built binary in a home folder of its own, drives it, and leaves no process behind.
 
+mod agent;
 mod api;
 mod browser;
 mod databases;
@@ -10,6 +11,7 @@ mod listener;
 mod port;
 mod postgres;
 mod process;
+mod relay;
 mod server;
 mod status;
 mod work;
@@ -20,6 +22,7 @@ use std::{
 };
 
 pub use self::{
+    agent::Agent,
     api::{Ask, Reply},
     disk::SmallDisk,
     feed::Feed,
@@ -27,6 +30,7 @@ pub use self::{
     port::Port,
     postgres::Database,
     process::{Process, kill, peak_memory_mib, terminate},
+    relay::Relay,
     server::Server,
 };
 

@@ -4,6 +4,7 @@
 //! each named by the offset of its first byte, of which the oldest are removed. Files only ever grow or vanish, so a
 //! reader needs no lock.
 
+mod copy;
 mod read;
 mod remove;
 #[cfg(test)]

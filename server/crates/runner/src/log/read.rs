@@ -24,10 +24,10 @@ pub struct Piece {
 }
 
 /// One file of a log. Being open, it stays readable if the writer removes it.
-struct Part {
+pub(super) struct Part {
     file: File,
-    start: u64,
-    end: u64,
+    pub start: u64,
+    pub end: u64,
 }
 
 impl Logs {
@@ -60,7 +60,7 @@ fn read_parts(parts: &[Part], from: u64, limit: usize) -> io::Result<Piece> {
 }
 
 /// In order. The listing comes first: a file is complete once a later one exists.
-fn open_parts(head: &Path) -> io::Result<Vec<Part>> {
+pub(super) fn open_parts(head: &Path) -> io::Result<Vec<Part>> {
     let mut starts = segment_starts(head)?;
     loop {
         let mut parts = Vec::from_iter(open_part(head, 0)?);

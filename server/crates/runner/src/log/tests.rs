@@ -89,3 +89,18 @@ fn a_loss_is_marked_once_writing_works_again() {
     let expected = "[jobdeck] 6 bytes were lost here: the log could not be written.\nthree\n[jobdeck] Done.\n";
     assert_eq!(logs.read(ATTEMPT, 0, 200).unwrap().bytes, expected.as_bytes());
 }
+
+#[test]
+fn a_copy_passes_over_what_it_has_and_keeps_gaps_and_the_cap() {
+    let (_dir, _writer, logs) = log();
+    let extend = |start, count| logs.extend(ATTEMPT, start, &output(start, count), CAP).unwrap();
+    assert_eq!([extend(0, 500), extend(100, 100), extend(400, 600)], [500, 500, 1000]);
+    assert_eq!(logs.read(ATTEMPT, 0, usize::MAX).unwrap().bytes, output(0, 1000));
+
+    assert_eq!(extend(5000, 50), 5050);
+    assert_eq!(logs.read(ATTEMPT, 1000, 999).unwrap(), Piece { start: 5000, bytes: output(5000, 50), length: 5050 });
+
+    assert_eq!(extend(5050, 950), 6000);
+    assert_eq!(logs.read(ATTEMPT, 0, usize::MAX).unwrap().bytes, output(0, 800));
+    assert_eq!(logs.read(ATTEMPT, 800, 999).unwrap(), Piece { start: 5200, bytes: output(5200, 800), length: 6000 });
+}

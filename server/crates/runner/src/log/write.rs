@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// The newest is still filling, so a full tail holds between seven and eight eighths of its share.
-const TAIL_SEGMENTS: usize = 8;
+pub(super) const TAIL_SEGMENTS: usize = 8;
 /// The disk is asked for at least this much at a time.
 const ALLOWANCE: u64 = 64 * 1024;
 
@@ -148,7 +148,7 @@ impl LogWriter {
 }
 
 /// A purge removes a folder that it finds empty, which may be one that was made just now.
-fn create(path: &Path) -> io::Result<File> {
+pub(super) fn create(path: &Path) -> io::Result<File> {
     for _ in 0..3 {
         if let Some(file) = if_found(File::create(path))? {
             return Ok(file);

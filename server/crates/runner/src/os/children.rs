@@ -12,16 +12,20 @@ use std::{
     path::Path,
     process::{Child, Command, Stdio},
     ptr,
+    sync::OnceLock,
     time::Duration,
 };
 
 use libc::c_char;
+use rustix::process::{Resource, Rlimit};
 
 use super::{Socket, signals::filled_set};
 use crate::environment::Environment;
 
 /// This path still leads to the running program after an upgrade has replaced its file.
 pub const OWN_PROGRAM: &str = "/proc/self/exe";
+
+static USUAL_OPEN_FILES: OnceLock<Rlimit> = OnceLock::new();
 
 #[derive(Clone, Copy)]
 pub enum Exit {
@@ -50,7 +54,12 @@ pub struct Usage {
 pub fn spawn_supervisor(mut command: Command) -> io::Result<(Child, Socket)> {
     let (ours, theirs) = Socket::pair()?;
     command.arg0("jobdeck-supervisor").stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
-    Ok((command.spawn()?, ours))
+    let child = command.spawn()?;
+    if let Some(&limit) = USUAL_OPEN_FILES.get() {
+        // This fails only if it has ended already.
+        rustix::process::prlimit(Some(rustix::process::Pid::from_child(&child)), Resource::Nofile, limit).ok();
+    }
+    Ok((child, ours))
 }
 
 /// Cuts this process loose from the one that spawned it, and gives the socket to it. Must come before any file is
@@ -145,4 +154,11 @@ pub fn reap(usage: &mut Usage, mut on_exit: impl FnMut(u32, Exit)) -> bool {
         let exit = if exited { Exit::Code(libc::WEXITSTATUS(status)) } else { Exit::Signal(libc::WTERMSIG(status)) };
         on_exit(pid.cast_unsigned(), exit);
     }
+}
+
+/// Lets this process open as many files as the system allows it. Tasks keep the usual limit, on which programs that
+/// call `select` depend.
+pub fn raise_open_files_limit() -> io::Result<()> {
+    let usual = USUAL_OPEN_FILES.get_or_init(|| rustix::process::getrlimit(Resource::Nofile));
+    Ok(rustix::process::setrlimit(Resource::Nofile, Rlimit { current: usual.maximum, ..*usual })?)
 }

@@ -10,7 +10,10 @@ mod signals;
 mod wait;
 
 pub use cgroup::Cgroup;
-pub use children::{Exit, OWN_PROGRAM, Usage, become_supervisor, become_worker, reap, spawn_supervisor, spawn_task};
+pub use children::{
+    Exit, OWN_PROGRAM, Usage, become_supervisor, become_worker, raise_open_files_limit, reap, spawn_supervisor,
+    spawn_task,
+};
 pub use disk::{Space, allocate, space};
 pub use files::{
     Listener, Socket, connect, create_private_dir, file_id, is_executable, listen, output_pipe, read_at, unread_bytes,

@@ -1,0 +1,186 @@
+//! What the server holds for one host.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use jobdeck_engine::Command;
+use jobdeck_model::{
+    host::{Host, Route, Sighting},
+    job::DEFAULT_LOG_CAP_MIB,
+    pack::{Mark, Stream},
+    work::{Assignment, AttemptId, Order, Part, Post},
+};
+use jobdeck_pack::{
+    JoinRequest, SealKey,
+    link::Refused,
+    mail::{Orders, Receipt, Record},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::{
+    link::{Link, Signal},
+    questions::Asked,
+    sighted,
+    visits::Lineage,
+};
+
+pub struct Member {
+    pub host: Host,
+    /// None until a join token is issued.
+    pub agent: Option<Agent>,
+    /// In the order in which they were handed over.
+    pub open: Vec<Open>,
+    /// None if something has changed since the last were made.
+    pub orders: Option<Arc<Orders>>,
+    pub link: Option<Link>,
+    pub questions: Vec<Asked>,
+    /// The last receipt, without its logs, if part of it waits for packs.
+    pub awaiting: Option<Receipt>,
+    /// How far it has packs of jobs that have been removed.
+    pub obsolete: BTreeMap<Stream, Mark>,
+    /// Why it has refused files in its inbox.
+    pub refusals: Vec<String>,
+    /// Held while a hello or a receipt is dealt with.
+    pub turn: Arc<tokio::sync::Mutex<()>>,
+}
+
+#[derive(Clone)]
+pub struct Agent {
+    pub keys: Keys,
+    pub counters: Counters,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Keys {
+    /// Of its join token.
+    pub secret: SealKey,
+    pub joined: Option<JoinRequest>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Counters {
+    /// The numbers of the last orders that were made, and of the last receipt that was taken in.
+    pub orders: u64,
+    pub receipt: u64,
+    pub lineage: Lineage,
+    /// For each open attempt, the first orders that held it.
+    pub since: Vec<(AttemptId, u64)>,
+}
+
+/// An attempt that has been handed over, and whose ending is not committed.
+pub struct Open {
+    pub attempt: AttemptId,
+    pub route: Route,
+    /// None once it is to stop.
+    pub assignment: Option<Box<RawValue>>,
+    /// It is only asked back, so it goes on if it has started.
+    pub may_finish: bool,
+    pub ships: Option<(Stream, Flow)>,
+    pub log_cap: u64,
+    /// None until the disk has been asked.
+    pub log_length: Option<u64>,
+    /// What the engine was last told of it.
+    pub told: Option<Record>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Flow {
+    Read,
+    Apply { share: u64, through: Option<Mark> },
+}
+
+impl Member {
+    pub fn new(host: Host) -> Self {
+        Self {
+            host,
+            agent: None,
+            open: Vec::new(),
+            orders: None,
+            link: None,
+            questions: Vec::new(),
+            awaiting: None,
+            obsolete: BTreeMap::new(),
+            refusals: Vec::new(),
+            turn: Arc::default(),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.host.spec.name
+    }
+
+    pub fn open_mut(&mut self, attempt: AttemptId) -> Option<&mut Open> {
+        self.open.iter_mut().find(|open| open.attempt == attempt)
+    }
+
+    /// Has new orders made and sent.
+    pub fn renew(&mut self) {
+        if self.orders.take().is_some() {
+            self.signal(Signal::Orders);
+        }
+    }
+
+    /// The engine hears all that the next receipt says, and the new orders ask for one.
+    pub fn recheck(&mut self) {
+        self.open.iter_mut().for_each(|open| open.told = None);
+        self.renew();
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        if let Some(link) = &self.link {
+            link.signals.send(signal).ok();
+        }
+    }
+
+    pub fn end_link(&mut self, reason: &str, may_retry: bool) {
+        self.signal(Signal::End(Refused { reason: reason.into(), may_retry }));
+        self.link = None;
+        self.questions.clear();
+    }
+
+    pub fn link_sighting(&self) -> Command {
+        let link = self.link.as_ref();
+        sighted(self.name(), link.map_or(Sighting::Disconnected, |link| Sighting::Connected(link.facts.clone())))
+    }
+
+    pub fn follow(&mut self, post: &Post) {
+        match post {
+            Post::Recheck => self.recheck(),
+            Post::Order(Order::Forget(attempt), _) => {
+                self.open.retain(|open| open.attempt != *attempt);
+                self.agent.iter_mut().for_each(|agent| agent.counters.since.retain(|(open, _)| open != attempt));
+            }
+            Post::Order(Order::Start(assignment), route) => self.reopen(assignment.attempt, *route).assign(assignment),
+            Post::Order(Order::Stop(attempt), route) => _ = self.reopen(*attempt, *route),
+            Post::Recall(attempt, route) => self.reopen(*attempt, *route).may_finish = true,
+        }
+        self.renew();
+    }
+
+    /// The attempt, in its old place if it had one, as one that is to stop.
+    fn reopen(&mut self, attempt: AttemptId, route: Route) -> &mut Open {
+        let at = self.open.iter().position(|open| open.attempt == attempt).unwrap_or_else(|| {
+            self.open.push(Open::new(attempt));
+            self.open.len() - 1
+        });
+        let open = &mut self.open[at];
+        (open.route, open.assignment, open.may_finish) = (route, None, false);
+        open
+    }
+}
+
+impl Open {
+    fn new(attempt: AttemptId) -> Self {
+        let (route, log_cap) = (Route::default(), u64::from(DEFAULT_LOG_CAP_MIB) << 20);
+        Self { attempt, route, assignment: None, may_finish: false, ships: None, log_cap, log_length: None, told: None }
+    }
+
+    fn assign(&mut self, assignment: &Assignment) {
+        self.assignment = Some(to_raw_value(assignment).expect("an assignment is JSON"));
+        self.log_cap = assignment.job.spec.log_cap_mib.map_or(self.log_cap, |mib| u64::from(mib) << 20);
+        self.ships = assignment.shipping.as_ref().map(|shipping| match shipping.part {
+            Part::Read { .. } => (shipping.stream, Flow::Read),
+            Part::Apply { share, through } => (shipping.stream, Flow::Apply { share, through }),
+        });
+    }
+}

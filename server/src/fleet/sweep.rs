@@ -1,0 +1,111 @@
+//! Drops the packs that no host needs any more.
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    fs::File,
+    time::{Duration, SystemTime},
+};
+
+use jobdeck_model::{
+    host::Targets,
+    job::Job,
+    pack::{PackName, Stream},
+};
+use jobdeck_pack::{Error, Result};
+
+use super::{Fleet, member::Flow, roster::Roster, stock::Stretch};
+
+const FULL_SWEEP_EVERY: Duration = Duration::from_secs(60);
+
+/// A kept pack's time runs from its file's, which is set when the last host has receipted it.
+#[derive(Default)]
+pub struct Sweeper {
+    /// At the last sweep, for jobs that keep their packs.
+    needed: HashMap<Stream, HashSet<PackName>>,
+    next_full: Option<SystemTime>,
+}
+
+impl Sweeper {
+    pub fn sweep(&mut self, fleet: &Fleet) {
+        let now = SystemTime::now();
+        // A time too far ahead shows that the clock has been set back.
+        let is_due = self.next_full.is_none_or(|next| next <= now || next > now + FULL_SWEEP_EVERY);
+        let untidy = fleet.roster.lock().untidy.replace(BTreeSet::new()).filter(|_| !is_due);
+        let streams = untidy.map_or_else(
+            || {
+                self.next_full = Some(now + FULL_SWEEP_EVERY);
+                fleet.shelf.sweep().and_then(|()| fleet.shelf.streams())
+            },
+            |untidy| Ok(Vec::from_iter(untidy)),
+        );
+        let faults = streams.map(|all| Vec::from_iter(all.into_iter().filter_map(|it| self.tidy(fleet, it).err())));
+        if let Some(fault) = faults.map_or_else(Some, |mut faults| faults.pop()) {
+            tracing::warn!("packs cannot be dropped: {fault}");
+        }
+    }
+
+    fn tidy(&mut self, fleet: &Fleet, stream: Stream) -> Result<()> {
+        // Listed first, so that the roster is no older than the list.
+        let packs = fleet.shelf.list(stream)?;
+        let was_needed = self.needed.remove(&stream).unwrap_or_default();
+        let mut roster = fleet.roster.lock();
+        let job = roster.catalog.jobs.get(&stream.job).cloned();
+        let Some(job) = job.filter(|_| stream.source == 0 || roster.members.contains_key(&stream.source)) else {
+            roster.stock.forget(stream);
+            drop(roster);
+            return fleet.shelf.remove_stream(stream);
+        };
+        let needed = if packs.is_empty() { HashSet::new() } else { roster.needed(&job, stream, &packs) };
+        drop(roster);
+
+        let keep = job.spec.replicate.as_ref().and_then(|settings| settings.keep_packs);
+        for &name in packs.iter().filter(|name| !needed.contains(name)) {
+            let (path, now) = (fleet.shelf.path(name), SystemTime::now());
+            let released_at = || {
+                let file = File::open(&path)?;
+                if was_needed.contains(&name) {
+                    file.set_modified(now).map(|()| now)
+                } else {
+                    file.metadata()?.modified()
+                }
+            };
+            let until = keep.map(|keep| released_at().map(|at| at + keep.duration()));
+            match until.transpose().map_err(Error::at("read", &path))?.filter(|until| *until > now) {
+                Some(until) => self.next_full = self.next_full.map(|next| next.min(until)),
+                None => fleet.shelf.remove(name)?,
+            }
+        }
+        self.needed.extend(keep.map(|_| (stream, needed)));
+        Ok(())
+    }
+}
+
+impl Roster {
+    fn needed(&self, job: &Job, stream: Stream, packs: &[PackName]) -> HashSet<PackName> {
+        let source = self.catalog.track(stream.source, job.uuid);
+        // Collected rows may have gone from their host since, so no snapshot stands in for them.
+        let settled = source.and_then(|track| if stream.source == 0 { track.written } else { track.applied });
+        let later = packs.iter().filter(|pack| settled.is_none_or(|settled| pack.mark.at > settled.at));
+        let mut needed: HashSet<_> = later.copied().collect();
+        let Some(written) = settled.filter(|_| stream.source == 0) else { return needed };
+
+        let (targets, mut stretches) = (Targets::new(&job.spec.hosts), HashSet::new());
+        let owed = |host| {
+            let track = self.catalog.track(host, job.uuid).filter(|track| !track.needs_snapshot);
+            track.map(|track| Stretch::of(track, written))
+        };
+        stretches.extend(owed(0).filter(|_| targets.choose_local()));
+        for (&host, member) in &self.members {
+            let applies = |flow| matches!(flow, Some((its, Flow::Apply { .. })) if its == stream);
+            if member.open.iter().any(|open| applies(open.ships)) {
+                let errands = member.orders.iter().flat_map(|orders| &orders.errands);
+                needed.extend(errands.flat_map(|errand| &errand.packs).map(|parcel| parcel.name));
+            } else if !targets.choose(&member.host.spec) {
+                continue;
+            }
+            stretches.extend(owed(host));
+        }
+        needed.extend(stretches.into_iter().filter_map(|stretch| stretch.way(packs)).flatten());
+        needed
+    }
+}
