@@ -45,6 +45,7 @@ pub type Changes<'a> = dyn Iterator<Item = Result<Change>> + 'a;
 pub struct Target {
     pub table: TableName,
     /// The columns that are written, as the destination will have them. The table may have others, which rows keep.
+    /// With none, the target is just a name under which claims are saved.
     pub schema: Schema,
     /// None if the table has to be created.
     pub alterations: Option<Vec<Alteration>>,

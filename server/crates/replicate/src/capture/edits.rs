@@ -113,6 +113,12 @@ impl Edits {
         });
     }
 
+    /// The same changes with other rows, one for each, and with numbers that are greater by `offset`.
+    pub fn converted(mut self, offset: u64, convert: impl FnOnce(Batch) -> Result<Batch>) -> Result<Self> {
+        self.heads.iter_mut().for_each(|head| head.number += offset);
+        Ok(Self { rows: convert(self.rows)?, ..self })
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = Edit<'_>> {
         let (mut rows, mut rest) = (self.rows.rows(), &self.unchanged[..]);
         self.heads.iter().map(move |head| {

@@ -24,7 +24,10 @@ use std::{
     thread,
 };
 
-use jobdeck_model::replication::{Mode, Verbosity};
+use jobdeck_model::{
+    replication::{Mode, Verbosity},
+    work::{Part, Shipping},
+};
 
 pub use self::{
     context::{Context, Ends, Meter},
@@ -32,12 +35,12 @@ pub use self::{
     groups::by_foreign_keys,
     landing::{Landing, Site},
     ownership::Standing,
-    plan::{Planned, is_chosen, plan, relation},
+    plan::{Planned, add_writer, destination, is_chosen, plan, relation},
     shape::Shape,
     table_feed::TableFeed,
     transfer::{Turn, lock, replicate, transfer},
 };
-use crate::{Event, Listener, Result, TableResult, Work, capture, verify};
+use crate::{Event, Listener, Result, TableResult, Work, capture, packs, verify};
 
 /// Replicates, or with `verify` compares. An error means that nothing was started; after that, each table has a
 /// result of its own, except those that an error kept from starting.
@@ -47,6 +50,9 @@ pub fn run(work: &Work, listener: Listener) -> Result<Vec<TableResult>> {
 
 /// As `run`. A capture ends at its next commit once `stop` is set.
 pub fn run_until(work: &Work, listener: Listener, stop: &AtomicBool) -> Result<Vec<TableResult>> {
+    if let Some(shipping @ Shipping { part: Part::Apply { share, through }, .. }) = &work.shipping {
+        return packs::apply::run(&Context::new(work, listener), shipping, (*share, *through), stop);
+    }
     match work.settings.mode {
         Mode::Cdc if work.options.teardown => capture::tear_down(work, listener),
         Mode::Cdc if !work.options.verify => capture::run(work, listener, stop),

@@ -32,6 +32,14 @@ pub struct Planned {
     pub bytes: Option<u64>,
 }
 
+impl Planned {
+    /// For a table whose rows are read elsewhere.
+    pub fn bare(name: &str, destination: TableName) -> Self {
+        let (name, task, relation) = (name.into(), Task::default(), Relation::Query(String::new()));
+        Self { position: 0, name, task, has_params: false, relation, destination, rows: None, bytes: None }
+    }
+}
+
 pub fn plan(work: &Work, source: &mut dyn Connection, naming: Naming) -> Result<Vec<Planned>> {
     let settings = &work.settings;
     let loads_folder = settings.mode == Mode::LoadFolder;
@@ -57,10 +65,7 @@ pub fn plan(work: &Work, source: &mut dyn Connection, naming: Naming) -> Result<
         });
         // The other tasks matter only for where they write. A step before them may yet create their tables.
         let (destination, relation) = if is_wanted || located.is_ok() { located? } else { continue };
-        if let Some(other) = writers.insert(naming.folded(&destination.to_string()), name.clone()) {
-            let cure = "Give one of them another name with `to`.";
-            return Err(Error::new(format!("{other} and {name} would both be written to {destination}. {cure}")));
-        }
+        add_writer(&mut writers, &name, &destination, naming)?;
         let entry = listed.iter().find(|each| matches!(&relation, Relation::Table(table) if *table == each.table));
         let (rows, bytes) = entry.map_or((None, None), |entry| (entry.rows, entry.bytes));
         let planned = Planned { position: tables.len(), name, task, has_params, relation, destination, rows, bytes };
@@ -72,6 +77,13 @@ pub fn plan(work: &Work, source: &mut dyn Connection, naming: Naming) -> Result<
         [] => Err(Error::new("The source has no table to replicate. Check its address, and `exclude_tables`.")),
         chosen => Err(Error::new(format!("There is no task or table named {}.", chosen.join(" or ")))),
     }
+}
+
+/// `writers` has the task that writes to each table so far.
+pub fn add_writer(writers: &mut HashMap<String, String>, task: &str, table: &TableName, naming: Naming) -> Result<()> {
+    let Some(other) = writers.insert(naming.folded(&table.to_string()), task.into()) else { return Ok(()) };
+    let cure = "Give one of them another name with `to`.";
+    Err(Error::new(format!("{other} and {task} would both be written to {table}. {cure}")))
 }
 
 pub fn is_chosen(chosen: &[String], name: &str) -> bool {

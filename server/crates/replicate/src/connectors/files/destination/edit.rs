@@ -137,7 +137,7 @@ impl<'a> Edit<'a> {
         }
         self.write_added(folder, &mut added)?;
 
-        if self.parts.is_empty() && self.drafts.manifest.parts.is_empty() {
+        if self.parts.is_empty() && self.drafts.manifest.parts.is_empty() && self.drafts.manifest.is_table() {
             let is_fit = |part: &&Part| part.rows == 0 && !is_reshaped && self.stored.is_present(part);
             match self.stored.manifest.parts.iter().find(is_fit) {
                 Some(empty) => self.parts.push(empty.clone()),

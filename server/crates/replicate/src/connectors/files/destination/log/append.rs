@@ -119,6 +119,10 @@ impl Append {
         if self.stored.manifest.claims != claims {
             return Err(ClaimUpdate::overtaken());
         }
+        if self.written.is_empty() {
+            self.drafts.manifest.schema = Schema::default();
+            return Ok(());
+        }
         // An empty part shows the columns.
         if self.stored.manifest.log.is_none() && self.drafts.manifest.parts.is_empty() {
             self.drafts.begin(folder)?;
