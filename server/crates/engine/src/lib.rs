@@ -22,7 +22,7 @@ use jobdeck_model::{
     change::{Changes, Present},
     job::JobId,
     name::folded,
-    run::{Run, RunId},
+    run::{LOCAL_HOST, Run, RunId},
     time::Timestamp,
     work::{Order, Post},
 };
@@ -116,6 +116,10 @@ impl Engine {
 
     /// `stored` is the run that the command's `lookups` name, if the store has it. A refused command changes nothing.
     pub fn decide(&mut self, command: Command, stored: Option<Run>, now: Timestamp) -> Result<Outcome, Refusal> {
+        // Following a run takes a look at each of its deliveries, so the reports of many hosts share one.
+        if self.clock.now == now && matches!(&command, Command::Report { host, .. } if host != LOCAL_HOST) {
+            return self.carry_out(command, stored, now);
+        }
         self.set_clock(now);
         let outcome = self.carry_out(command, stored, now);
         self.follow_changes();
