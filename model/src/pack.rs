@@ -101,6 +101,13 @@ impl Share {
     }
 }
 
+impl Mark {
+    /// Whether it is at least as far.
+    pub fn reaches(self, other: Self) -> bool {
+        self.at >= other.at && (self.epoch, self.number) >= (other.epoch, other.number)
+    }
+}
+
 impl Track {
     /// No pack that exists can take it further.
     pub fn lacks_start(&self) -> bool {
@@ -116,11 +123,10 @@ impl Track {
 /// The packs that take a destination from `applied` at least as far as `through`, in order, out of those of one stream
 /// and share. None if there is no such way.
 pub fn owed(packs: &[PackName], applied: Option<Mark>, through: Mark) -> Option<Vec<PackName>> {
-    let is_there = |mark: Mark| mark.at >= through.at && (mark.epoch, mark.number) >= (through.epoch, through.number);
     let deltas = packs.iter().filter(|pack| !pack.is_snapshot);
     let deltas: BTreeMap<_, _> = deltas.map(|pack| ((pack.mark.epoch, pack.mark.number), *pack)).collect();
     let follow = |mut way: Vec<PackName>, mut mark: Mark| {
-        while !is_there(mark) {
+        while !mark.reaches(through) {
             let next = deltas.get(&(mark.epoch, mark.number + 1)).filter(|next| next.mark.at > mark.at)?;
             mark = next.mark;
             way.push(*next);

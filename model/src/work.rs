@@ -9,7 +9,7 @@ use crate::{
     connection::Url,
     host::Route,
     job::{Job, Variables, When},
-    pack::{Mark, Share, Stream},
+    pack::{Mark, PackNews, Share, Stream},
     replication::RunOptions,
     run::{Parent, Role, RunId, TaskResult, Verdict},
     status::Status,
@@ -28,7 +28,10 @@ pub struct AttemptId {
 }
 
 /// All that a host needs to carry out an attempt. It holds secrets, so it is written to disk only sealed.
+///
+/// An older agent parks what it does not know, so a new field is to be left out while it is unused.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Assignment {
     pub attempt: AttemptId,
     pub host: String,
@@ -61,6 +64,7 @@ pub struct Assignment {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Shipping {
     pub stream: Stream,
     /// The name of the host where the rows are read.
@@ -71,6 +75,7 @@ pub struct Shipping {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub enum Part {
     /// Writes one pack of changes for each share, and a snapshot besides for those that want one.
     Read {
@@ -153,6 +158,12 @@ pub struct EventOutput {
     pub params: Variables,
     /// Cancels the run, for this reason.
     pub cancel: Option<String>,
+}
+
+impl Report {
+    pub fn packs(&self) -> Option<&PackNews> {
+        self.tasks.iter().find_map(|task| task.packs.as_ref())
+    }
 }
 
 impl EventOutput {

@@ -3,12 +3,12 @@
 use std::{
     env,
     fs::{self, DirBuilder, File, TryLockError},
-    io::Write,
     os::unix::fs::{DirBuilderExt, OpenOptionsExt},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail};
+use jobdeck_runner::files;
 
 pub const ADMIN_TOKEN: &str = "admin.token";
 /// Where the server can be reached from its own machine.
@@ -26,8 +26,16 @@ pub struct DataDir(PathBuf);
 
 impl DataDir {
     pub fn chosen_or_default(chosen: Option<PathBuf>) -> Result<Self> {
+        Self::chosen_or(chosen, "jobdeck")
+    }
+
+    pub fn of_agent(chosen: Option<PathBuf>) -> Result<Self> {
+        Self::chosen_or(chosen, "jobdeck-agent")
+    }
+
+    fn chosen_or(chosen: Option<PathBuf>, name: &str) -> Result<Self> {
         let shared = env::var_os("XDG_DATA_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-        let default = || Some(shared.or_else(|| Some(env::home_dir()?.join(".local/share")))?.join("jobdeck"));
+        let default = || Some(shared.or_else(|| Some(env::home_dir()?.join(".local/share")))?.join(name));
         let path = chosen.or_else(default).context("there is no home directory; name a data folder with --data")?;
         Ok(Self(std::path::absolute(path)?))
     }
@@ -40,17 +48,18 @@ impl DataDir {
         self.0.join(name)
     }
 
-    /// Creates the folder, and keeps other servers out of it until the returned file is closed.
-    pub fn claim(&self) -> Result<File> {
+    /// Creates the folder, and keeps other servers and agents out of it until the returned file is closed.
+    pub fn claim(&self, role: &str) -> Result<File> {
         let created = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
-        let lock = created.and_then(|()| private().open(self.file(LOCK)));
+        let lock = created
+            .and_then(|()| File::options().write(true).create(true).truncate(true).mode(0o600).open(self.file(LOCK)));
         let lock = lock.with_context(|| format!("cannot use {} as the data folder", self.0.display()))?;
         match lock.try_lock() {
             Ok(()) => Ok(lock),
             Err(TryLockError::Error(error)) => Err(error.into()),
             Err(TryLockError::WouldBlock) => {
                 bail!(
-                    "another Jobdeck server is using {}; stop it, or name another folder with --data",
+                    "another Jobdeck {role} is using {}; stop it, or name another folder with --data",
                     self.0.display()
                 )
             }
@@ -64,18 +73,7 @@ impl DataDir {
 
     /// Replaces a file durably, with one that only its owner can read.
     pub fn write_line(&self, name: &str, line: &str) -> Result<()> {
-        let draft = self.file(name).with_added_extension("new");
-        let write = || {
-            let mut file = private().open(&draft)?;
-            writeln!(file, "{line}")?;
-            file.sync_all()?;
-            fs::rename(&draft, self.file(name))?;
-            File::open(&self.0)?.sync_all()
-        };
-        write().with_context(|| format!("cannot write {}", self.file(name).display()))
+        let written = files::replace_durably(&self.file(name), format!("{line}\n").as_bytes());
+        written.with_context(|| format!("cannot write {}", self.file(name).display()))
     }
-}
-
-fn private() -> fs::OpenOptions {
-    File::options().write(true).create(true).truncate(true).mode(0o600).clone()
 }

@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     parts::Part,
-    url::{PLACEHOLDER, Url},
+    url::{PLACEHOLDER, Url, lacks_variable},
 };
 use crate::{actor::Actor, job::JobSpec, name, time::Timestamp};
 

@@ -5,7 +5,7 @@ use std::fmt;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
-use crate::name;
+use crate::{name, run::LOCAL_HOST};
 
 /// Stands for a secret. A password that really is three stars is written `%2A%2A%2A`.
 pub const PLACEHOLDER: &str = "***";
@@ -110,7 +110,7 @@ impl Url {
     /// What a host connects to: the URL, or the one in the variable that it names, with `{host}` filled in.
     pub fn resolve(&self, host: &str, variable: impl FnOnce(&str) -> Option<String>) -> Result<Self, String> {
         let text = match self.variable() {
-            Some(name) => variable(name).ok_or_else(|| format!("The server has no environment variable {name}."))?,
+            Some(name) => variable(name).ok_or_else(|| lacks_variable(host, name))?,
             None => self.reveal(),
         };
         let url = Self::for_connection(&text, None).and_then(|url| match url.variable() {
@@ -199,6 +199,11 @@ impl fmt::Debug for Url {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.shown().fmt(f)
     }
+}
+
+pub fn lacks_variable(host: &str, variable: &str) -> String {
+    let machine = if host == LOCAL_HOST { "The server".into() } else { format!("The agent on {host}") };
+    format!("{machine} has no environment variable {variable}.")
 }
 
 fn option(pair: &str) -> Result<(String, String), String> {

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod actions;
+mod agent;
 mod connection;
 mod failure;
 mod import;
@@ -27,7 +28,7 @@ use crate::{
 };
 
 const AFTER_HELP: &str =
-    "Commands other than serve, sync, verify, schedule and import reach the server at JOBDECK_URL \
+    "Commands other than serve, agent, sync, verify, schedule and import reach the server at JOBDECK_URL \
 with the token in JOBDECK_TOKEN, or else the one that uses the data folder on this machine.
 
 Exit status: 0 done (warnings too), 1 the work failed or was refused, 2 bad usage or a bad file.";
@@ -38,7 +39,7 @@ Exit status: 0 done (warnings too), 1 the work failed or was refused, 2 bad usag
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// The server's data folder [default: ~/.local/share/jobdeck]
+    /// The server's or agent's data folder [default: ~/.local/share/jobdeck]
     #[arg(long, global = true, env = "JOBDECK_DATA", value_name = "DIR", display_order = 100)]
     data: Option<PathBuf>,
     /// Print the API's own JSON
@@ -50,6 +51,8 @@ struct Cli {
 enum Command {
     /// Run the server
     Serve(serve::Options),
+    /// Run this machine as a host
+    Agent(agent::Agent),
     #[command(flatten)]
     Client(ClientCommand),
     /// Replicate tables once, without a server. Repeating the command continues
@@ -123,6 +126,7 @@ fn carry_out(cli: Cli) -> Result<(), Failure> {
             let data = DataDir::chosen_or_default(cli.data)?;
             Ok(serve::serve(&data, Settings::resolve(options, &data).map_err(Failure::Usage)?)?)
         }
+        Command::Agent(options) => agent::agent(options, cli.data, output),
         Command::Sync(flags) => sync::sync(&flags, output),
         Command::Verify(flags) => sync::verify(&flags, output),
         Command::Schedule(times) => schedule::print(times, output),

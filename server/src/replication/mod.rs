@@ -16,7 +16,7 @@ use jobdeck_model::{
 use jobdeck_replicate::{Owner, Params, Work};
 use uuid::Uuid;
 
-/// What a host connects to. `env:NAME` is looked up here, since no other process gets the server's environment.
+/// What a host connects to. `env:NAME` is looked up here, since no other process gets the server's or agent's environment.
 pub fn resolve(url: &Url, host: &str) -> Result<Url, String> {
     url.resolve(host, |name| env::var(name).ok())
 }

@@ -16,7 +16,10 @@ use jobdeck_model::{
 use jobdeck_replicate::{Params, browse};
 use jobdeck_runner::{Mask, OWN_PROGRAM};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::{
+    Value, json,
+    value::{RawValue, to_raw_value},
+};
 use uuid::Uuid;
 
 use crate::PROBE;
@@ -90,6 +93,23 @@ impl Question {
             Self::CaptureCheck { job, owner, ends } => json!(check_capture(job, Some(*owner), ends.each_ref())?),
         })
     }
+}
+
+/// For an agent, which is asked only about a connection. Gives a `Result` whose error is a sentence.
+pub fn answer_on_host(question: &RawValue, host: &str) -> Box<RawValue> {
+    let resolved = match serde_json::from_str(question.get()) {
+        Ok(Question::Test(url)) => super::resolve(&url, host).map(Question::Test),
+        Ok(Question::Tables(url)) => super::resolve(&url, host).map(Question::Tables),
+        _ => Err(format!("The agent on {host} does not know that question, so upgrade it.")),
+    };
+    let answer = resolved.and_then(|question| {
+        question.ask::<Value>().map_err(|fault| match fault {
+            Fault::Refused(cause) => cause,
+            Fault::TimedOut(limit) => format!("There was no answer on {host} within {} s.", limit.as_secs()),
+            Fault::Broken(error) => format!("The agent on {host} cannot ask: {error}."),
+        })
+    });
+    to_raw_value(&answer).expect("an answer is JSON")
 }
 
 /// Of all the job's tables, whichever steps they are in.

@@ -43,7 +43,7 @@ use crate::{
 
 pub fn serve(data: &DataDir, settings: Settings) -> Result<()> {
     let launch = Launch::begin(data, settings.slots);
-    let _claim = data.claim()?;
+    let _claim = data.claim("server")?;
     if let Err(error) = jobdeck_runner::raise_open_files_limit() {
         tracing::warn!("cannot raise the limit on open files, and each connected host takes one: {error}");
     }

@@ -5,7 +5,6 @@ use std::{
     num::NonZeroU32,
     path::PathBuf,
     sync::Arc,
-    thread,
 };
 
 use jobdeck_store::Location;
@@ -59,7 +58,6 @@ impl Settings {
     pub fn resolve(given: Options, data: &DataDir) -> Result<Self, String> {
         let path = data.file(data_dir::SETTINGS);
         let file: Options = if path.exists() { TomlFile::read(&path)?.parse()? } else { Options::default() };
-        let cores = thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
         let store = given.store.or(file.store).map(|url| url.parse::<Location>()).transpose();
         let site: Option<Site> = given.public_url.or(file.public_url).map(|url| url.parse()).transpose()?;
         // A relative path in the settings file starts at its folder.
@@ -74,7 +72,7 @@ impl Settings {
         }
         Ok(Self {
             listen: given.listen.or(file.listen).unwrap_or(DEFAULT_LISTEN),
-            slots: given.slots.or(file.slots).map_or((2 * cores).max(4), NonZeroU32::get),
+            slots: given.slots.or(file.slots).map_or_else(jobdeck_runner::default_slots, NonZeroU32::get),
             store: store
                 .map_err(|error| format!("--store: {:#}", anyhow::Error::from(error)))?
                 .unwrap_or_else(|| Location::Sqlite(data.file(data_dir::STORE))),

@@ -7,6 +7,7 @@ mod answer;
 use std::{env, error::Error, iter};
 
 use jobdeck_model::{
+    connection::lacks_variable,
     job::When,
     run::TaskResult,
     status::Status,
@@ -27,14 +28,13 @@ const LOGGED_CHARS: usize = 1000;
 /// Hiding a shorter part of a URL would hide more of an answer than of a secret.
 const SHORTEST_SECRET: usize = 4;
 
-/// `env:NAME` is looked up in the server, since no other process gets its environment.
+/// `env:NAME` is looked up in the server or agent, since no other process gets its environment.
 pub fn with_resolved_url(mut order: Order) -> Order {
     if let Order::Start(assignment) = &mut order
         && let Some(Ok(url)) = &assignment.webhook
         && let Some(name) = url.strip_prefix("env:")
     {
-        assignment.webhook =
-            Some(env::var(name).map_err(|_| format!("The server has no environment variable {name}.")));
+        assignment.webhook = Some(env::var(name).map_err(|_| lacks_variable(&assignment.host, name)));
     }
     order
 }

@@ -1,11 +1,13 @@
 //! The client of Jobdeck's API, for the command line and for agents.
 
+mod agent;
 mod feed;
 mod jobs;
 mod logs;
 mod purge;
 mod runs;
 mod server;
+mod socket;
 mod trust;
 
 use std::{path::PathBuf, time::Duration};
@@ -14,7 +16,12 @@ use jobdeck_model::api::{Link, Problem};
 use reqwest::{Method, RequestBuilder, Response, Url};
 use serde::de::DeserializeOwned;
 
-pub use self::{feed::Watch, logs::LogPiece, trust::Trust};
+pub use self::{
+    agent::{Download, Listener, Speaker},
+    feed::Watch,
+    logs::LogPiece,
+    trust::Trust,
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const READ_TIMEOUT: Duration = Duration::from_secs(120);
@@ -71,6 +78,10 @@ impl Client {
         }
         let http = builder.build().map_err(|error| unreachable(&server, root_cause(&error), false))?;
         Ok(Self { http, server, token })
+    }
+
+    pub fn url(&self) -> &Url {
+        &self.server
     }
 
     pub async fn link(&self) -> Result<Link> {

@@ -1,6 +1,10 @@
 //! Which certificates of a server are believed.
 
-use std::{env, fs, path::PathBuf, sync::Arc};
+use std::{
+    env, fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use rustls::{
     ClientConfig, DigitallySignedStruct, SignatureScheme,
@@ -35,6 +39,13 @@ struct Judge {
 }
 
 impl Trust {
+    /// The text of a file of certificates.
+    pub fn read(path: &Path) -> io::Result<String> {
+        let text = String::from_utf8_lossy(&fs::read(path)?).trim_start_matches('\u{feff}').to_owned();
+        let is_empty = certificates(text.as_bytes()).is_empty();
+        if is_empty { Err(io::Error::other("it has no certificate in PEM form")) } else { Ok(text) }
+    }
+
     pub(crate) fn config(self) -> Result<ClientConfig> {
         let path = env::var_os(CA_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
         let named = path.map(named_certificates).transpose()?.unwrap_or_default();
@@ -57,9 +68,8 @@ impl Trust {
 }
 
 fn named_certificates(path: PathBuf) -> Result<Vec<CertificateDer<'static>>> {
-    let fault = |cause: String| Error::BadAuthority { path: path.clone(), cause };
-    let found = certificates(&fs::read(&path).map_err(|error| fault(error.to_string()))?);
-    if found.is_empty() { Err(fault("it has no certificate in PEM form".into())) } else { Ok(found) }
+    let text = Trust::read(&path).map_err(|error| Error::BadAuthority { path, cause: error.to_string() })?;
+    Ok(certificates(text.as_bytes()))
 }
 
 fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {

@@ -205,6 +205,15 @@ impl Pack {
         Frames { pack: self.clone(), positions: start..end }
     }
 
+    /// The same pack under another signature.
+    pub(crate) fn copy(&self, mut writer: PackWriter, key: &SigningKey) -> Result<Finished> {
+        for (position, (_, Indexed { section, inflated, digest, .. })) in self.0.frames.iter().enumerate() {
+            writer
+                .write(*section, &Frame { bytes: self.compressed(position)?, inflated: *inflated, digest: *digest })?;
+        }
+        writer.finish(self.0.header.clone(), key)
+    }
+
     /// Checks every byte.
     pub fn verify(&self) -> Result<()> {
         (0..self.0.frames.len()).try_for_each(|position| self.compressed(position).map(drop))

@@ -13,7 +13,7 @@ use jobdeck_model::pack::{PackName, Stream};
 use serde::{Serialize, de::DeserializeOwned};
 use tempfile::NamedTempFile;
 
-use crate::{Error, Finished, Kind, Pack, PackWriter, PublicKey, Result, error::if_found, mail::Parcel};
+use crate::{Error, Finished, Kind, Pack, PackWriter, PublicKey, Result, SigningKey, error::if_found, mail::Parcel};
 
 const STATE: &str = "state.json";
 const DRAFT: &str = "draft-";
@@ -103,6 +103,12 @@ impl Shelf {
             partial.discard()?;
         }
         outcome
+    }
+
+    /// For a pack that this machine has written, unless `key` has signed it.
+    pub fn sign_anew(&self, name: PackName, key: &SigningKey) -> Result<()> {
+        let pack = self.open(name)?;
+        if pack.signer() == key.public() { Ok(()) } else { self.add([pack.copy(self.draft()?, key)?]) }
     }
 
     pub fn remove(&self, name: PackName) -> Result<()> {

@@ -26,19 +26,31 @@ pub struct DiskWatch {
     data: PathBuf,
     ballast: PathBuf,
     has_ballast: bool,
+    max_ballast: u64,
     last: Disk,
 }
 
 impl DiskWatch {
     pub fn new(data: &Path) -> Self {
         let ballast = data.join("reserved.space");
-        Self { data: data.into(), has_ballast: ballast.exists(), ballast, last: Disk::default() }
+        Self {
+            data: data.into(),
+            has_ballast: ballast.exists(),
+            ballast,
+            max_ballast: MAX_BALLAST,
+            last: Disk::default(),
+        }
+    }
+
+    /// For a host without a store.
+    pub fn without_ballast(data: &Path) -> Self {
+        Self { has_ballast: true, max_ballast: 0, ..Self::new(data) }
     }
 
     /// Costs one system call. A disk that does not answer stays as it was.
     pub fn look(&mut self) -> Disk {
         let Ok(space) = os::space(&self.data) else { return self.last };
-        let ballast = step(space).min(MAX_BALLAST);
+        let ballast = step(space).min(self.max_ballast);
         if self.has_ballast && space.free < ballast {
             discard(&self.ballast);
             self.has_ballast = false;

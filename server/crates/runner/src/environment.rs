@@ -61,6 +61,12 @@ pub fn of_task(assignment: &Assignment, task: &str, folder: &Folder) -> Environm
         variables.insert("LANG".into(), locale.into());
     }
     variables.extend(params);
+    variables.extend(
+        assignment
+            .labels
+            .iter()
+            .map(|(name, value)| (format!("JOBDECK_LABEL_{}", name.to_uppercase()).into(), value.into())),
+    );
     variables.extend(facts.map(|(name, value)| (name.into(), value.into())));
     variables.extend(assignment.is_event_before().then(|| ("JOBDECK_OUTPUT".into(), folder.output(*attempt).into())));
     variables

@@ -22,6 +22,6 @@ pub use disk::DiskWatch;
 pub use environment::inherited;
 pub use log::{Logs, Piece};
 pub use mask::Mask;
-pub use os::{OWN_PROGRAM, boot_id, raise_open_files_limit};
-pub use pool::{Config, Runner};
+pub use os::{OWN_PROGRAM, boot_id, files, machine_name, raise_open_files_limit};
+pub use pool::{Config, Runner, default_slots};
 pub use supervisor::supervise;

@@ -3,10 +3,10 @@
 pub use std::os::unix::net::{UnixListener as Listener, UnixStream as Socket};
 use std::{
     fs::{self, DirBuilder, File, Permissions},
-    io::{self, PipeReader, PipeWriter},
+    io::{self, PipeReader, PipeWriter, Write},
     os::{
         fd::AsRawFd,
-        unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt},
+        unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt},
     },
     path::Path,
 };
@@ -16,6 +16,21 @@ use rustix::fs::{Access, access};
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)?;
     fs::set_permissions(path, Permissions::from_mode(0o700))
+}
+
+/// Puts a file that only its owner can read in the place of another, whole or not at all. Gives it open at its end.
+pub fn replace(path: &Path, is_durable: bool, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<File> {
+    let draft = path.with_added_extension("new");
+    let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+    fill(&mut file)?;
+    is_durable.then(|| file.sync_all()).transpose()?;
+    fs::rename(&draft, path)?;
+    path.parent().filter(|_| is_durable).map(|folder| File::open(folder)?.sync_all()).transpose()?;
+    Ok(file)
+}
+
+pub fn replace_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    replace(path, true, |file| file.write_all(bytes)).map(drop)
 }
 
 /// The same after a rename, and different in a copy.

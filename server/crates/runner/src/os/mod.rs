@@ -4,7 +4,7 @@
 mod cgroup;
 mod children;
 mod disk;
-mod files;
+pub mod files;
 mod processes;
 mod signals;
 mod wait;
@@ -18,7 +18,7 @@ pub use disk::{Space, allocate, space};
 pub use files::{
     Listener, Socket, connect, create_private_dir, file_id, is_executable, listen, output_pipe, read_at, unread_bytes,
 };
-pub use processes::{Process, Uptime, boot_id, descendants, processes, signal_all, with_descendants};
+pub use processes::{Process, Uptime, boot_id, descendants, machine_name, processes, signal_all, with_descendants};
 pub use signals::{Signal, Signals, signal_name};
 pub use wait::{Bell, Interest, wait};
 

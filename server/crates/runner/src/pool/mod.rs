@@ -51,6 +51,11 @@ enum Event {
     Close,
 }
 
+/// Twice the cores, and at least 4.
+pub fn default_slots() -> u32 {
+    (2 * thread::available_parallelism().map_or(1, |cores| cores.get() as u32)).max(4)
+}
+
 impl Runner {
     /// `unfinished` are the attempts that the store holds as running or stopping; the caller then sends `Start` for
     /// each, or only `Stop`. What is left of any other attempt is swept away, its processes included.
