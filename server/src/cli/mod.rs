@@ -14,6 +14,7 @@ mod schedule;
 mod server;
 mod settings;
 mod sync;
+mod transfers;
 mod watch;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -104,6 +105,8 @@ enum ClientCommand {
     Logs(logs::Logs),
     #[command(flatten)]
     Act(actions::Command),
+    /// List the hosts for which files wait in the outgoing folder or in cloud storage
+    Transfers,
     /// Show the server's state, or its own log
     Status(server::Status),
     /// Switch the starting of runs on or off, or drain. Submissions are accepted either way
@@ -156,6 +159,7 @@ async fn ask_server(command: ClientCommand, data: Option<PathBuf>, output: Outpu
         ClientCommand::Watch(watch) => watch::watch(client, watch, output).await,
         ClientCommand::Purge(purge) => purge::purge(client, purge, output).await,
         ClientCommand::Logs(logs) => logs::logs(client, logs).await,
+        ClientCommand::Transfers => transfers::list(client, output).await,
         ClientCommand::Status(status) => server::status(client, status, output).await,
         ClientCommand::Dispatch(switch) => server::dispatch(client, switch, output).await,
         ClientCommand::Settings(changes) => settings::settings(client, changes, output).await,

@@ -66,7 +66,7 @@ enum Ending {
 async fn converse(socket: &mut WebSocket, app: &App, caller: &Caller) -> Ending {
     let mut views = Views::new(caller.rights());
     let (mut commits, mut setup, mut load) = (app.door.commits(), app.door.setup(), app.door.load());
-    let mut told = None;
+    let (mut waiting, mut told) = (app.fleet.carried.count(), None);
     let (mut next_frame, mut next_heartbeat) = (Instant::now(), Instant::now());
     loop {
         let expiry = views.expires_at().map(|at| Instant::now() + at.since(Timestamp::now()).duration());
@@ -76,6 +76,7 @@ async fn converse(socket: &mut WebSocket, app: &App, caller: &Caller) -> Ending 
             _ = async { sleep_until(next_frame).await; commits.changed().await } => None,
             Ok(()) = setup.changed() => None,
             Ok(()) = load.changed() => None,
+            Ok(()) = waiting.changed() => None,
             () = sleep_until(expiry.map_or(next_heartbeat, |expiry| expiry.min(next_heartbeat))) => None,
         };
         let mut requests: Vec<Request> = Vec::new();
@@ -98,9 +99,10 @@ async fn converse(socket: &mut WebSocket, app: &App, caller: &Caller) -> Ending 
         let mut messages = Vec::new();
         let dispatch = setup.borrow_and_update().dispatch;
         let disk_full = load.borrow_and_update().disk.full;
-        let state = (dispatch, disk_full);
+        let transfers = *waiting.borrow_and_update();
+        let state = (dispatch, disk_full, transfers);
         if told.replace(state) != Some(state) || Instant::now() >= next_heartbeat {
-            messages.push(Message::Heartbeat { now: Timestamp::now(), dispatch, disk_full, transfers: 0 });
+            messages.push(Message::Heartbeat { now: Timestamp::now(), dispatch, disk_full, transfers });
             next_heartbeat = Instant::now() + HEARTBEAT;
         }
         commits.mark_unchanged();

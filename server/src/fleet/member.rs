@@ -32,6 +32,8 @@ pub struct Member {
     pub open: Vec<Open>,
     /// None if something has changed since the last were made.
     pub orders: Option<Arc<Orders>>,
+    /// Wakes the courier of a host whose work is carried.
+    pub renewals: tokio::sync::watch::Sender<()>,
     pub link: Option<Link>,
     pub questions: Vec<Asked>,
     /// The last receipt, without its logs, if part of it waits for packs.
@@ -96,6 +98,7 @@ impl Member {
             agent: None,
             open: Vec::new(),
             orders: None,
+            renewals: Default::default(),
             link: None,
             questions: Vec::new(),
             awaiting: None,
@@ -115,6 +118,7 @@ impl Member {
 
     /// Has new orders made and sent.
     pub fn renew(&mut self) {
+        self.renewals.send_replace(());
         if self.orders.take().is_some() {
             self.signal(Signal::Orders);
         }

@@ -5,6 +5,7 @@
 
 mod access;
 mod bounds;
+mod carried;
 mod link;
 mod member;
 mod orders;
@@ -29,6 +30,7 @@ use jobdeck_store::Store;
 
 pub use self::{
     access::{Pass, REVOKED},
+    carried::Carried,
     roster::{Known, SharedRoster},
 };
 use self::{member::Agent, sweep::Sweeper};
@@ -43,6 +45,7 @@ const CHORES_EVERY: Duration = Duration::from_secs(1);
 
 pub struct Fleet {
     pub shelf: Shelf,
+    pub carried: Carried,
     roster: Arc<SharedRoster>,
     door: Door,
     store: Arc<Store>,
@@ -66,7 +69,17 @@ impl Fleet {
         let seed = jobdeck_pack::derive(store.key().to_hex().as_bytes(), "the server's signing key");
         let (shelf, logs) = (Shelf::new(data.file(SHELF)), Logs::new(data.path()));
         let key = SigningKey::from_seed(&seed);
-        let fleet = Self { shelf, roster, door, store, logs, seed, key, saving: Default::default() };
+        let fleet = Self {
+            shelf,
+            carried: Carried::new(data),
+            roster,
+            door,
+            store,
+            logs,
+            seed,
+            key,
+            saving: Default::default(),
+        };
         fleet.correct_sightings();
         Ok(fleet)
     }
@@ -83,6 +96,7 @@ impl Fleet {
 
     /// Starts the work that no request asks for.
     pub fn keep(self: &Arc<Self>, runtime: &tokio::runtime::Handle) {
+        self.carry(runtime);
         let (fleet, sweeping) = (self.clone(), self.clone());
         runtime.spawn(async move {
             loop {

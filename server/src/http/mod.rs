@@ -24,6 +24,7 @@ mod settings;
 mod sign_in;
 mod site;
 mod templates;
+mod transfers;
 
 use std::sync::Arc;
 
@@ -76,6 +77,7 @@ pub fn router(app: App) -> Router {
             bulk::routes(),
             calendars::routes(),
             templates::routes(),
+            transfers::routes(),
             purge::routes(),
             logs::routes(),
             server::routes(),

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use jobdeck_model::{
+    host::api::Transfer,
     server::{LinesQuery, LogLine, ServerStatus, SetDispatch, ShownSettings},
     setup::Dispatch,
 };
@@ -11,6 +12,10 @@ use crate::{Client, Result};
 impl Client {
     pub async fn status(&self) -> Result<ServerStatus> {
         self.json(self.request(Method::GET, &["server"])).await
+    }
+
+    pub async fn transfers(&self) -> Result<Vec<Transfer>> {
+        self.json(self.request(Method::GET, &["transfers"])).await
     }
 
     pub async fn set_dispatch(&self, dispatch: Dispatch) -> Result<ServerStatus> {
