@@ -8,7 +8,7 @@ use jobdeck_model::{
     job::{Job, JobSpec, JobType},
     lifecycle::Action,
     name::folded,
-    replication::RunOptions,
+    replication::{OnHosts, RunOptions},
     run::{Delivery, Leg, Phase, Run, RunId},
     status::Status,
     time::Timestamp,
@@ -46,6 +46,12 @@ impl Engine {
         let outdated: Vec<_> = self.ledger.unfinished_of(new.id).filter(is_outdated).map(|run| run.id).collect();
         if is_moved {
             self.tear_down(old, new.saved_by.clone());
+        } else if old.spec.replicate.as_ref().is_some_and(|ends| ends.on_hosts != OnHosts::To) {
+            let (mut left, kept) = (self.targets(&old.spec, &[]), self.targets(&new.spec, &[]));
+            left.retain(|host| !kept.contains(host) && self.roster.id(host).is_some());
+            if !left.is_empty() && self.catalog.state(old.id).is_some_and(|state| state.has_captured) {
+                self.queue_teardown(old, left, new.saved_by.clone());
+            }
         }
         outdated.into_iter().for_each(|id| self.renew_stream(id, "The job was edited", None));
     }
@@ -63,9 +69,18 @@ impl Engine {
     pub(crate) fn tear_down(&mut self, job: &Arc<Job>, actor: Actor) {
         if self.catalog.state(job.id).is_some_and(|state| state.has_captured) {
             self.catalog.state_mut(job.id).has_captured = false;
-            let options = RunOptions { teardown: true, ..RunOptions::default() };
-            let Ok(deliveries) = self.deliveries(&job.spec, &options, self.clock.now) else { return };
-            let count = deliveries.len();
+            self.queue_teardown(job, Vec::new(), actor);
+        }
+    }
+
+    fn queue_teardown(&mut self, job: &Arc<Job>, hosts: Vec<String>, actor: Actor) {
+        let options = RunOptions { teardown: true, hosts, ..RunOptions::default() };
+        // The source on the server's machine is there whatever has become of the hosts.
+        let deliveries = match job.spec.ships() && !job.spec.collects() {
+            true => Self::deliveries_to(&job.spec, &options, &[], self.clock.now),
+            false => self.deliveries(&job.spec, &options, self.clock.now).unwrap_or_default(),
+        };
+        if let count @ 1.. = deliveries.len() {
             let id = self.accept(Run { options, deliveries, ..self.blank_run(job.clone(), actor) }, None);
             (0..count).for_each(|position| self.move_to_front(id, position));
         }

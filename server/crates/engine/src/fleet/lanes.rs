@@ -159,6 +159,10 @@ impl Engine {
         let before = ahead.in_job.get(&(run.job.id, delivery.leg)).copied();
         let wait = |reason: &str| Finding::Wait(reason.into());
         match (readiness, before) {
+            _ if self.roster.id(&delivery.host).is_none() => {
+                let reason = self.roster.named(name).err().map(|refusal| refusal.to_string());
+                return Finding::End(Verdict { status: Status::Failed, reason });
+            }
             (Readiness::Unread, _) => {
                 return Finding::Wait(format!("Waiting for the rows to be read on {}", shipping::source(delivery)));
             }

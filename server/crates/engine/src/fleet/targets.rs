@@ -24,7 +24,11 @@ impl Engine {
         let remote = self.roster.hosts().map(|host| &host.spec).filter(is_chosen).map(|host| host.name.clone());
         let mut names: Vec<_> =
             remote.chain(lists.iter().all(Targets::choose_local).then(|| LOCAL_HOST.into())).collect();
+        // A mistyped name gets a delivery too, which fails. So it is seen, and keeps back no other host.
+        let missing = lists[0].names().filter(|name| self.roster.id(name).is_none()).map(HostSpec::named);
+        names.extend(missing.filter(|host| is_chosen(&host)).map(|host| host.name));
         names.sort_by_cached_key(|name| folded(name));
+        names.dedup();
         names
     }
 
@@ -46,7 +50,7 @@ impl Engine {
     }
 
     /// An apply follows the read that it waits for.
-    pub(super) fn deliveries_to(job: &JobSpec, options: &RunOptions, hosts: &[String], at: Timestamp) -> Vec<Delivery> {
+    pub(crate) fn deliveries_to(job: &JobSpec, options: &RunOptions, hosts: &[String], at: Timestamp) -> Vec<Delivery> {
         let to = |host: &str, leg| Delivery { leg, ..Delivery::scheduled(host, at) };
         let apply = |host: &str, source: &str| Delivery { source: Some(source.into()), ..to(host, Leg::Apply) };
         let each = hosts.iter().map(String::as_str);

@@ -31,7 +31,8 @@ impl Engine {
             return false;
         }
         let due_at = now.plus(policy.wait_after(used));
-        if run.streams() && tried >= MAX_STREAM_ATTEMPTS && !is_at_limit && !run.is_on_hosts() {
+        let is_worn = run.streams() && tried >= MAX_STREAM_ATTEMPTS && !is_at_limit;
+        if is_worn && !run.is_on_hosts() {
             self.succeed_stream(id, Some(due_at));
             return false;
         }
@@ -51,6 +52,9 @@ impl Engine {
             (delivery.status, delivery.retries, delivery.release_at) = (Status::Held, 0, release_at);
         } else {
             (delivery.status, delivery.retries, delivery.due_at) = (Status::Scheduled, used + 1, due_at);
+        }
+        if is_worn {
+            self.renew_stream(id, "It has restarted many times", None);
         }
         true
     }

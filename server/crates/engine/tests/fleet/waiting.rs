@@ -178,3 +178,27 @@ fn a_job_that_matches_no_host_fails_and_runs_nowhere() {
     world.work(&["a"]);
     assert_eq!(world.scripts, [("a".into(), 2)]);
 }
+
+#[test]
+fn a_mistyped_host_is_an_error_that_keeps_back_no_other() {
+    let mut world = World::new(&[("store-1", Online), ("store-2", Online)]);
+    world.save("script", json!({"hosts": ["store-1", "stroe-2"]}));
+    world.submit("script");
+    world.work(&["store-1"]);
+    assert_eq!(world.says(1, "store-1"), "succeeded");
+    assert!(world.says(1, "stroe-2").starts_with("failed! There is no host `stroe-2`. Did you mean"));
+}
+
+#[test]
+fn a_host_that_leaves_a_collecting_capture_has_it_torn_down() {
+    let mut world = World::new(&[("a", Online), ("b", Online)]);
+    for hosts in ["*", "a"] {
+        let replicate = json!({"mode": "cdc", "from": "till", "to": "erp", "on_hosts": "from"});
+        world.save("sales", json!({"hosts": [hosts], "replicate": replicate, "tasks": [{"table": "sales"}]}));
+        world.submit("sales");
+        world.work(&["a"]);
+    }
+    let teardown = &world.runs[&2];
+    assert!(teardown.options.teardown);
+    assert_eq!(teardown.deliveries.iter().map(|delivery| delivery.host.as_str()).collect::<Vec<_>>(), ["b"]);
+}
