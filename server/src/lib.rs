@@ -8,6 +8,7 @@ mod crontab;
 mod data_dir;
 mod feed;
 mod fleet;
+mod host_list;
 mod http;
 pub mod replication;
 mod requests;

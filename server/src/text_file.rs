@@ -1,6 +1,10 @@
 //! Reads a text file that is named on the command line.
 
-use std::{fs, io, path::Path};
+use std::{
+    fs,
+    io::{self, Read},
+    path::Path,
+};
 
 pub struct TextFile {
     /// For messages.
@@ -11,12 +15,19 @@ pub struct TextFile {
 impl TextFile {
     /// The path `-` is standard input.
     pub fn read(path: &Path) -> Result<Self, String> {
-        let (name, text) = match path.to_str() {
-            Some("-") => ("standard input".into(), io::read_to_string(io::stdin())),
-            _ => (path.display().to_string(), fs::read_to_string(path)),
+        let mut bytes = Vec::new();
+        let (name, read) = match path.to_str() {
+            Some("-") => ("standard input".into(), io::stdin().read_to_end(&mut bytes)),
+            _ => (path.display().to_string(), fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes))),
         };
-        let text = text.map_err(|error| format!("cannot read {name}: {error}"))?;
-        // A shell would take the byte-order mark and carriage returns of a file saved on Windows as part of its commands.
-        Ok(Self { name, text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n") })
+        read.map_err(|error| format!("cannot read {name}: {error}"))?;
+        // This follows a byte-order mark, also that of UTF-16.
+        let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
+        if is_damaged {
+            let line = text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
+            return Err(format!("cannot read {name}: line {line} is not valid UTF-8; save the file as UTF-8"));
+        }
+        // A shell would take the carriage returns of a file saved on Windows as part of its commands.
+        Ok(Self { name, text: text.replace("\r\n", "\n") })
     }
 }

@@ -9,7 +9,7 @@
 //! | `GET host-export?q=FILTER&format=text\|csv` | | Text |
 //! | `POST host-tokens` | [`HostNames`] | [`Invitation`]s |
 //! | `POST host-actions` | [`HostAct`] | [`HostResult`]s |
-//! | `POST hosts/{name}/connection-test` | [`TestConnection`](crate::connection::TestConnection) | [`Tested`](crate::connection::Tested) |
+//! | `POST hosts/{name}/connection-test?delivery=ID` | [`TestConnection`](crate::connection::TestConnection) | [`Tested`](crate::connection::Tested) |
 //! | `POST delivery-actions` | [`DeliveryAct`] | [`DeliveryResult`]s |
 //! | `GET freshness` | | [`Freshness`] |
 //! | `GET runs/{id}/deliveries/{position}/packs` | | [`PackFile`]s |
@@ -58,6 +58,28 @@ pub struct Imported {
     pub names: AppliedNames,
     /// For those that were created.
     pub invitations: Vec<Invitation>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+pub struct ExportHosts {
+    /// A filter, as for the list.
+    pub q: String,
+    #[cfg_attr(feature = "openapi", param(inline))]
+    pub format: ListFormat,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub enum ListFormat {
+    /// With a column for each setting and label.
+    #[default]
+    Csv,
+    /// One name a line.
+    Text,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

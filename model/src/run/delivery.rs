@@ -101,6 +101,16 @@ impl Delivery {
         self.subject() == host || folded(self.subject()) == folded(host)
     }
 
+    /// It is about the host, or is carried out there.
+    pub fn concerns(&self, host: &str) -> bool {
+        self.is_to(host) || folded(&self.host) == folded(host)
+    }
+
+    /// It is work of a remote host, or reads or applies packs for one.
+    pub fn is_on_hosts(&self) -> bool {
+        self.host != LOCAL_HOST || self.leg != Leg::Whole
+    }
+
     pub fn is_in_error(&self) -> bool {
         self.status.is_error() || self.is_stuck || self.status.is_waiting() && !self.attempts.is_empty()
     }

@@ -1,11 +1,15 @@
 //! The commands that act on runs.
 
+use std::io;
+
 use jobdeck_client::{Client, Error};
 use jobdeck_model::{
     api::Act,
+    connection::ConnectionSpec,
+    host::Route,
     lifecycle::Action,
     run::RunId,
-    status::Priority,
+    status::{Priority, Status},
     time::{Period, Timestamp},
 };
 
@@ -33,14 +37,24 @@ pub enum Command {
     Retry(Targets),
     /// Start waiting runs before all others, the last one named first
     Front(Targets),
-    /// Give waiting runs another time, priority or parameters
-    Change(Edited),
+    /// Give waiting runs another time, priority or parameters; or a delivery another host, route or connection
+    Change(Change),
     /// Run ended runs again, with the same parameters and options unless others are given
     Relaunch(Edited),
     /// Run failed runs again from the task or group member that failed
     Resume(Edited),
     /// Enable the schedules that made these runs, and plan their next
     RestartRecurring(Targets),
+    /// Ask the hosts of unknown runs for their records. Nothing is run again
+    Recheck(Targets),
+    /// Say how unknown runs have ended
+    Resolve {
+        #[command(flatten)]
+        targets: Targets,
+        /// succeeded or failed
+        #[arg(long, value_name = "STATUS", value_parser = ending)]
+        r#as: Status,
+    },
 }
 
 #[derive(clap::Args)]
@@ -54,6 +68,27 @@ pub struct Targets {
     /// Act on this host's delivery only
     #[arg(long)]
     host: Option<String>,
+    /// Act also on that host's deliveries of the job's other runs
+    #[arg(long, requires = "host")]
+    all_of_job: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Change {
+    #[command(flatten)]
+    edited: Edited,
+    /// Send the delivery to this host instead
+    #[arg(long, value_name = "HOST")]
+    new_host: Option<String>,
+    /// Send it by this route: online, offline, manual or cloud
+    #[arg(long, value_parser = route)]
+    route: Option<Route>,
+    /// Give it another URL for one of the job's connections. The URL - is read from standard input
+    #[arg(long, value_name = "NAME=URL")]
+    connection: Option<String>,
+    /// Keep that URL: for this host if the connection is on the hosts, else for all
+    #[arg(long, requires = "connection")]
+    save: bool,
 }
 
 #[derive(clap::Args)]
@@ -68,7 +103,7 @@ pub struct Edited {
 #[derive(Default, clap::Args)]
 pub struct Values {
     /// A value for one of the job's parameters; repeat for more
-    #[arg(long = "param", value_name = "K=V", value_parser = param)]
+    #[arg(long = "param", value_name = "K=V", value_parser = pair)]
     pub params: Vec<(String, String)>,
     /// high, medium or low
     #[arg(long, value_name = "P")]
@@ -81,6 +116,7 @@ pub struct Values {
 /// Goes on after a refusal, and then exits with 1.
 pub async fn act(client: &Client, command: Command, output: Output) -> Result<(), Failure> {
     let plain = |targets| Edited { targets, values: Values::default() };
+    let mut particular = Act::default();
     let (action, Edited { targets, values }) = match command {
         Command::Kill(targets) => (Action::Kill, plain(targets)),
         Command::Skip(targets) => (Action::Skip, plain(targets)),
@@ -92,19 +128,29 @@ pub async fn act(client: &Client, command: Command, output: Output) -> Result<()
         Command::Release(targets) => (Action::Release, plain(targets)),
         Command::Retry(targets) => (Action::Retry, plain(targets)),
         Command::Front(targets) => (Action::Front, plain(targets)),
-        Command::Change(edited) => (Action::Change, edited),
+        Command::Change(Change { edited, new_host, route, connection: text, save }) => {
+            let connection = text.as_deref().map(connection).transpose()?;
+            particular = Act { new_host, route, connection, save, ..particular };
+            (Action::Change, edited)
+        }
         Command::Relaunch(edited) => (Action::Relaunch, edited),
         Command::Resume(edited) => (Action::Resume, edited),
         Command::RestartRecurring(targets) => (Action::RestartRecurring, plain(targets)),
+        Command::Recheck(targets) => (Action::Recheck, plain(targets)),
+        Command::Resolve { targets, r#as } => {
+            particular.r#as = Some(r#as);
+            (Action::Resolve, plain(targets))
+        }
     };
     let Values { params, priority, at } = values;
     let act = Act {
         reason: targets.reason,
         host: targets.host,
+        all_of_job: targets.all_of_job,
         at,
         priority,
         params: params.into_iter().collect(),
-        ..Act::default()
+        ..particular
     };
     let mut outcome = Ok(());
     for id in targets.runs {
@@ -123,8 +169,26 @@ pub async fn act(client: &Client, command: Command, output: Output) -> Result<()
     outcome
 }
 
-fn param(text: &str) -> Result<(String, String), String> {
+pub fn pair(text: &str) -> Result<(String, String), String> {
     text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or_else(|| "write it as NAME=VALUE".into())
+}
+
+/// Not a parser of clap's, which would repeat a password in its message.
+pub fn connection(text: &str) -> Result<ConnectionSpec, Failure> {
+    let given = pair(text).ok().filter(|(name, _)| jobdeck_model::name::check(name).is_ok());
+    let (name, url) = given.ok_or_else(|| Failure::Usage("write a connection as NAME=URL".into()))?;
+    let url =
+        if url == "-" { io::stdin().lines().next().transpose()?.filter(|url| !url.is_empty()) } else { Some(url) };
+    Ok(ConnectionSpec { name, url: url.ok_or_else(|| Failure::Usage("standard input has no URL".into()))? })
+}
+
+pub fn route(text: &str) -> Result<Route, &'static str> {
+    text.parse().map_err(|_| "use online, offline, manual or cloud")
+}
+
+fn ending(text: &str) -> Result<Status, &'static str> {
+    let status = text.parse().ok().filter(|status| matches!(status, Status::Succeeded | Status::Failed));
+    status.ok_or("use succeeded or failed")
 }
 
 pub fn time(text: &str) -> Result<Timestamp, String> {

@@ -51,7 +51,7 @@ pub struct Names {
 
 #[derive(clap::Args)]
 pub struct Remove {
-    #[arg(value_parser = ["job", "connection", "calendar", "lock"])]
+    #[arg(value_parser = ["job", "connection", "calendar", "lock", "host"])]
     kind: String,
     #[arg(value_parser = name)]
     name: String,
@@ -69,20 +69,16 @@ pub async fn apply(client: &Client, apply: Apply, output: Output) -> Result<(), 
         other => other.into(),
     })?;
     output.print(&applied, |Applied { jobs, connections, calendars, locks }| {
-        let verbs = if apply.dry_run {
-            ["would create", "would update", "unchanged"]
-        } else {
-            ["created", "updated", "unchanged"]
-        };
-        let mut lines = Vec::new();
         let kinds = [("connection ", connections), ("calendar ", calendars), ("lock ", locks), ("", jobs)];
-        for (kind, AppliedNames { created, updated, unchanged }) in kinds {
-            for (verb, names) in verbs.into_iter().zip([created, updated, unchanged]) {
-                lines.extend(names.iter().map(|name| format!("{verb} {kind}{name}")));
-            }
-        }
+        let lines = kinds.map(|(kind, names)| applied_lines(kind, names, apply.dry_run)).concat();
         if lines.is_empty() { "The file has no jobs.".into() } else { lines.join("\n") }
     })
+}
+
+pub fn applied_lines(kind: &str, names: &AppliedNames, dry_run: bool) -> Vec<String> {
+    let (created, updated) = if dry_run { ("would create", "would update") } else { ("created", "updated") };
+    let groups = [(created, &names.created), (updated, &names.updated), ("unchanged", &names.unchanged)];
+    groups.into_iter().flat_map(|(verb, names)| names.iter().map(move |name| format!("{verb} {kind}{name}"))).collect()
 }
 
 pub async fn export(client: &Client, output: Output) -> Result<(), Failure> {

@@ -3,7 +3,9 @@
 mod actions;
 mod agent;
 mod connection;
+mod deliveries;
 mod failure;
+mod hosts;
 mod import;
 mod jobs;
 mod logs;
@@ -15,12 +17,12 @@ mod server;
 mod settings;
 mod sync;
 mod transfers;
+mod waiting;
 mod watch;
 
 use std::{path::PathBuf, process::ExitCode};
 
 use clap::{Parser, Subcommand};
-use jobdeck_model::run::RunId;
 
 use self::{failure::Failure, output::Output};
 use crate::{
@@ -83,7 +85,7 @@ enum ClientCommand {
     Enable(jobs::Names),
     /// Disable jobs' schedules, and cancel their next runs
     Disable(jobs::Names),
-    /// Remove a job, connection, calendar or lock
+    /// Remove a job, connection, calendar, lock or host
     Remove(jobs::Remove),
     /// Run a job
     Run(runs::Run),
@@ -92,11 +94,7 @@ enum ClientCommand {
     /// List running and waiting work in start order, then ended work
     Queue(runs::List),
     /// Show one run
-    Show {
-        /// The run's number
-        #[arg(value_parser = runs::number)]
-        run: RunId,
-    },
+    Show(deliveries::Show),
     /// Print each change of a run as it happens
     Watch(watch::Watch),
     /// Remove the runs that ended before a date, with their logs
@@ -107,6 +105,8 @@ enum ClientCommand {
     Act(actions::Command),
     /// List the hosts for which files wait in the outgoing folder or in cloud storage
     Transfers,
+    /// List remote hosts, or add, change and act on them
+    Hosts(Box<hosts::Hosts>),
     /// Show the server's state, or its own log
     Status(server::Status),
     /// Switch the starting of runs on or off, or drain. Submissions are accepted either way
@@ -155,7 +155,8 @@ async fn ask_server(command: ClientCommand, data: Option<PathBuf>, output: Outpu
         ClientCommand::Run(run) => runs::run(client, run, output).await,
         ClientCommand::Runs(list) => runs::list(client, list, output).await,
         ClientCommand::Queue(list) => runs::queue(client, list, output).await,
-        ClientCommand::Show { run } => output.print(&client.run(run).await?, output::story),
+        ClientCommand::Show(show) => deliveries::show(client, show, output).await,
+        ClientCommand::Hosts(hosts) => hosts::hosts(client, *hosts, output).await,
         ClientCommand::Watch(watch) => watch::watch(client, watch, output).await,
         ClientCommand::Purge(purge) => purge::purge(client, purge, output).await,
         ClientCommand::Logs(logs) => logs::logs(client, logs).await,

@@ -6,7 +6,7 @@ use jobdeck_model::{
     format,
     list::{JobRow, RunRow},
     replication::RunOptions,
-    run::{Phase, RunDetail, TaskResult},
+    run::{Phase, RunDetail},
     status::Status,
     time::Timestamp,
 };
@@ -42,7 +42,10 @@ pub fn sentence(run: &RunRow) -> String {
     let why = run.reason.as_ref().or(run.task.as_ref()).map(|why| format!(": {why}"));
     let rows =
         run.rows.filter(|_| !run.status.is_error()).map(|rows| format!(" ({})", pace(rows, run.rows_per_second)));
-    let details: String = [took.or(due), why, rows].into_iter().flatten().collect();
+    let in_error = (run.error_count > 0).then(|| format!(", {} in error", run.error_count));
+    let counts = (run.delivery_count > 1)
+        .then(|| format!(" ({}/{} done{})", run.done_count, run.delivery_count, or_empty(in_error)));
+    let details: String = [took.or(due), counts, why, rows].into_iter().flatten().collect();
     printable(&format!("Run {} of {} {}{details}", run.id, run.job, run.status.words()))
 }
 
@@ -113,7 +116,7 @@ pub fn jobs(jobs: &[JobRow], total: u64) -> String {
     listing("jobs", ["JOB", "FOLDER", "TYPE", "SCHEDULE", "NEXT", "LAST", "ENDED", "RUNNING", "WAITING"], rows, total)
 }
 
-fn listing<const COLUMNS: usize>(
+pub fn listing<const COLUMNS: usize>(
     noun: &str,
     header: [&str; COLUMNS],
     rows: impl ExactSizeIterator<Item = [String; COLUMNS]>,
@@ -127,7 +130,9 @@ fn listing<const COLUMNS: usize>(
 }
 
 fn status(run: &RunRow) -> String {
-    format!("{}{}", run.status, if run.overdue && run.status == Status::Queued { " (overdue)" } else { "" })
+    let counts = (run.delivery_count > 1).then(|| format!(" {}/{}", run.done_count, run.delivery_count));
+    let overdue = if run.overdue && run.status == Status::Queued { " (overdue)" } else { "" };
+    format!("{}{}{overdue}", run.status, or_empty(counts))
 }
 
 pub fn story(run: &RunDetail) -> String {
@@ -166,11 +171,18 @@ pub fn story(run: &RunDetail) -> String {
         let title = if child.phase == Phase::Work { "Member" } else { "Event" };
         [title.into(), format!("{child} {}", or_empty(child.ending))]
     }));
-    let RunOptions { tasks, reload, take_over, verify, repair, teardown, .. } = &run.options;
-    let switches =
-        [("reload", reload), ("take over", take_over), ("verify", verify), ("repair", repair), ("teardown", teardown)];
+    let RunOptions { tasks, reload, take_over, verify, repair, teardown, hosts, snapshot } = &run.options;
+    let switches = [
+        ("reload", reload),
+        ("take over", take_over),
+        ("verify", verify),
+        ("repair", repair),
+        ("teardown", teardown),
+        ("snapshot", snapshot),
+    ];
     facts.extend(switches.into_iter().filter(|(_, is_on)| **is_on).map(|(name, _)| ["Option".into(), name.into()]));
     facts.extend(tasks.iter().map(|task| ["Only task".into(), task.clone()]));
+    facts.extend(hosts.iter().map(|hosts| ["Only hosts".into(), hosts.clone()]));
     // Quoting keeps a value's line breaks and escape sequences from acting on the terminal.
     facts.extend(run.params.iter().map(|(name, value)| ["Parameter".into(), format!("{name} = {value:?}")]));
     facts.extend(run.actions.iter().map(|taken| {
@@ -178,41 +190,17 @@ pub fn story(run: &RunDetail) -> String {
         ["Action".into(), format!("{} {} by {}{why}", local(taken.at), taken.action, taken.actor.user)]
     }));
 
-    let mut parts = vec![sentence(row), aligned(facts)];
-    for (delivery, attempt) in
-        run.deliveries.iter().flat_map(|delivery| delivery.attempts.iter().map(move |each| (delivery, each)))
-    {
-        let header = ["TASK", "STATUS", "DURATION", "ROWS", "EXIT", "PID", "CPU", "MEMORY", "REASON"].map(String::from);
-        let tasks = aligned([header].into_iter().chain(attempt.tasks.iter().map(task)).collect());
-        parts.push(format!("Attempt {} on {}\n{tasks}", attempt.number, delivery.host));
-        for task in attempt.tasks.iter().filter(|task| !task.differences.is_empty()) {
-            parts.push(printable(&format!("Differences in {}\n{}", task.name, task.differences.join("\n"))));
-        }
-    }
-    parts.join("\n\n")
+    format!("{}\n\n{}", sentence(row), aligned(facts))
 }
 
-fn task(task: &TaskResult) -> [String; 9] {
-    let duration = task.started_at.zip(task.finished_at).map(|(start, end)| end.since(start).0.unsigned_abs());
-    [
-        task.name.clone(),
-        task.status.to_string(),
-        or_empty(duration.map(format::duration)),
-        or_empty(task.rows.map(format::count)),
-        or_empty(task.exit_code),
-        or_empty(task.pid),
-        or_empty(task.cpu_ms.map(format::duration)),
-        or_empty(task.peak_memory_bytes.map(format::bytes)),
-        or_empty(task.reason.as_ref().or(task.summary.as_ref())),
-    ]
-}
-
-pub fn aligned<const COLUMNS: usize>(rows: Vec<[String; COLUMNS]>) -> String {
-    let widths: [usize; COLUMNS] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let line = |row: &[String; COLUMNS]| {
-        let padded = row.iter().zip(widths).take(COLUMNS - 1).map(|(cell, width)| format!("{cell:width$}  "));
-        (padded.collect::<String>() + &row[COLUMNS - 1]).trim_end().to_owned()
+/// The rows are equally long. The last column, which may be very wide, is not padded.
+pub fn aligned<Row: AsRef<[String]>>(rows: Vec<Row>) -> String {
+    let padded_columns = rows.first().map_or(0, |row| row.as_ref().len() - 1);
+    let width = |column: usize| rows.iter().map(|row| row.as_ref()[column].chars().count()).max();
+    let widths: Vec<_> = (0..padded_columns).filter_map(width).collect();
+    let line = |row: &Row| {
+        let padded = row.as_ref().iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  "));
+        (padded.collect::<String>() + &row.as_ref()[padded_columns]).trim_end().to_owned()
     };
     printable(&rows.iter().map(line).collect::<Vec<_>>().join("\n"))
 }
@@ -222,6 +210,6 @@ pub fn local(time: Timestamp) -> String {
     instant.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T").to_string()
 }
 
-fn or_empty(value: Option<impl ToString>) -> String {
+pub fn or_empty(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }

@@ -1,4 +1,7 @@
-use std::time::{Duration, Instant};
+use std::{
+    pin::pin,
+    time::{Duration, Instant},
+};
 
 use indicatif::{ProgressBar, ProgressFinish};
 use jobdeck_client::{Client, Error};
@@ -13,7 +16,13 @@ use jobdeck_model::{
 };
 use uuid::Uuid;
 
-use super::{Failure, Output, actions::Values, connection::Patience, jobs, output};
+use super::{
+    Failure, Output,
+    actions::Values,
+    connection::Patience,
+    jobs, output,
+    waiting::{WORTH_TELLING, Waiting},
+};
 
 /// Long enough for a service manager to restart the server.
 const RESUBMIT_FOR: Duration = Duration::from_secs(30);
@@ -46,6 +55,12 @@ pub struct Run {
     /// Remove what capture has made in the source, instead of replicating
     #[arg(long)]
     teardown: bool,
+    /// Only those of the job's hosts that this name, pattern or label chooses; repeat for more
+    #[arg(long = "host", value_name = "HOST")]
+    hosts: Vec<String>,
+    /// Send the hosts, or take from them, a snapshot of the tables, and do nothing else of the job
+    #[arg(long)]
+    snapshot: bool,
     /// Wait for the run to end, and exit with 1 unless it succeeded or warned
     #[arg(long)]
     wait: bool,
@@ -71,9 +86,8 @@ impl List {
 }
 
 pub async fn run(client: &Client, run: Run, output: Output) -> Result<(), Failure> {
-    let Run { tasks, reload, take_over, verify, repair, teardown, .. } = run;
-    let options =
-        RunOptions { tasks, reload, take_over, verify: verify || repair, repair, teardown, ..RunOptions::default() };
+    let Run { tasks, reload, take_over, verify, repair, teardown, hosts, snapshot, .. } = run;
+    let options = RunOptions { tasks, reload, take_over, verify: verify || repair, repair, teardown, hosts, snapshot };
     let Values { params, priority, at } = run.values;
     let submit = Submit { params: params.into_iter().collect(), priority, at, locale: run.locale, options };
     if run.save_template {
@@ -117,8 +131,18 @@ async fn ended(client: &Client, id: RunId) -> Result<RunDetail, Failure> {
     let wait = async || {
         let mut watch = client.watch(&format!("id:{id}"), "", 1).await?;
         // A run that the list lacks is asked for too, which says what became of it.
-        while let Some(row) = watch.next().await?.rows.iter().find(|row| !row.status.has_ended()) {
-            spinner.set_message(output::sentence(row));
+        let (mut frame, mut waiting) = (watch.next().await?, Waiting::default());
+        while let Some(row) = frame.rows.into_iter().find(|row| !row.status.has_ended()) {
+            spinner.set_message(output::sentence(&row));
+            let mut next = pin!(watch.next());
+            frame = loop {
+                if spinner.is_hidden() {
+                    waiting.note(&row);
+                }
+                if let Ok(frame) = tokio::time::timeout(WORTH_TELLING, &mut next).await {
+                    break frame?;
+                }
+            };
         }
         client.run(id).await
     };

@@ -1,11 +1,13 @@
-//! One request about many runs or jobs, each with a result of its own.
+//! One request about many runs, deliveries, hosts or jobs, each with a result of its own.
 
 use axum::{Json, extract::State};
 use futures_util::future::join_all;
-use jobdeck_engine::Command;
+use jobdeck_engine::{Command, HostCommand, Outcome};
 use jobdeck_model::{
-    api::{ActResult, BulkAct, JobNames, JobResult, MAX_BULK},
+    api::{Act, ActResult, BulkAct, JobNames, JobResult, MAX_BULK},
+    host::api::{DeliveryAct, DeliveryResult, HostAct, HostResult},
     lifecycle::Action,
+    run::split_delivery_id,
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
@@ -18,6 +20,8 @@ use crate::coordinator::{Answer, Failure};
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(act_on_runs))
+        .routes(routes!(act_on_deliveries))
+        .routes(routes!(act_on_hosts))
         .routes(routes!(enable_schedules))
         .routes(routes!(disable_schedules))
 }
@@ -54,6 +58,49 @@ async fn act_on_runs(
         results.reverse();
     }
     Ok(Json(results))
+}
+
+/// Act on many deliveries
+///
+/// Each is named by its id in the list of deliveries. A refusal of one does not keep the others from being done.
+#[utoipa::path(post, path = "/delivery-actions", request_body = DeliveryAct,
+    responses((status = OK, body = Vec<DeliveryResult>)))]
+async fn act_on_deliveries(
+    State(app): State<App>,
+    caller: Caller,
+    Body(DeliveryAct { action, deliveries, with }): Body<DeliveryAct>,
+) -> Result<Json<Vec<DeliveryResult>>> {
+    if with.host.is_some() || with.delivery.is_some() {
+        return Err(Error::invalid("with", "The ids say which deliveries are meant; leave `host` and `delivery` out."));
+    }
+    let commands = deliveries.iter().map(|&id| {
+        let (run, position) = split_delivery_id(id);
+        let act = Act { delivery: Some(position), ..with.clone() };
+        Command::Act { actor: caller.actor(), run, action, act, key: None }
+    });
+    let answers = ask_all(&app, "deliveries", commands).await?;
+    let result = |(delivery, answer): (_, Told)| DeliveryResult { delivery, refusal: answer.err() };
+    Ok(Json(deliveries.into_iter().zip(answers).map(result).collect()))
+}
+
+/// Act on many hosts, or on their whole queues
+///
+/// A refusal for one does not keep the others from being done.
+#[utoipa::path(post, path = "/host-actions", request_body = HostAct, responses((status = OK, body = Vec<HostResult>)))]
+async fn act_on_hosts(
+    State(app): State<App>,
+    caller: Caller,
+    Body(HostAct { action, hosts, reason }): Body<HostAct>,
+) -> Result<Json<Vec<HostResult>>> {
+    let commands = hosts.iter().map(|name| {
+        Command::Host(HostCommand::Act { actor: caller.actor(), name: name.clone(), action, reason: reason.clone() })
+    });
+    let answers = ask_all(&app, "hosts", commands).await?;
+    let result = |(host, answer): (_, Told)| {
+        let deliveries = if let Ok(Answer { outcome: Outcome::Count(count), .. }) = answer { count } else { 0 };
+        HostResult { host, deliveries, refusal: answer.err() }
+    };
+    Ok(Json(hosts.into_iter().zip(answers).map(result).collect()))
 }
 
 /// Enable jobs' schedules

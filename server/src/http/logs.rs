@@ -12,7 +12,7 @@ use futures_util::stream;
 use jobdeck_engine::Refusal;
 use jobdeck_model::{
     api::{LOG_ENDED_HEADER, LOG_LENGTH_HEADER, LOG_START_HEADER, LogQuery, log_gap_marker},
-    run::RunId,
+    run::{Delivery, Run, RunId},
     work::AttemptId,
 };
 use jobdeck_runner::Piece;
@@ -112,12 +112,7 @@ struct Log {
 impl Log {
     fn find(app: &Server, id: RunId, query: &LogQuery) -> Result<Self> {
         let run = runs::stored(app, id)?;
-        let delivery = match &query.host {
-            None => run.leading_delivery(),
-            Some(host) => {
-                run.deliveries.iter().find(|delivery| delivery.is_to(host)).ok_or_else(|| Refusal::no_host(id, host))?
-            }
-        };
+        let delivery = chosen(&run, query)?;
         let attempt =
             delivery.attempts.iter().rfind(|attempt| query.attempt.is_none_or(|number| number == attempt.number));
         if let (None, Some(number)) = (attempt, query.attempt) {
@@ -136,4 +131,17 @@ impl Log {
             None => Ok(Piece { start: from, bytes: Vec::new(), length: 0 }),
         }
     }
+}
+
+/// Among several, the one with output whose status comes first.
+fn chosen<'a>(run: &'a Run, query: &LogQuery) -> Result<&'a Delivery> {
+    let fits = |delivery: &&Delivery| {
+        query.host.as_ref().is_none_or(|host| delivery.concerns(host))
+            && query.delivery.is_none_or(|position| position == delivery.position)
+    };
+    let found = run.deliveries.iter().filter(fits).min_by_key(|it| (it.attempts.is_empty(), it.status));
+    found.ok_or_else(|| match (&query.host, query.delivery) {
+        (Some(host), None) => Refusal::no_host(run.id, host).into(),
+        _ => Error::new(StatusCode::NOT_FOUND, format!("Run {} has no such delivery.", run.id)),
+    })
 }

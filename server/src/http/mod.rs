@@ -10,6 +10,8 @@ mod caller;
 mod connections;
 mod extract;
 mod guard;
+mod host_list;
+mod hosts;
 mod jobs;
 mod lists;
 mod logs;
@@ -70,6 +72,8 @@ pub fn router(app: App) -> Router {
         [
             connections::routes(),
             browse::routes(),
+            hosts::routes(),
+            host_list::routes(),
             jobs::routes(),
             runs::routes(),
             lists::routes(),

@@ -68,7 +68,8 @@ async fn show_run(State(app): State<App>, Path(id): Path<RunId>) -> Result<Json<
 ///
 /// A running run can be killed, and is `stopping` until none of its processes is left. A waiting one can be changed,
 /// moved to the front, held, released, retried, skipped or canceled. Relaunching or resuming an ended one makes a new
-/// run of the job as it is now. A refusal says why.
+/// run of the job as it is now. An `unknown` one can be re-checked or resolved. `host` or `delivery` chooses among a
+/// run's deliveries. A refusal says why.
 #[utoipa::path(post, path = "/runs/{id}/{action}", request_body = Act,
     params(
         ("id" = u64, Path),

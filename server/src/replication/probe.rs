@@ -11,9 +11,9 @@ use std::{
 use jobdeck_model::{
     connection::{Tested, Url},
     job::{JobSpec, Task, Variables},
-    replication::{CaptureCheck, RunOptions, SampleRequest, TablePreview},
+    replication::{CaptureCheck, Deletes, RunOptions, SampleRequest, TablePreview},
 };
-use jobdeck_replicate::{Params, browse};
+use jobdeck_replicate::{Error, Params, browse};
 use jobdeck_runner::{Mask, OWN_PROGRAM};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{
@@ -32,8 +32,33 @@ pub enum Question {
     Test(Url),
     Tables(Url),
     Sample(Url, Box<SampleRequest>),
-    Preview { job: Box<JobSpec>, owner: Uuid, ends: Box<[Url; 2]> },
-    CaptureCheck { job: Box<JobSpec>, owner: Uuid, ends: Box<[Url; 2]> },
+    Preview(Box<Draft>),
+    CaptureCheck(Box<Draft>),
+}
+
+/// A job's definition, saved or not, and its connections.
+#[derive(Serialize, Deserialize)]
+pub struct Draft {
+    pub job: JobSpec,
+    pub owner: Uuid,
+    pub from: Url,
+    /// None if the destination is on another machine.
+    pub to: Option<Url>,
+}
+
+impl Draft {
+    /// An empty SQLite database plays a destination that is elsewhere.
+    fn with_ends<T>(
+        &self,
+        look: impl FnOnce([&Url; 2]) -> jobdeck_replicate::Result<T>,
+    ) -> jobdeck_replicate::Result<T> {
+        if let Some(to) = &self.to {
+            return look([&self.from, to]);
+        }
+        let folder = tempfile::tempdir().map_err(|error| Error::caused("Cannot make a temporary folder", &error))?;
+        let stand_in = Url::parse(&format!("sqlite:{}/empty", folder.path().display())).map_err(Error::new)?;
+        look([&self.from, &stand_in])
+    }
 }
 
 pub enum Fault {
@@ -68,14 +93,14 @@ impl Question {
         Duration::from_secs(match self {
             Self::Test(_) => 20,
             Self::Tables(_) | Self::Sample(..) => 40,
-            Self::Preview { .. } | Self::CaptureCheck { .. } => 100,
+            Self::Preview(_) | Self::CaptureCheck(_) => 100,
         })
     }
 
     fn mask(&self) -> Mask {
         match self {
             Self::Test(url) | Self::Tables(url) | Self::Sample(url, _) => Mask::new([url]),
-            Self::Preview { ends, .. } | Self::CaptureCheck { ends, .. } => Mask::new(&**ends),
+            Self::Preview(draft) | Self::CaptureCheck(draft) => Mask::new(draft.to.iter().chain([&draft.from])),
         }
     }
 
@@ -87,10 +112,12 @@ impl Question {
                 let defaults = Params::new(&request.params, &Variables::new());
                 json!(browse::sample(&url.reveal(), &request.task, &defaults)?)
             }
-            Self::Preview { job, owner, ends } => {
-                json!(preview(job, Some(*owner), &RunOptions::default(), ends.each_ref())?)
+            Self::Preview(draft) => {
+                json!(draft.with_ends(|ends| preview(&draft.job, Some(draft.owner), &RunOptions::default(), ends))?)
             }
-            Self::CaptureCheck { job, owner, ends } => json!(check_capture(job, Some(*owner), ends.each_ref())?),
+            Self::CaptureCheck(draft) => {
+                json!(draft.with_ends(|ends| check_capture(&draft.job, Some(draft.owner), ends))?)
+            }
         })
     }
 }
@@ -119,11 +146,15 @@ pub fn preview(
     options: &RunOptions,
     ends: [&Url; 2],
 ) -> jobdeck_replicate::Result<Vec<TablePreview>> {
-    let (tables, mask) = (tables(job), Mask::new(ends));
+    let (mut tables, mask) = (tables(job), Mask::new(ends));
     if tables.is_empty() {
         return Ok(Vec::new());
     }
-    let mut previews = jobdeck_replicate::preview(&super::work(job, owner, &tables, options, ends.map(Some)))?;
+    for task in tables.iter_mut().filter(|_| job.collects()) {
+        task.deletes.get_or_insert(Deletes::Ignore);
+    }
+    let preview = if job.ships() { jobdeck_replicate::preview_source } else { jobdeck_replicate::preview };
+    let mut previews = preview(&super::work(job, owner, &tables, options, ends.map(Some)))?;
     previews.iter_mut().filter_map(|preview| preview.error.as_mut()).for_each(|error| *error = mask.hide(error));
     Ok(previews)
 }

@@ -2,6 +2,7 @@
 
 mod agent;
 mod feed;
+mod hosts;
 mod jobs;
 mod logs;
 mod purge;

@@ -206,6 +206,10 @@ impl Refusal {
         Self::NotFound(format!("Run {id} has no delivery to the host `{host}`."))
     }
 
+    pub fn unknown_host<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::NotFound(format!("There is no host `{name}`.{}", jobdeck_model::name::did_you_mean(name, known)))
+    }
+
     pub fn no_job<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         Self::NotFound(format!("There is no job `{name}`.{}", jobdeck_model::name::did_you_mean(name, known)))
     }

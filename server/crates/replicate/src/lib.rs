@@ -23,7 +23,7 @@ pub use self::{
     error::{Error, Result},
     params::{Dialect, Params},
     pipeline::{run, run_until},
-    preview::preview,
+    preview::{preview, preview_source},
     work::{Event, Listener, Owner, TableResult, Work},
 };
 

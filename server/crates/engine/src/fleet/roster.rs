@@ -6,7 +6,7 @@ use jobdeck_model::{
     change::{Changes, HostChange},
     host::Host,
     job::JobId,
-    name::{did_you_mean, folded},
+    name::folded,
     pack::Track,
     run::LOCAL_HOST,
 };
@@ -48,8 +48,7 @@ impl Roster {
     }
 
     pub fn named(&self, name: &str) -> Result<&Host, Refusal> {
-        let hint = || did_you_mean(name, self.hosts().map(|host| host.spec.name.as_str()));
-        self.get(name).ok_or_else(|| Refusal::NotFound(format!("There is no host `{name}`.{}", hint())))
+        self.get(name).ok_or_else(|| Refusal::unknown_host(name, self.hosts().map(|host| host.spec.name.as_str())))
     }
 
     pub fn id(&self, name: &str) -> Option<u64> {

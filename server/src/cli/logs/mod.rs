@@ -1,18 +1,23 @@
+mod hosts;
+
 use std::{
     io::{self, Write},
     time::Duration,
 };
 
-use jobdeck_client::{Client, Error};
+use jobdeck_client::{Client, Error, LogPiece};
 use jobdeck_model::{
     api::{LogQuery, log_gap_marker},
-    run::{Phase, RunId},
+    job::JobType,
+    run::{Delivery, Phase, RunId},
 };
 
-use super::{Failure, connection::Patience, runs};
+use self::hosts::Interleaved;
+use super::{Failure, connection::Patience, deliveries::no_host, runs, waiting::Waiting};
 
 /// While a run that is followed has no attempt at work.
 const LOOK_EVERY: Duration = Duration::from_millis(50);
+const LOOK_AT_HOSTS_EVERY: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
 pub struct Logs {
@@ -22,7 +27,7 @@ pub struct Logs {
     /// Go on printing until the run has ended
     #[arg(long, short)]
     follow: bool,
-    /// This host's delivery [default: the one whose status the run shows]
+    /// Only this host's output [default: each host's, under a heading]
     #[arg(long)]
     host: Option<String>,
     /// Only this attempt [default: the latest, and with --follow any retries]
@@ -33,7 +38,7 @@ pub struct Logs {
 pub async fn logs(client: &Client, logs: Logs) -> Result<(), Failure> {
     let mut patience = Patience::default();
     match logs.attempt {
-        Some(attempt) => print_attempt(client, logs.run, Some(attempt), &logs, &mut patience).await,
+        Some(attempt) => print_attempt(client, logs.run, attempt, &logs, &mut patience).await,
         None => print_run(client, logs.run, &logs, &mut patience).await,
     }
 }
@@ -41,6 +46,7 @@ pub async fn logs(client: &Client, logs: Logs) -> Result<(), Failure> {
 /// A group's output is that of its members, each under a heading.
 async fn print_run(client: &Client, id: RunId, logs: &Logs, patience: &mut Patience) -> Result<(), Failure> {
     let (mut next_attempt, mut members_printed) = (None, 0);
+    let (mut interleaved, mut waiting) = (Interleaved::default(), Waiting::default());
     loop {
         let run = client.run(id).await;
         if id != logs.run && matches!(&run, Err(Error::Refused(problem)) if problem.status == 404) {
@@ -53,44 +59,47 @@ async fn print_run(client: &Client, id: RunId, logs: &Logs, patience: &mut Patie
             Box::pin(print_run(client, member.run, logs, patience)).await?;
             members_printed += 1;
         }
-        let to_host = |host: &String| run.deliveries.iter().find(|delivery| delivery.is_to(host));
-        let Some(delivery) = logs.host.as_ref().map_or(run.leading_delivery(), to_host) else {
-            // The server words the refusal.
-            return print_attempt(client, id, None, logs, patience).await;
+        let is_chosen = |delivery: &&Delivery| logs.host.as_ref().is_none_or(|host| delivery.concerns(host));
+        let chosen: Vec<_> = run.deliveries.iter().filter(is_chosen).collect();
+        let has_ended = |delivery: &&Delivery| delivery.status.has_ended();
+        let (pause, has_ended) = match (&chosen[..], &logs.host) {
+            ([], Some(host)) if id == logs.run && run.row.r#type != JobType::Group => return Err(no_host(id, host)),
+            ([], _) => (LOOK_EVERY, run.row.r#type != JobType::Group || run.row.status.has_ended()),
+            ([only], _) if !only.is_on_hosts() => {
+                let latest = only.attempts.len() as u32;
+                for attempt in *next_attempt.get_or_insert(latest.max(1))..=latest {
+                    print_attempt(client, id, attempt, logs, patience).await?;
+                    next_attempt = Some(attempt + 1);
+                }
+                (LOOK_EVERY, has_ended(only))
+            }
+            _ => {
+                interleaved.print_news(client, id, &chosen, patience).await?;
+                waiting.note(&run.row);
+                (LOOK_AT_HOSTS_EVERY, chosen.iter().all(has_ended))
+            }
         };
-        let latest = delivery.attempts.len() as u32;
-        let first = *next_attempt.get_or_insert(latest.max(1));
-        for attempt in first..=latest {
-            print_attempt(client, id, Some(attempt), logs, patience).await?;
-            next_attempt = Some(attempt + 1);
-        }
-        if !logs.follow || delivery.status.has_ended() {
+        if !logs.follow || has_ended {
             return Ok(());
-        } else if first > latest {
-            tokio::time::sleep(LOOK_EVERY).await;
         }
+        tokio::time::sleep(pause).await;
     }
 }
 
 async fn print_attempt(
     client: &Client,
     id: RunId,
-    attempt: Option<u32>,
+    attempt: u32,
     logs: &Logs,
     patience: &mut Patience,
 ) -> Result<(), Failure> {
-    let mut query = LogQuery { host: logs.host.clone(), attempt, wait: logs.follow, ..LogQuery::default() };
-    let mut stdout = io::stdout().lock();
+    let mut query =
+        LogQuery { host: logs.host.clone(), attempt: Some(attempt), wait: logs.follow, ..LogQuery::default() };
     // Without --follow, what had been written when the command began.
     let mut first_length = None;
     loop {
         let Some(piece) = patience.bear(client.log_piece(id, &query).await).await? else { continue };
-        if piece.start > query.from {
-            stdout.write_all(log_gap_marker(piece.start - query.from).as_bytes())?;
-        }
-        stdout.write_all(&piece.bytes)?;
-        stdout.flush()?;
-        query.from = piece.start + piece.bytes.len() as u64;
+        query.from = print_piece(&piece, query.from)?;
         let end = if logs.follow {
             piece.has_ended.then_some(piece.length)
         } else {
@@ -100,4 +109,15 @@ async fn print_attempt(
             return Ok(());
         }
     }
+}
+
+/// Of a piece that was asked for `from` there. Gives the position after it.
+fn print_piece(piece: &LogPiece, from: u64) -> io::Result<u64> {
+    let mut stdout = io::stdout().lock();
+    if piece.start > from {
+        stdout.write_all(log_gap_marker(piece.start - from).as_bytes())?;
+    }
+    stdout.write_all(&piece.bytes)?;
+    stdout.flush()?;
+    Ok(piece.start + piece.bytes.len() as u64)
 }

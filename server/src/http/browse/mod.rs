@@ -1,0 +1,195 @@
+//! The routes that look into connections.
+
+mod place;
+mod preview;
+
+use axum::{Json, extract::State, http::StatusCode};
+use jobdeck_engine::Refusal;
+use jobdeck_model::{
+    connection::{TestConnection, Tested, Url},
+    format, name,
+    replication::{SampleRequest, TableInfo, TableSample},
+    run::{LOCAL_HOST, split_delivery_id},
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use tokio::sync::Semaphore;
+use utoipa::IntoParams;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use self::place::Place;
+use super::{
+    App, Error, Result, Server, blocking,
+    connections::named,
+    extract::{Body, Path, Query},
+    hosts, runs,
+};
+use crate::replication::probe::{Fault, Question};
+
+/// Each takes a process. Further requests wait.
+static PROBES: Semaphore = Semaphore::const_new(16);
+
+type Asked = (Place, Question);
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(test_connection))
+        .routes(routes!(list_tables))
+        .routes(routes!(sample_table))
+        .routes(routes!(test_connection_on_host))
+        .merge(preview::routes())
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Where {
+    /// A name, pattern or label that chooses a connected host, or `local`. Default: where saved jobs open the connection.
+    host: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct TestOptions {
+    /// The id of a delivery, whose own URL for the connection counts as the saved one.
+    delivery: Option<u64>,
+}
+
+/// Test a connection, saved or not
+#[utoipa::path(post, path = "/connection-test", params(Where), request_body = TestConnection,
+    responses((status = OK, body = Tested)))]
+async fn test_connection(
+    State(app): State<App>,
+    Query(Where { host }): Query<Where>,
+    Body(test): Body<TestConnection>,
+) -> Result<Json<Tested>> {
+    ask(&app, failed_test, move |app| test_question(app, test, host, None)).await
+}
+
+/// Test a connection on a host, which must be connected
+///
+/// `***` in the URL keeps the secret of the delivery, the host or the connection, whichever has the same address.
+#[utoipa::path(post, path = "/hosts/{name}/connection-test", params(("name" = String, Path), TestOptions),
+    request_body = TestConnection, responses((status = OK, body = Tested)))]
+async fn test_connection_on_host(
+    State(app): State<App>,
+    Path(host): Path<String>,
+    Query(TestOptions { delivery }): Query<TestOptions>,
+    Body(test): Body<TestConnection>,
+) -> Result<Json<Tested>> {
+    ask(&app, failed_test, move |app| {
+        if name::folded(&host) != LOCAL_HOST {
+            hosts::stored(app, &host)?;
+        }
+        let mut of_delivery = None;
+        if let Some(((run, position), name)) = delivery.map(split_delivery_id).zip(test.name.as_ref()) {
+            let mut deliveries = runs::stored(app, run)?.deliveries.into_iter();
+            let found = deliveries.find(|delivery| delivery.position == position && delivery.concerns(&host));
+            of_delivery = found.ok_or_else(|| Refusal::no_host(run, &host))?.urls.remove(&name::folded(name));
+        }
+        test_question(app, test, Some(host), of_delivery)
+    })
+    .await
+}
+
+fn test_question(app: &Server, test: TestConnection, host: Option<String>, of_delivery: Option<Url>) -> Result<Asked> {
+    let connections = app.store.read()?.connections()?;
+    let saved = test.name.as_ref().map(|name| named(&connections, name)).transpose()?;
+    let typed = test.url.as_deref().map(Url::parse).transpose().map_err(failed_test)?;
+    let given = typed.as_ref().or(saved.map(|saved| &saved.url));
+    let given = given.ok_or_else(|| failed_test("Give a URL, or the name of a saved connection.".into()))?;
+    let place = place_of(app, test.name.as_deref(), given, host)?;
+
+    let of_saved = saved.into_iter().flat_map(|saved| [place.saved_url(saved), &saved.url]);
+    let known: Vec<_> = of_delivery.iter().chain(of_saved).collect();
+    let url = match &test.url {
+        Some(text) => {
+            Url::for_connection(text, known.iter().find(|url| url.has_address_of(given)).or(known.first()).copied())
+        }
+        None => Ok(known.first().map_or(given, |url| url).clone()),
+    };
+    let question = url.and_then(|url| place.resolve(&url)).map(Question::Test).map_err(failed_test)?;
+    Ok((place, question))
+}
+
+/// List a connection's tables and views
+#[utoipa::path(get, path = "/connections/{name}/tables", params(("name" = String, Path), Where),
+    responses((status = OK, body = Vec<TableInfo>)))]
+async fn list_tables(
+    State(app): State<App>,
+    Path(name): Path<String>,
+    Query(Where { host }): Query<Where>,
+) -> Result<Json<Vec<TableInfo>>> {
+    ask(&app, refused, move |app| about_saved(app, &name, host, Question::Tables)).await
+}
+
+/// Give the columns and first rows of a task's table or query
+#[utoipa::path(post, path = "/connections/{name}/sample", params(("name" = String, Path), Where),
+    request_body = SampleRequest, responses((status = OK, body = TableSample)))]
+async fn sample_table(
+    State(app): State<App>,
+    Path(name): Path<String>,
+    Query(Where { host }): Query<Where>,
+    Body(request): Body<Box<SampleRequest>>,
+) -> Result<Json<TableSample>> {
+    if request.task.table.is_some() == request.task.query.is_some() {
+        return Err(Error::invalid("table", "Give either a table or a query."));
+    }
+    ask(&app, refused, move |app| about_saved(app, &name, host, |url| Question::Sample(url, request))).await
+}
+
+fn about_saved(
+    app: &Server,
+    name: &str,
+    host: Option<String>,
+    question: impl FnOnce(Url) -> Question,
+) -> Result<Asked> {
+    let connections = app.store.read()?.connections()?;
+    let connection = named(&connections, name)?;
+    let place = place_of(app, Some(name), &connection.url, host)?;
+    let url = place.url_of(connection)?;
+    Ok((place, question(url)))
+}
+
+fn place_of(app: &Server, connection: Option<&str>, url: &Url, host: Option<String>) -> Result<Place> {
+    let mut reading = app.store.read()?;
+    match host {
+        Some(entry) => Place::among(&[entry], reading.hosts()?),
+        None => Place::usual(connection, url, &reading.jobs()?, reading.hosts()?),
+    }
+}
+
+fn failed_test(detail: String) -> Error {
+    Error::invalid("url", detail)
+}
+
+fn refused(detail: String) -> Error {
+    Error::new(StatusCode::UNPROCESSABLE_ENTITY, detail)
+}
+
+async fn ask<T: DeserializeOwned + Send + 'static>(
+    app: &App,
+    refusal: fn(String) -> Error,
+    question: impl FnOnce(&Server) -> Result<Asked> + Send + 'static,
+) -> Result<Json<T>> {
+    let answer = match blocking(app, question).await? {
+        (Place::Host(host), question) => app.fleet.probe(&host.spec.name, &question).await?,
+        (Place::Server, question) => {
+            let turn = PROBES.acquire().await.map_err(Error::internal)?;
+            blocking(app, move |_| {
+                // Held here, since the probe goes on if the client hangs up.
+                let _turn = turn;
+                Ok(question.ask())
+            })
+            .await?
+        }
+    };
+    answer.map(Json).map_err(|fault| match fault {
+        Fault::Refused(detail) => refusal(detail),
+        Fault::TimedOut(limit) => refusal(format!(
+            "There was no answer within {}. Check the address, and that no query or lock holds the database up.",
+            format::duration(limit.as_millis() as u64)
+        )),
+        Fault::Broken(error) => Error::internal(error),
+    })
+}
