@@ -11,6 +11,9 @@ use leptos_router::{
 };
 
 pub const MONITOR: &str = "/";
+pub const HOST_VIEW: &str = "/hosts";
+pub const FRESHNESS: &str = "/freshness";
+pub const TRANSFERS: &str = "/transfers";
 pub const QUEUE: &str = "/queue";
 pub const JOBS: &str = "/jobs";
 /// Outside `/jobs/`, where any word can be a job's name.
@@ -55,6 +58,10 @@ pub fn run(id: RunId) -> String {
     ListAddress { run: Some(id), ..ListAddress::default() }.at(MONITOR)
 }
 
+pub fn host(name: &str) -> String {
+    ListAddress { filter: only_hosts(&[name]), host: name.into(), ..ListAddress::default() }.at(HOST_VIEW)
+}
+
 pub fn history(job: u64) -> String {
     ListAddress { filter: format!("{}:{job}", Qualifier::JobId), ..ListAddress::default() }.at(MONITOR)
 }
@@ -62,6 +69,11 @@ pub fn history(job: u64) -> String {
 /// The filter that matches one job by its whole name.
 pub fn only_job(name: &str) -> String {
     format!("{}:={}", Qualifier::Job, filter::quoted(name))
+}
+
+/// The filter that matches these hosts by their whole names.
+pub fn only_hosts(names: &[&str]) -> String {
+    format!("{}:={}", Qualifier::Host, names.join(",="))
 }
 
 /// Leaves the console for the sign-in page, which leads back here.
@@ -108,6 +120,10 @@ pub struct ListAddress {
     pub sort: String,
     /// The run whose panel is open.
     pub run: Option<RunId>,
+    /// The position of the one delivery that the panel shows.
+    pub delivery: Option<u32>,
+    /// The host whose deliveries are listed.
+    pub host: String,
 }
 
 impl ListAddress {
@@ -119,6 +135,8 @@ impl ListAddress {
                 "q" => address.filter = value.into(),
                 "sort" => address.sort = value.into(),
                 "run" => address.run = filter::run_number(&value),
+                "delivery" => address.delivery = value.parse().ok(),
+                "host" => address.host = value.into(),
                 _ => {}
             }
         }
@@ -126,8 +144,10 @@ impl ListAddress {
     }
 
     pub fn at(&self, path: &str) -> String {
-        let run = self.run.map(|id| id.to_string()).unwrap_or_default();
-        let pairs = [("q", &self.filter), ("sort", &self.sort), ("run", &run)];
+        let [run, delivery] =
+            [self.run, self.delivery.map(u64::from)].map(|it| it.map(|it| it.to_string()).unwrap_or_default());
+        let pairs =
+            [("q", &self.filter), ("sort", &self.sort), ("host", &self.host), ("run", &run), ("delivery", &delivery)];
         let given = pairs.into_iter().filter(|(_, value)| !value.is_empty());
         match form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish() {
             query if query.is_empty() => path.into(),
@@ -140,21 +160,27 @@ impl ListAddress {
 #[derive(Clone, Copy)]
 pub struct ListLocation {
     pub address: Memo<ListAddress>,
-    path: &'static str,
-    navigator: Navigator,
+    go: Callback<(ListAddress, History)>,
 }
 
 impl ListLocation {
     pub fn new(path: &'static str) -> Self {
-        let query = use_location().search;
-        Self { address: Memo::new(move |_| ListAddress::parse(&query.read())), path, navigator: Navigator::new() }
+        let (query, navigator) = (use_location().search, Navigator::new());
+        let go = move |(address, history): (ListAddress, _)| navigator.visit(&address.at(path), history);
+        Self { address: Memo::new(move |_| ListAddress::parse(&query.read())), go: Callback::new(go) }
+    }
+
+    /// One that the URL does not hold.
+    pub fn aside() -> Self {
+        let kept = RwSignal::new(ListAddress::default());
+        Self { address: Memo::new(move |_| kept.get()), go: Callback::new(move |(address, _)| kept.set(address)) }
     }
 
     pub fn change(self, history: History, edit: impl FnOnce(&mut ListAddress)) {
         let mut address = self.address.get_untracked();
         edit(&mut address);
         if address != *self.address.read_untracked() {
-            self.navigator.visit(&address.at(self.path), history);
+            self.go.run((address, history));
         }
     }
 }
@@ -165,8 +191,13 @@ mod tests {
 
     #[test]
     fn an_address_reads_back_as_written() {
-        let address =
-            ListAddress { filter: r#"100% %41 a+b&run=3 #7 job:="ü x""#.into(), sort: "-job".into(), run: Some(12) };
+        let address = ListAddress {
+            filter: r#"100% %41 a+b&run=3 #7 job:="ü x""#.into(),
+            sort: "-job".into(),
+            run: Some(12),
+            delivery: Some(0),
+            host: "store-1".into(),
+        };
         assert_eq!(ListAddress::parse(address.at("/").strip_prefix("/?").unwrap()), address);
         assert_eq!(ListAddress::default().at(JOBS), "/jobs");
     }

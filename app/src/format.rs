@@ -18,7 +18,11 @@ pub fn count(number: u64) -> String {
 
 /// `1 run`, `2 runs`.
 pub fn counted(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+    format!("{} {}", count(number), if number == 1 { noun.into() } else { plural(noun) })
+}
+
+pub fn plural(noun: &str) -> String {
+    noun.strip_suffix("ry").map_or_else(|| format!("{noun}s"), |stem| format!("{stem}ries"))
 }
 
 /// `a, b, c, d, e and 3 more`.
@@ -121,6 +125,7 @@ mod tests {
     fn numbers_are_grouped() {
         assert_eq!([0, 999, 1000, 12_003_045].map(count), ["0", "999", "1,000", "12,003,045"]);
         assert_eq!([1, 2000].map(|number| counted(number, "run")), ["1 run", "2,000 runs"]);
+        assert_eq!(["delivery", "day"].map(plural), ["deliveries", "days"]);
     }
 
     #[test]

@@ -1,5 +1,5 @@
-//! The Jobdeck console. Each screen has a folder; `actions`, `browse`, `feed`, `grid`, `search`, `submit` and `ui`
-//! are what they share.
+//! The Jobdeck console. Each screen has a folder; `actions`, `browse`, `deliveries`, `feed`, `grid`, `hosts`,
+//! `search`, `submit` and `ui` are what they share.
 
 mod account;
 mod actions;
@@ -9,11 +9,14 @@ mod browse;
 mod calendars;
 mod clock;
 mod connections;
+mod cookie;
+mod deliveries;
 mod editor;
 mod feed;
 mod format;
 mod frame;
 mod grid;
+mod hosts;
 mod jobs;
 mod monitor;
 mod queue;
@@ -21,6 +24,7 @@ mod search;
 mod server;
 mod settings;
 mod submit;
+mod transfers;
 mod ui;
 
 use leptos::prelude::*;
@@ -38,10 +42,11 @@ use crate::{
     feed::Feed,
     frame::{Frame, NotFound},
     jobs::JobsScreen,
-    monitor::{MonitorScreen, RunLink},
+    monitor::{FreshnessScreen, HostViewScreen, MonitorScreen, RunLink},
     queue::QueueScreen,
     server::ServerScreen,
     settings::SettingsScreen,
+    transfers::TransfersScreen,
     ui::Toasts,
 };
 
@@ -68,6 +73,9 @@ fn Console() -> impl IntoView {
                 <FlatRoutes fallback=NotFound>
                     <Route path=path!("") view=MonitorScreen />
                     <Route path=path!("runs/:id") view=RunLink />
+                    <Route path=path!("hosts") view=HostViewScreen />
+                    <Route path=path!("freshness") view=FreshnessScreen />
+                    <Route path=path!("transfers") view=TransfersScreen />
                     <Route path=path!("queue") view=QueueScreen />
                     <Route path=path!("jobs") view=JobsScreen />
                     <Route path=path!("jobs/:name/edit") view=EditJobScreen />

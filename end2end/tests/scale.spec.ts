@@ -40,6 +40,6 @@ test("every one of ten million rows can be reached", async ({ page, api }) => {
     await page.keyboard.press("End");
     for (let step = 0; step < 40; step++) await page.keyboard.press("ArrowUp");
     await expectInSight(41);
-    await expect(grid).toHaveAttribute("aria-activedescendant", `row-${TOTAL - 41}`);
+    await expect(grid).toHaveAttribute("aria-activedescendant", `Runs-${TOTAL - 41}`);
   });
 });

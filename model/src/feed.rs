@@ -134,7 +134,18 @@ impl<R> Default for Mirror<R> {
     }
 }
 
-impl<R: Row> Mirror<R> {
+/// All that a mirror needs to know of a row.
+pub trait Keyed {
+    fn key(&self) -> u64;
+}
+
+impl<R: Row> Keyed for R {
+    fn key(&self) -> u64 {
+        self.id()
+    }
+}
+
+impl<R: Keyed> Mirror<R> {
     pub fn row(&self, id: u64) -> Option<&R> {
         self.rows.get(&id)
     }
@@ -172,7 +183,7 @@ impl<R: Row> Mirror<R> {
         let backlog = frame.paused.unwrap_or_default();
         self.changed = backlog.changed;
         for row in frame.rows {
-            let id = row.id();
+            let id = row.key();
             if self.frozen.is_none() || !self.rows.contains_key(&id) {
                 self.marked.extend(backlog.marked.contains(&id).then_some(id));
                 self.rows.insert(id, row);

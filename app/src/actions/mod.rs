@@ -1,11 +1,16 @@
-//! What a person can do to runs, the same on a run's page, on a row of the queue and on ticked rows.
+//! What a person can do to runs and deliveries, the same on a run's page, on a row and on ticked rows.
 
 mod amend;
 mod confirm;
+mod report;
 
 use jobdeck_model::{lifecycle::Action, list::RunRow};
 
-pub use self::{amend::AmendDialog, confirm::ConfirmDialog};
+pub use self::{
+    amend::AmendDialog,
+    confirm::{ConfirmDialog, Subject},
+    report::Reporter,
+};
 use crate::ui::Icon;
 
 /// An action as a button offers it.
@@ -22,15 +27,19 @@ pub struct Offer {
 pub enum Asks {
     Nothing,
     Reason,
+    /// A reason, since it is done on many hosts at once.
+    AllHosts,
     /// A time, a priority and parameters.
     Values,
 }
 
-const OFFERS: [Offer; 12] = [
+const OFFERS: [Offer; 14] = [
     Offer::new(Action::Kill, Icon::STOP, "Kill", Asks::Reason),
     Offer::new(Action::Retry, Icon::REFRESH, "Retry Now", Asks::Nothing),
     Offer::new(Action::Release, Icon::PLAY, "Release", Asks::Nothing),
     Offer::new(Action::Hold, Icon::HELD, "Hold", Asks::Reason),
+    Offer::new(Action::Recheck, Icon::SEARCH, "Re-check Status", Asks::Nothing),
+    Offer::new(Action::Resolve, Icon::SUCCEEDED, "Resolve", Asks::Reason),
     Offer::new(Action::Front, Icon::ARROW_UP, "Move to front", Asks::Nothing),
     Offer::new(Action::Change, Icon::EDIT, "Change", Asks::Values),
     Offer::new(Action::Skip, Icon::SKIPPED, "Skip", Asks::Nothing),
@@ -58,10 +67,21 @@ impl Offer {
         run.allows(self.action)
     }
 
+    /// As it is offered for this run.
+    pub fn to(self, run: &RunRow) -> Self {
+        let is_sweeping = run.delivery_count > 1 && (self.asks == Asks::Reason || self.is_dangerous());
+        if is_sweeping { Self { asks: Asks::AllHosts, ..self } } else { self }
+    }
+
+    pub fn is_dangerous(self) -> bool {
+        matches!(self.action, Action::Kill | Action::Skip | Action::Cancel)
+    }
+
     /// As in "Hold 3 runs".
     pub fn on(self, runs: &str) -> String {
         match self.action {
             Action::Front => format!("Move {runs} to the front"),
+            Action::Recheck => format!("Re-check {runs}"),
             Action::Retry => format!("Retry {runs} now"),
             Action::RestartRecurring => format!("Restart the schedule of {runs}"),
             _ => format!("{} {runs}", self.label),

@@ -1,7 +1,8 @@
-//! Ways to look at tables, which the connections, the editor and the preview share.
+//! Ways to look at tables, which the connections, the editor, the preview and packs share.
 
 mod capture;
 mod list;
+mod packs;
 mod preview;
 mod sample;
 
@@ -10,6 +11,7 @@ use leptos::prelude::*;
 pub use self::{
     capture::SourceCheck,
     list::{TableSearch, table_label},
+    packs::{pack_title, packs_dialog},
     preview::PreviewDialog,
     sample::sample_view,
 };

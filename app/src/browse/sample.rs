@@ -19,7 +19,7 @@ pub fn sample_view(sample: &TableSample, mapping: &[MappedColumn]) -> AnyView {
                 }}
             </span>
         </h3>
-        {(!sample.rows.is_empty()).then(|| rows(sample))}
+        {(!sample.rows.is_empty()).then(|| rows_table("Sample rows", &sample.columns, &sample.rows))}
     }
     .into_any()
 }
@@ -55,7 +55,7 @@ fn columns(sample: &TableSample, mapping: &[MappedColumn]) -> AnyView {
     .into_any()
 }
 
-fn rows(sample: &TableSample) -> AnyView {
+pub fn rows_table(label: &'static str, columns: &[ColumnInfo], rows: &[Vec<Option<String>>]) -> AnyView {
     let title = |column: &ColumnInfo| view! { <th scope="col">{column.name.clone()}</th> };
     let cell = |value: &Option<String>| {
         view! { <td class:null=value.is_none() title=value.clone()>{value.clone().unwrap_or("NULL".into())}</td> }
@@ -63,9 +63,9 @@ fn rows(sample: &TableSample) -> AnyView {
     let line = |row: &Vec<_>| view! { <tr>{row.iter().map(cell).collect_view()}</tr> };
     view! {
         <div class="sample-rows" tabindex="0">
-            <table class="table" aria-label="Sample rows">
-                <thead><tr>{sample.columns.iter().map(title).collect_view()}</tr></thead>
-                <tbody>{sample.rows.iter().map(line).collect_view()}</tbody>
+            <table class="table" aria-label=label>
+                <thead><tr>{columns.iter().map(title).collect_view()}</tr></thead>
+                <tbody>{rows.iter().map(line).collect_view()}</tbody>
             </table>
         </div>
     }

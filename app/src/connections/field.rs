@@ -22,7 +22,7 @@ impl Connections {
         self.listed().into_iter().find(|connection| folded(&connection.name) == folded(name))
     }
 
-    fn listed(self) -> Vec<ConnectionInfo> {
+    pub fn listed(self) -> Vec<ConnectionInfo> {
         self.0.get().and_then(Result::ok).unwrap_or_default()
     }
 }

@@ -15,15 +15,18 @@ pub struct Test {
     result: Fetched<Tested>,
 }
 
-impl Default for Test {
-    fn default() -> Self {
-        let asked = RwSignal::new((0, None::<TestConnection>));
-        let question = move || asked.with(|(press, test)| Some((*press, test.clone()?)));
-        Self { asked, result: fetched(question, async |(_, test)| api::test_connection(&test).await) }
-    }
-}
-
 impl Test {
+    /// Without a host, it is made from the server's machine.
+    pub fn on(host: Option<String>) -> Self {
+        let asked = RwSignal::new((0, None::<TestConnection>));
+        let question = move || asked.with(|(press, test)| Some((*press, host.clone(), test.clone()?)));
+        let result = fetched(question, async |(_, host, test)| match host {
+            Some(host) => api::fleet::test_connection(&host, &test).await,
+            None => api::test_connection(&test).await,
+        });
+        Self { asked, result }
+    }
+
     pub fn run(self, test: TestConnection) {
         self.asked.update(|asked| *asked = (asked.0 + 1, Some(test)));
     }

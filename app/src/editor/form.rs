@@ -121,11 +121,21 @@ impl Form {
 
     /// Whether an attempt to save has met a fault at or under a path.
     pub fn has_fault_in(self, path: &str) -> bool {
+        self.first_fault_in(path, self.attempted.get()).is_some()
+    }
+
+    /// For one field that holds a list or a table.
+    pub fn fault_in(self, path: impl Into<String>) -> Signal<Option<String>> {
+        let path = path.into();
+        Signal::derive(move || self.first_fault_in(&path, true))
+    }
+
+    fn first_fault_in(self, path: &str, is_due: bool) -> Option<String> {
         let is_under =
             |field: &str| field.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-        let has_one = |errors: &[FieldError]| errors.iter().any(|error| is_under(&error.field));
-        self.attempted.get() && self.checked.read().as_ref().is_err_and(|errors| has_one(errors))
-            || self.submission.problem.read().as_ref().is_some_and(|problem| has_one(&problem.errors))
+        let (checked, refusal) = (self.checked.read(), self.submission.problem.read());
+        let found = checked.as_ref().err().filter(|_| is_due).into_iter().chain(refusal.as_ref().map(|it| &it.errors));
+        found.flatten().find(|error| is_under(&error.field)).map(|error| error.message.clone())
     }
 
     /// As `text`, for a setting that is left out when its field is empty.

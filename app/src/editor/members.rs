@@ -16,6 +16,7 @@ use crate::{
 };
 
 const ON_ERROR: &[(bool, &str)] = &[(false, "Stop: skip the later stages"), (true, "Continue with the rest")];
+const DEADLINE: [&str; 3] = ["Deadline", "None", "How long a member waits for absent hosts, as in 2h."];
 
 pub fn members(form: Form) -> AnyView {
     let entries = Entries::new(form, "member", |draft| &mut draft.members, |_, at| format!("group.{at}"));
@@ -37,7 +38,7 @@ pub fn members(form: Form) -> AnyView {
             </header>
             {entries.view(Callback::new(move |position| member(form, entries, stages, position)))}
             {search(form)}
-            {row(vec![on_error.into_any()])}
+            {row(vec![on_error.into_any(), form.field("deadline", |draft| &mut draft.deadline, DEADLINE)])}
         </section>
     }
     .into_any()

@@ -5,6 +5,7 @@ mod entries;
 mod environment;
 mod events;
 mod form;
+mod hosts;
 mod members;
 mod params;
 mod policies;
@@ -217,6 +218,7 @@ fn sections(form: Form) -> Vec<AnyView> {
     };
     vec![
         keyed(move || form.job_type.get() as u8, work),
+        shown(move || form.job_type.get() != JobType::Group, move || hosts::hosts(form)),
         schedule::schedule(form),
         shown(move || form.job_type.get() != JobType::Group, move || policies::retries(form)),
         policies::waiting(form),

@@ -1,17 +1,16 @@
 //! A live view's rows in the order of an earlier moment.
 
-use jobdeck_model::{
-    feed::{Frame, Mirror},
-    list::Row,
-};
+use jobdeck_model::feed::{Frame, Mirror};
 
-pub struct Held<R> {
-    pub shown: Mirror<R>,
+use super::AnyRow;
+
+pub struct Held {
+    pub shown: Mirror<AnyRow>,
     is_displaced: bool,
 }
 
-impl<R: Row> Held<R> {
-    pub fn new(live: &Mirror<R>) -> Self {
+impl Held {
+    pub fn new(live: &Mirror<AnyRow>) -> Self {
         Self { shown: live.clone(), is_displaced: false }
     }
 
@@ -21,7 +20,7 @@ impl<R: Row> Held<R> {
     }
 
     /// A snapshot or a scroll was asked for by the user, and brings the true order.
-    pub fn follow(&mut self, live: &Mirror<R>, is_snapshot: bool) {
+    pub fn follow(&mut self, live: &Mirror<AnyRow>, is_snapshot: bool) {
         if is_snapshot || live.offset != self.shown.offset || self.shown.ids.is_empty() {
             *self = Self::new(live);
             return;
@@ -32,9 +31,9 @@ impl<R: Row> Held<R> {
         self.renew(live.rows());
     }
 
-    pub fn renew<'a>(&mut self, news: impl Iterator<Item = &'a R>) {
+    pub fn renew<'a>(&mut self, news: impl Iterator<Item = &'a AnyRow>) {
         let Mirror { seq, total, offset, .. } = self.shown;
-        let rows = news.filter(|row| self.shown.ids.contains(&row.id())).cloned().collect();
+        let rows = news.filter(|row| self.shown.ids.contains(&row.id)).cloned().collect();
         self.shown.apply(Frame { view: 0, seq, total, offset, ids: None, rows, counts: None, paused: None });
     }
 }

@@ -1,6 +1,7 @@
 //! The tab's one WebSocket, which stays connected and carries every view.
 
 mod held;
+mod row;
 mod view;
 
 use std::{collections::HashMap, pin::pin, rc::Rc};
@@ -13,12 +14,16 @@ use futures_util::{
 use gloo_net::websocket::{self, futures::WebSocket};
 use gloo_timers::future::TimeoutFuture;
 use jobdeck_model::{
-    feed::{HEARTBEAT_SECONDS, Message, Request, ViewId},
+    feed::{Frame, HEARTBEAT_SECONDS, Message, Request, ViewId},
     setup::Dispatch,
 };
 use leptos::{prelude::*, task::spawn_local};
 
-pub use self::view::{FedRow, MAX_WATCHED_RUNS, Pace, Query, View};
+use self::row::erased;
+pub use self::{
+    row::AnyRow,
+    view::{MAX_WATCHED_ROWS, Pace, Query, View},
+};
 use crate::{api, clock::Clock};
 
 const SILENCE_LIMIT_MS: u32 = HEARTBEAT_SECONDS as u32 * 2000;
@@ -35,29 +40,40 @@ pub struct Feed {
     pub connection: RwSignal<Connection>,
     pub dispatch: RwSignal<Dispatch>,
     pub is_disk_full: RwSignal<bool>,
+    /// The hosts for which something waits in the outgoing folder or in cloud storage.
+    pub transfers: RwSignal<u32>,
     clock: Clock,
     socket: StoredValue<Socket, LocalStorage>,
 }
 
+/// A frame, or why the view was not opened.
+type News = Result<Frame<AnyRow>, String>;
+
 #[derive(Default)]
 struct Socket {
     outbox: Option<UnboundedSender<Request>>,
-    listeners: HashMap<ViewId, Rc<dyn Fn(Message)>>,
+    listeners: HashMap<ViewId, Rc<dyn Fn(ViewId, News)>>,
     last_view: ViewId,
 }
 
 impl Feed {
     pub fn connect(clock: Clock) -> Self {
         let connection = RwSignal::new(Connection::Connecting);
-        let (dispatch, is_disk_full) = Default::default();
-        let feed =
-            Self { connection, dispatch, is_disk_full, clock, socket: StoredValue::new_local(Socket::default()) };
+        let (dispatch, is_disk_full, transfers) = Default::default();
+        let feed = Self {
+            connection,
+            dispatch,
+            is_disk_full,
+            transfers,
+            clock,
+            socket: StoredValue::new_local(Socket::default()),
+        };
         spawn_local(feed.stay_connected());
         feed
     }
 
     /// Gives a fresh id, and passes its messages to `listener` until it is closed or the socket is lost.
-    fn listen(self, listener: impl Fn(Message) + 'static) -> ViewId {
+    fn listen(self, listener: impl Fn(ViewId, News) + 'static) -> ViewId {
         let mut socket = self.socket.write_value();
         socket.last_view += 1;
         let view = socket.last_view;
@@ -116,25 +132,27 @@ impl Feed {
     }
 
     fn deliver(self, message: Message) {
-        let view = match &message {
-            Message::Heartbeat { now, dispatch, disk_full, .. } => {
-                self.dispatch.set(*dispatch);
-                self.is_disk_full.set(*disk_full);
-                self.clock.correct(*now);
+        let news = |frame: Frame<AnyRow>| (frame.view, Ok(frame));
+        let (view, news) = match message {
+            Message::Heartbeat { now, dispatch, disk_full, transfers } => {
+                self.dispatch.set(dispatch);
+                self.is_disk_full.set(disk_full);
+                self.transfers.set(transfers);
+                self.clock.correct(now);
                 if self.connection.get_untracked() != Connection::Connected {
                     self.connection.set(Connection::Connected);
                 }
                 return;
             }
-            Message::Runs(frame) => frame.view,
-            Message::Jobs(frame) => frame.view,
-            Message::Deliveries(frame) => frame.view,
-            Message::Hosts(frame) => frame.view,
-            Message::Refused { view, .. } => *view,
+            Message::Runs(frame) => news(erased(frame)),
+            Message::Jobs(frame) => news(erased(frame)),
+            Message::Deliveries(frame) => news(erased(frame)),
+            Message::Hosts(frame) => news(erased(frame)),
+            Message::Refused { view, detail } => (view, Err(detail)),
         };
         let listener = self.socket.read_value().listeners.get(&view).cloned();
         if let Some(listener) = listener {
-            listener(message);
+            listener(view, news);
         }
     }
 }

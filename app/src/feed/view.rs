@@ -4,35 +4,18 @@
 //! animation frame.
 
 use jobdeck_model::{
-    feed::{Frame, Message, Mirror, Request, ViewId, Window},
+    feed::{Mirror, Request, ViewId, Window},
     filter::Qualifier,
-    list::{JobRow, Row, RunRow},
+    list::List,
     run::RunId,
     time::Timestamp,
 };
 use leptos::prelude::*;
 
-use super::{Connection, Feed, held::Held};
+use super::{AnyRow, Connection, Feed, News, held::Held};
 
 /// As many numbers as fit in a filter.
-pub const MAX_WATCHED_RUNS: usize = 250;
-
-/// A row that the feed carries.
-pub trait FedRow: Row {
-    fn frame(message: Message) -> Option<Frame<Self>>;
-}
-
-impl FedRow for RunRow {
-    fn frame(message: Message) -> Option<Frame<Self>> {
-        if let Message::Runs(frame) = message { Some(frame) } else { None }
-    }
-}
-
-impl FedRow for JobRow {
-    fn frame(message: Message) -> Option<Frame<Self>> {
-        if let Message::Jobs(frame) = message { Some(frame) } else { None }
-    }
-}
+pub const MAX_WATCHED_ROWS: usize = 250;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Query {
@@ -53,26 +36,28 @@ impl Pace {
     }
 }
 
-pub struct View<R: FedRow> {
+#[derive(Clone, Copy)]
+pub struct View {
     /// The query that the rows answer; none before the first snapshot.
     pub answered: RwSignal<Option<Query>>,
     /// Why the server would not open the latest query.
     pub refusal: RwSignal<Option<String>>,
     /// The rows date from a connection that has been lost.
     pub stale: RwSignal<bool>,
+    list: List,
     query: Signal<Query>,
     pace: Pace,
     feed: Feed,
-    state: StoredValue<State<R>>,
+    state: StoredValue<State>,
     painted: Trigger,
     /// Where time stands still while the view is paused or stale.
     frozen_at: RwSignal<Option<Timestamp>>,
 }
 
-struct State<R> {
-    mirror: Mirror<R>,
+struct State {
+    mirror: Mirror<AnyRow>,
     /// What readers see instead, while the order is held.
-    held: Option<Held<R>>,
+    held: Option<Held>,
     window: Window,
     /// The view that feeds the mirror. It stays until its successor's snapshot is here.
     shown: Option<ViewId>,
@@ -88,23 +73,23 @@ struct Opening {
     superseded: bool,
 }
 
-impl<R: FedRow> Clone for View<R> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<R: FedRow> Copy for View<R> {}
-
-impl View<RunRow> {
+impl View {
     /// These runs, in start order.
     pub fn of_runs(ids: Signal<Vec<RunId>>, pace: Pace) -> Self {
+        Self::of_ids(List::Runs, Qualifier::Id, "queue_order", ids, pace)
+    }
+
+    pub fn of_deliveries(ids: Signal<Vec<u64>>, pace: Pace) -> Self {
+        Self::of_ids(List::Deliveries, Qualifier::Delivery, "id", ids, pace)
+    }
+
+    fn of_ids(list: List, qualifier: Qualifier, sort: &'static str, ids: Signal<Vec<u64>>, pace: Pace) -> Self {
         let query = Memo::new(move |_| {
-            // No run has the number 0. Without any number, the filter would match all.
-            let numbers: Vec<_> = ids.read().iter().take(MAX_WATCHED_RUNS).chain(&[0]).map(RunId::to_string).collect();
-            Query { filter: format!("{}:{}", Qualifier::Id, numbers.join(",")), sort: "queue_order".into() }
+            // No row has the id 0. Without any, the filter would match all.
+            let numbers: Vec<_> = ids.read().iter().take(MAX_WATCHED_ROWS).chain(&[0]).map(u64::to_string).collect();
+            Query { filter: format!("{qualifier}:{}", numbers.join(",")), sort: sort.into() }
         });
-        Self::new(query.into(), pace, Window { offset: 0, limit: MAX_WATCHED_RUNS as u64 })
+        Self::new(list, query.into(), pace, Window { offset: 0, limit: MAX_WATCHED_ROWS as u64 })
     }
 
     /// While `is_wanted`, rows change in their places and none moves. Gives whether the true order differs.
@@ -130,16 +115,15 @@ impl View<RunRow> {
         });
         Signal::derive(move || displaced.read().is_some())
     }
-}
 
-impl<R: FedRow> View<R> {
-    pub fn new(query: Signal<Query>, pace: Pace, window: Window) -> Self {
+    pub fn new(list: List, query: Signal<Query>, pace: Pace, window: Window) -> Self {
         let state =
             State { mirror: Mirror::default(), held: None, window, shown: None, opening: None, paint_requested: false };
         let this = Self {
             answered: RwSignal::new(None),
             refusal: RwSignal::new(None),
             stale: RwSignal::new(false),
+            list,
             query,
             pace,
             feed: expect_context(),
@@ -162,7 +146,7 @@ impl<R: FedRow> View<R> {
     }
 
     /// Reads the mirror, and again whenever it has changed.
-    pub fn with<T>(self, read: impl FnOnce(&Mirror<R>) -> T) -> T {
+    pub fn with<T>(self, read: impl FnOnce(&Mirror<AnyRow>) -> T) -> T {
         self.painted.track();
         let state = self.state.read_value();
         read(state.held.as_ref().map_or(&state.mirror, |held| &held.shown))
@@ -190,9 +174,9 @@ impl<R: FedRow> View<R> {
         }
         let query = self.query.get_untracked();
         let window = Window { offset: if self.answers(&query) { state.window.offset } else { 0 }, ..state.window };
-        let view = self.feed.listen(move |message| self.receive(message));
+        let view = self.feed.listen(move |view, news| self.receive(view, news));
         let (Query { filter, sort }, paused) = (query.clone(), !self.pace.live.get_untracked());
-        self.feed.send(Request::Open { view, list: R::LIST, filter, sort, window, paused });
+        self.feed.send(Request::Open { view, list: self.list, filter, sort, window, paused });
         state.opening = Some(Opening { view, query, window, superseded: false });
     }
 
@@ -231,31 +215,26 @@ impl<R: FedRow> View<R> {
         }
     }
 
-    fn receive(self, message: Message) {
-        let answered = if let Message::Refused { view, detail } = message {
-            self.feed.close(view);
-            self.refusal.set(Some(detail));
-            self.take_opening(view)
-        } else if let Some(frame) = R::frame(message) {
-            let opening = self.take_opening(frame.view);
-            if let Some(opening) = &opening {
-                self.switch_to(opening, frame.paused.is_some());
+    fn receive(self, view: ViewId, news: News) {
+        let opening = self.take_opening(view);
+        match news {
+            Err(detail) => {
+                self.feed.close(view);
+                self.refusal.set(Some(detail));
             }
-            self.state.update_value(|State { mirror, held, .. }| {
-                mirror.apply(frame);
-                held.iter_mut().for_each(|held| held.follow(mirror, opening.is_some()));
-            });
-            // A snapshot answers the user, and need not wait for the next animation frame.
-            if opening.is_some() {
-                self.painted.notify()
-            } else {
-                self.request_paint()
+            Ok(frame) => {
+                if let Some(opening) = &opening {
+                    self.switch_to(opening, frame.paused.is_some());
+                }
+                self.state.update_value(|State { mirror, held, .. }| {
+                    mirror.apply(frame);
+                    held.iter_mut().for_each(|held| held.follow(mirror, opening.is_some()));
+                });
+                // A snapshot answers the user, and need not wait for the next animation frame.
+                if opening.is_some() { self.painted.notify() } else { self.request_paint() }
             }
-            opening
-        } else {
-            None
-        };
-        if answered.is_some_and(|opening| opening.superseded) {
+        }
+        if opening.is_some_and(|opening| opening.superseded) {
             self.open();
         }
     }

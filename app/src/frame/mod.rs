@@ -10,14 +10,23 @@ use leptos_router::hooks::use_location;
 use self::{banner::Banners, shortcuts::Shortcuts, theme::ThemeToggle};
 use crate::{
     account::SignedIn,
-    address::{self, ACCOUNT, ADD_JOB, CALENDARS, CONNECTIONS, JOBS, MONITOR, QUEUE, SERVER, SETTINGS, href},
+    address::{
+        self, ACCOUNT, ADD_JOB, CALENDARS, CONNECTIONS, FRESHNESS, HOST_VIEW, JOBS, MONITOR, QUEUE, SERVER, SETTINGS,
+        TRANSFERS, href,
+    },
     feed::{Connection, Feed},
+    format,
     ui::{Empty, Icon, ToastArea, set_title},
 };
 
 #[component]
 pub fn Frame(children: Children) -> impl IntoView {
-    let (connection, signed_in) = (expect_context::<Feed>().connection, expect_context::<SignedIn>());
+    let (Feed { connection, transfers, .. }, signed_in) = (expect_context(), expect_context::<SignedIn>());
+    let waiting = move || {
+        let hosts = u64::from(transfers.get());
+        let title = format!("Something waits for {}", format::counted(hosts, "host"));
+        (hosts > 0).then(|| view! { <span class="badge caution" title=title>{format::count(hosts)}</span> })
+    };
     let pathname = use_location().pathname;
     let screen = Memo::new(move |_| screen_of(pathname.read().strip_prefix(&address::base()).unwrap_or_default()));
     let link = move |path: &'static str, icon: Icon, words: &'static str| {
@@ -25,6 +34,7 @@ pub fn Frame(children: Children) -> impl IntoView {
             <a href=href(path) aria-current=move || (screen.get() == Some(path)).then_some("page")>
                 {icon.view()}
                 {words}
+                {(path == TRANSFERS).then_some(waiting)}
             </a>
         }
     };
@@ -43,6 +53,7 @@ pub fn Frame(children: Children) -> impl IntoView {
             <nav aria-label="Screens">
                 {link(MONITOR, Icon::MONITOR, "Monitor")}
                 {link(QUEUE, Icon::QUEUED, "Queue")}
+                {link(TRANSFERS, Icon::TRANSFER, "Transfers")}
                 {link(JOBS, Icon::JOBS, "Jobs")}
                 {link(CALENDARS, Icon::CALENDAR, "Calendars")}
                 {link(CONNECTIONS, Icon::DATABASE, "Connections")}
@@ -83,13 +94,14 @@ fn screen_of(path: &str) -> Option<&'static str> {
     let under = |root: &str| path.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
     let screens = [
         (QUEUE, under(QUEUE)),
+        (TRANSFERS, under(TRANSFERS)),
         (JOBS, under(JOBS) || under(ADD_JOB)),
         (CALENDARS, under(CALENDARS)),
         (CONNECTIONS, under(CONNECTIONS)),
         (SERVER, under(SERVER)),
         (SETTINGS, under(SETTINGS)),
         (ACCOUNT, under(ACCOUNT)),
-        (MONITOR, path.len() <= 1),
+        (MONITOR, path.len() <= 1 || under(HOST_VIEW) || under(FRESHNESS)),
     ];
     screens.into_iter().find_map(|(screen, matches)| matches.then_some(screen))
 }

@@ -11,7 +11,7 @@ const KEYS: &[(&[&str], &str)] = &[
     (&["PgDn", "PgUp"], "Next or previous page"),
     (&["Home", "End"], "First or last row"),
     (&["Enter"], "Open the row"),
-    (&["x"], "Tick the row, in the queue"),
+    (&["x"], "Tick the row"),
     (&["Esc"], "Close a run, menu or dialog"),
     (&["l"], "Switch Live on or off"),
     (&["r"], "Refresh"),

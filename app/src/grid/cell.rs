@@ -14,14 +14,17 @@ use crate::{
 };
 
 pub fn plain_cell<R: Row>(row: &R, column: usize, now: Timestamp) -> AnyView {
-    let cell = row.cell(column);
+    by_kind(row.cell(column), R::COLUMNS[column].kind, now)
+}
+
+fn by_kind(cell: Cell<'_>, kind: Kind, now: Timestamp) -> AnyView {
     let number = match cell {
         Cell::Empty => return noted(String::new(), None, ""),
         Cell::Text(text) => return noted(text.into(), Some(text.into()), ""),
         Cell::Uuid(uuid) => return noted(uuid.to_string(), None, ""),
         Cell::Number(number) => number,
     };
-    let text = match R::COLUMNS[column].kind {
+    let text = match kind {
         Kind::Status => return status_label(Field::from_cell(cell)),
         Kind::Time => return noted(format::ago(Timestamp(number), now), Some(clock::exact(Timestamp(number))), ""),
         Kind::Priority => {
@@ -45,6 +48,18 @@ pub fn type_cell(job_type: JobType) -> AnyView {
 /// Text with a note for hovering. All text has this one shape, so that a cell keeps its element from row to row.
 pub fn noted(text: String, note: Option<String>, class: &'static str) -> AnyView {
     view! { <span class=class title=note>{text}</span> }.into_any()
+}
+
+/// The reason, or else the task that is running.
+pub fn reason_cell(reason: Option<&str>, task: Option<&str>) -> AnyView {
+    let text = reason.map(format::message).or_else(|| task.map(|task| format!("Task: {task}")));
+    noted(text.clone().unwrap_or_default(), text, "")
+}
+
+/// A name, and a few small words after it.
+pub fn with_aside(name: &str, aside: String, note: String) -> AnyView {
+    view! { <span class="with-aside" title=note><span>{name.to_owned()}</span>" "<small>{aside}</small></span> }
+        .into_any()
 }
 
 pub fn alignment(column: &Column) -> &'static str {

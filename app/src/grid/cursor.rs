@@ -5,21 +5,19 @@ use leptos::prelude::*;
 use web_sys::KeyboardEvent;
 
 use super::Viewport;
-use crate::feed::{FedRow, View};
+use crate::feed::{AnyRow, View};
 
-#[derive(Clone)]
-pub struct Cursor<R: FedRow> {
-    view: View<R>,
+#[derive(Clone, Copy)]
+pub struct Cursor {
+    view: View,
     viewport: Viewport,
     position: RwSignal<Option<u64>>,
     /// The row at that position, once it is known.
     id: StoredValue<Option<u64>>,
 }
 
-impl<R: FedRow> Copy for Cursor<R> {}
-
-impl<R: FedRow> Cursor<R> {
-    pub fn new(view: View<R>, viewport: Viewport) -> Self {
+impl Cursor {
+    pub fn new(view: View, viewport: Viewport) -> Self {
         let this = Self { view, viewport, position: RwSignal::new(None), id: StoredValue::new(None) };
         Effect::new(move || view.with(|mirror| this.follow_row(mirror)));
         this
@@ -44,7 +42,7 @@ impl<R: FedRow> Cursor<R> {
     }
 
     /// Moves as the key says, and gives the row if the key opens it.
-    pub fn press(self, event: &KeyboardEvent) -> Option<R> {
+    pub fn press(self, event: &KeyboardEvent) -> Option<AnyRow> {
         let last = self.view.with(|mirror| mirror.total).checked_sub(1).filter(|_| !event.alt_key())?;
         let page = self.viewport.page_rows() as i64;
         let moved = |rows| self.position().map_or(self.viewport.first_seen(), |at| at.saturating_add_signed(rows));
@@ -66,7 +64,7 @@ impl<R: FedRow> Cursor<R> {
     }
 
     /// Stays on the same row when new ones push it down.
-    fn follow_row(self, mirror: &Mirror<R>) {
+    fn follow_row(self, mirror: &Mirror<AnyRow>) {
         let Some(before) = self.position.get_untracked() else { return };
         let id = self.id.get_value();
         let found = mirror.ids.iter().position(|&other| Some(other) == id);
@@ -78,6 +76,6 @@ impl<R: FedRow> Cursor<R> {
     }
 }
 
-pub fn id_at<R>(mirror: &Mirror<R>, position: u64) -> Option<u64> {
+pub fn id_at(mirror: &Mirror<AnyRow>, position: u64) -> Option<u64> {
     mirror.ids.get(usize::try_from(position.checked_sub(mirror.offset)?).ok()?).copied()
 }

@@ -3,11 +3,11 @@
 use jobdeck_model::list::{Kind, Sort};
 use leptos::prelude::*;
 
-use super::{GridRow, Listing, cell, layout::Shown};
+use super::{Listing, cell, layout::Shown};
 use crate::ui::Icon;
 
 #[component]
-pub fn Header<R: GridRow>(listing: Listing<R>, tick: Option<AnyView>, has_actions: bool) -> impl IntoView {
+pub fn Header(listing: Listing, tick: Option<AnyView>, has_actions: bool) -> impl IntoView {
     let layout = listing.layout.get_value();
     let title = move |Shown { index, column, title, width }| {
         let descending =

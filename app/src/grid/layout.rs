@@ -1,11 +1,27 @@
-//! Which of a list's declared columns a screen shows, and in what order its rows start.
+//! Which of a list's declared columns a screen shows, how, and in what order its rows start.
 
-use jobdeck_model::list::{Column, Row, Sort};
+use jobdeck_model::{
+    list::{Column, List, Sort},
+    time::Timestamp,
+};
+use leptos::prelude::AnyView;
 
+use super::GridRow;
+use crate::feed::AnyRow;
+
+/// All that the grid knows of its rows' type.
 #[derive(Clone)]
 pub struct Layout {
-    pub sort: Sort,
+    pub list: List,
+    pub noun: &'static str,
+    pub declared: &'static [Column],
     pub columns: Vec<Shown>,
+    pub sort: Sort,
+    pub parse_sort: fn(&str) -> Result<Sort, String>,
+    pub sort_text: fn(Sort) -> String,
+    pub show: fn(&AnyRow, usize, Timestamp) -> AnyView,
+    pub name: fn(&AnyRow) -> String,
+    pub is_in_error: fn(&AnyRow) -> bool,
 }
 
 #[derive(Clone, Copy)]
@@ -20,21 +36,30 @@ pub struct Shown {
 
 impl Layout {
     /// As the list itself declares it.
-    pub fn declared<R: Row>() -> Self {
-        let shown = |(index, column): (usize, &'static Column)| {
-            Some(Shown { index, column, title: column.title, width: column.width? })
-        };
-        Self { sort: declared_order::<R>(""), columns: R::COLUMNS.iter().enumerate().filter_map(shown).collect() }
+    pub fn of<R: GridRow>() -> Self {
+        Self {
+            list: R::LIST,
+            noun: R::NOUN,
+            declared: R::COLUMNS,
+            columns: shown_by_default(R::COLUMNS),
+            sort: Sort::parse::<R>("").expect("a list is sorted by a declared column"),
+            parse_sort: Sort::parse::<R>,
+            sort_text: Sort::text::<R>,
+            show: |row, column, now| row.of::<R>().show(column, now),
+            name: |row| row.of::<R>().name(),
+            is_in_error: |row| row.of::<R>().is_in_error(),
+        }
     }
 
     /// Each column is its key, its width, and its title if the screen has a word of its own for it.
-    pub fn chosen<R: Row>(sort: &str, columns: &[(&str, u16, Option<&'static str>)]) -> Self {
-        let shown = |&(key, width, title): &(&str, u16, Option<&'static str>)| {
-            let index = declared_order::<R>(key).column;
-            let column = &R::COLUMNS[index];
+    pub fn choose(self, sort: &str, columns: &[(&str, u16, Option<&'static str>)]) -> Self {
+        let order = |key| (self.parse_sort)(key).expect("a layout names declared columns");
+        let shown = |&(key, width, title): &(_, u16, Option<&'static str>)| {
+            let index = order(key).column;
+            let column = &self.declared[index];
             Shown { index, column, title: title.unwrap_or(column.title), width }
         };
-        Self { sort: declared_order::<R>(sort), columns: columns.iter().map(shown).collect() }
+        Self { sort: order(sort), columns: columns.iter().map(shown).collect(), ..self }
     }
 
     pub fn width(&self) -> u16 {
@@ -42,6 +67,9 @@ impl Layout {
     }
 }
 
-fn declared_order<R: Row>(key: &str) -> Sort {
-    Sort::parse::<R>(key).expect("a layout names declared columns")
+fn shown_by_default(columns: &'static [Column]) -> Vec<Shown> {
+    let shown = |(index, column): (usize, &'static Column)| {
+        Some(Shown { index, column, title: column.title, width: column.width? })
+    };
+    columns.iter().enumerate().filter_map(shown).collect()
 }

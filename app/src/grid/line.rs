@@ -4,35 +4,35 @@
 use leptos::prelude::*;
 
 use super::{
-    GridRow, Listing, ShowCell, Ticks,
+    Layout, Listing, Ticks,
     aim::Aim,
     cell,
     cursor::{self, Cursor},
     layout::Shown,
-    line_id,
 };
-use crate::ui::is_repeat;
+use crate::{feed::AnyRow, ui::is_repeat};
 
 #[component]
-pub fn GridLine<R: GridRow>(
-    listing: Listing<R>,
+pub fn GridLine(
+    listing: Listing,
     position: u64,
-    cursor: Cursor<R>,
-    selected: Signal<Option<u64>>,
-    on_open: Callback<R>,
-    actions: Option<Callback<R, AnyView>>,
-    show: ShowCell<R>,
+    element_id: String,
+    cursor: Cursor,
+    selected: Signal<Vec<u64>>,
+    on_open: Callback<AnyRow>,
+    actions: Option<Callback<AnyRow, AnyView>>,
     ticks: Option<Ticks>,
     is_restless: bool,
 ) -> impl IntoView {
     let Listing { view, layout, .. } = listing;
+    let Layout { noun, show, name, is_in_error, .. } = *layout.read_value();
     let row =
         Memo::new(move |_| view.with(|mirror| cursor::id_at(mirror, position).and_then(|id| mirror.row(id).cloned())));
     let id = Memo::new(move |_| view.with(|mirror| cursor::id_at(mirror, position)));
     let marked = Memo::new(move |_| id.get().is_some_and(|id| view.with(|mirror| mirror.is_marked(id))));
     let cells = move || {
         let now = view.now();
-        let cell = |row: &R, &Shown { index, column, width, .. }: &Shown| {
+        let cell = |row: &AnyRow, &Shown { index, column, width, .. }: &Shown| {
             view! {
                 <div role="gridcell" data-column=column.key class=cell::alignment(column) style=cell::width(width)>
                     {show(row, index, now)}
@@ -72,7 +72,7 @@ pub fn GridLine<R: GridRow>(
         view! {
             <div role="gridcell" class="tick">
                 <For each=move || id.get() key=|id| *id let:id>
-                    {ticks.checkbox(format!("Tick {} {id}", R::NOUN), vec![id].into())}
+                    {ticks.checkbox(format!("Tick {noun} {}", row.get_untracked().as_ref().map_or(id.to_string(), name)), vec![id].into())}
                 </For>
             </div>
         }
@@ -83,16 +83,16 @@ pub fn GridLine<R: GridRow>(
     view! {
         <div
             class="grid-row"
-            class:in-error=move || row.read().as_ref().is_some_and(R::is_in_error)
+            class:in-error=move || row.read().as_ref().is_some_and(is_in_error)
             class:changed=marked
             class:moved=move || aim.is_some_and(|aim| aim.has_moved.get())
             class:cursor=move || cursor.position() == Some(position)
             role="row"
-            id=line_id(position)
+            id=element_id
             data-id=id
             title=move || marked.get().then_some("Changed since the pause")
             aria-rowindex=position + 2
-            aria-selected=move || selected.get().map(|selected| (id.get() == Some(selected)).to_string())
+            aria-selected=move || selected.with(|ids| (!ids.is_empty()).then(|| id.get().is_some_and(|id| ids.contains(&id)).to_string()))
             on:pointerdown=move |_| aim.into_iter().for_each(Aim::press)
             on:click:capture=move |click| aim.iter().for_each(|aim| aim.check(&click))
             on:click=on_click

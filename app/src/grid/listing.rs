@@ -6,48 +6,54 @@ use leptos::prelude::*;
 use super::{Layout, ROW_HEIGHT, viewport::window_height, window_around};
 use crate::{
     address::{History, ListLocation},
-    feed::{FedRow, Pace, Query, View},
+    feed::{Pace, Query, View},
 };
 
-#[derive(Clone)]
-pub struct Listing<R: FedRow> {
+#[derive(Clone, Copy)]
+pub struct Listing {
     pub location: ListLocation,
-    pub view: View<R>,
+    pub view: View,
     /// As typed, right or wrong.
     pub filter: Memo<String>,
     pub error: Signal<Option<String>>,
     pub sort: Memo<Sort>,
     pub total: Memo<u64>,
     pub layout: StoredValue<Layout>,
+    /// The terms that its rows match whatever is typed.
+    pub(super) scope: StoredValue<String>,
 }
 
-impl<R: FedRow> Copy for Listing<R> {}
-
-impl<R: FedRow> Listing<R> {
-    pub fn new(path: &'static str, pace: Pace) -> Self {
-        Self::with_layout(path, pace, Layout::declared::<R>())
+impl Listing {
+    pub fn new(path: &'static str, pace: Pace, layout: Layout) -> Self {
+        Self::at(ListLocation::new(path), String::new(), pace, layout)
     }
 
-    pub fn with_layout(path: &'static str, pace: Pace, layout: Layout) -> Self {
-        let (location, default_sort) = (ListLocation::new(path), layout.sort);
+    /// A second list on a screen. Its filter and order stay out of the URL.
+    pub fn aside(scope: String, pace: Pace, layout: Layout) -> Self {
+        Self::at(ListLocation::aside(), scope, pace, layout)
+    }
+
+    fn at(location: ListLocation, scope: String, pace: Pace, layout: Layout) -> Self {
+        let Layout { list, declared, sort: default_sort, parse_sort, sort_text, .. } = layout;
+        let scope = StoredValue::new(scope);
         let filter = Memo::new(move |_| location.address.read().filter.clone());
-        let mistake = Memo::new(move |_| Filter::parse(&filter.read(), R::COLUMNS).err());
+        let mistake = Memo::new(move |_| Filter::parse(&filter.read(), declared).err());
         let sort = Memo::new(move |_| match location.address.read().sort.as_str() {
             "" => default_sort,
-            text => Sort::parse::<R>(text).unwrap_or(default_sort),
+            text => parse_sort(text).unwrap_or(default_sort),
         });
         // While the filter has a mistake, the last good one stays.
         let query = Memo::new(move |last: Option<&Query>| Query {
             filter: match *mistake.read() {
-                None => filter.read().trim().into(),
-                Some(_) => last.map(|last| last.filter.clone()).unwrap_or_default(),
+                None => format!("{} {}", *scope.read_value(), filter.read().trim()).trim().into(),
+                Some(_) => last.map(|last| last.filter.clone()).unwrap_or_else(|| scope.get_value()),
             },
-            sort: sort.get().text::<R>(),
+            sort: sort_text(sort.get()),
         });
-        let view = View::new(query.into(), pace, window_around(0, (window_height() / ROW_HEIGHT) as u64));
+        let view = View::new(list, query.into(), pace, window_around(0, (window_height() / ROW_HEIGHT) as u64));
         let error = Signal::derive(move || mistake.get().or_else(|| view.refusal.get()));
         let total = Memo::new(move |_| view.with(|mirror| mirror.total));
-        Self { location, view, filter, error, sort, total, layout: StoredValue::new(layout) }
+        Self { location, view, filter, error, sort, total, layout: StoredValue::new(layout), scope }
     }
 
     pub fn is_answered(self) -> bool {
@@ -59,7 +65,8 @@ impl<R: FedRow> Listing<R> {
     }
 
     pub fn set_sort(self, sort: Sort) {
-        let text = if sort == self.layout.read_value().sort { String::new() } else { sort.text::<R>() };
+        let Layout { sort: default_sort, sort_text, .. } = *self.layout.read_value();
+        let text = if sort == default_sort { String::new() } else { sort_text(sort) };
         self.location.change(History::Push, |address| address.sort = text);
     }
 }

@@ -13,12 +13,13 @@ mod viewport;
 
 use jobdeck_model::{
     feed::{MAX_WINDOW_ROWS, Window},
+    list::Row,
     time::Timestamp,
 };
 use leptos::prelude::*;
 
 pub use self::{
-    cell::{noted, plain_cell, type_cell},
+    cell::{noted, plain_cell, reason_cell, type_cell, with_aside},
     layout::Layout,
     listing::Listing,
     ticks::Ticks,
@@ -27,19 +28,24 @@ pub use self::{
 use self::{cursor::Cursor, header::Header, line::GridLine};
 use crate::{
     address::History,
-    feed::FedRow,
+    feed::AnyRow,
     format,
     ui::{Empty, Icon},
 };
 
-const ROW_HEIGHT: f64 = 32.0;
+pub const ROW_HEIGHT: f64 = 32.0;
 /// The window of rows that the server sends reaches beyond those drawn, and moves in steps of this many.
 const WINDOW_STEP: u64 = 10;
 
 /// How a list's rows look.
-pub trait GridRow: FedRow {
+pub trait GridRow: Row {
     /// What one row is called.
     const NOUN: &str;
+
+    /// What follows the noun, to tell this row from the others.
+    fn name(&self) -> String {
+        self.id().to_string()
+    }
 
     fn is_in_error(&self) -> bool;
 
@@ -47,21 +53,16 @@ pub trait GridRow: FedRow {
     fn show(&self, column: usize, now: Timestamp) -> AnyView;
 }
 
-type ShowCell<R> = fn(&R, usize, Timestamp) -> AnyView;
-
 #[component]
-pub fn Grid<R: GridRow>(
+pub fn Grid(
     label: &'static str,
-    listing: Listing<R>,
+    listing: Listing,
     /// A row was clicked, or Enter was pressed on it.
-    on_open: Callback<R>,
-    #[prop(optional, into)] selected: Signal<Option<u64>>,
+    on_open: Callback<AnyRow>,
+    #[prop(optional, into)] selected: Signal<Vec<u64>>,
     /// Buttons at the end of each row.
     #[prop(optional)]
-    actions: Option<Callback<R, AnyView>>,
-    /// For a screen that shows some cells in its own way.
-    #[prop(default = R::show)]
-    show: ShowCell<R>,
+    actions: Option<Callback<AnyRow, AnyView>>,
     /// Gives each row a checkbox.
     #[prop(optional)]
     ticks: Option<Ticks>,
@@ -72,7 +73,8 @@ pub fn Grid<R: GridRow>(
     #[prop(into)]
     empty: ViewFn,
 ) -> impl IntoView {
-    let Listing { view, total, .. } = listing;
+    let Listing { view, total, layout, scope, .. } = listing;
+    let line_id = move |position: u64| format!("{}-{position}", label.replace(' ', "-"));
     let viewport = Viewport::new(total.into(), ROW_HEIGHT);
     let drawn = Memo::new(move |_| viewport.drawn());
     let cursor = Cursor::new(view, viewport);
@@ -83,8 +85,7 @@ pub fn Grid<R: GridRow>(
         cursor.clear();
     });
 
-    let row =
-        move |position| view! { <GridLine listing position cursor selected on_open actions show ticks is_restless /> };
+    let row = move |position| view! { <GridLine listing position element_id=line_id(position) cursor selected on_open actions ticks is_restless /> };
     let on_key = move |event: web_sys::KeyboardEvent| {
         if event.target() != event.current_target() {
             return;
@@ -104,11 +105,11 @@ pub fn Grid<R: GridRow>(
     });
     // Some(true) if the filter is to blame.
     let nothing = Memo::new(move |_| {
-        view.answered.read().as_ref().filter(|_| total.get() == 0).map(|query| !query.filter.is_empty())
+        view.answered.read().as_ref().filter(|_| total.get() == 0).map(|query| query.filter != *scope.read_value())
     });
     let no_match = move || {
         view! {
-            <Empty icon=Icon::SEARCH title=format!("No {} matches this filter", R::NOUN)>
+            <Empty icon=Icon::SEARCH title=format!("No {} matches this filter", layout.read_value().noun)>
                 <button class="button" on:click=move |_| listing.set_filter(String::new(), History::Push)>
                     "Clear the filter"
                 </button>
@@ -127,7 +128,7 @@ pub fn Grid<R: GridRow>(
                 aria-busy=move || (!listing.is_answered()).to_string()
                 aria-activedescendant=move || cursor.position().filter(|at| drawn.read().contains(at)).map(line_id)
                 style=("--row-height", format!("{ROW_HEIGHT}px"))
-                style=("--columns-width", format!("{}px", listing.layout.read_value().width()))
+                style=("--columns-width", format!("{}px", layout.read_value().width()))
                 node_ref=viewport.scroller
                 on:scroll=move |_| _ = viewport.scrolled()
                 on:wheel=move |event| viewport.wheeled(&event)
@@ -148,13 +149,10 @@ pub fn Grid<R: GridRow>(
 
 /// How many rows match. Nothing is claimed before the server has answered.
 #[component]
-pub fn Total<R: GridRow>(listing: Listing<R>) -> impl IntoView {
-    let text = move || listing.is_answered().then(|| format::counted(listing.total.get(), R::NOUN));
+pub fn Total(listing: Listing) -> impl IntoView {
+    let text =
+        move || listing.is_answered().then(|| format::counted(listing.total.get(), listing.layout.read_value().noun));
     view! { <span class="total">{text}</span> }
-}
-
-fn line_id(position: u64) -> String {
-    format!("row-{position}")
 }
 
 fn window_around(first_drawn: u64, page_rows: u64) -> Window {

@@ -3,9 +3,9 @@
 use leptos::prelude::*;
 
 use crate::{
-    feed::MAX_WATCHED_RUNS,
+    feed::{AnyRow, MAX_WATCHED_ROWS, View},
     format,
-    ui::{Icon, IconButton, Toasts},
+    ui::{Icon, IconButton, Toasts, is_repeat},
 };
 
 #[derive(Clone, Copy)]
@@ -34,6 +34,14 @@ impl Ticks {
         self.ids.try_update(|ids| ids.retain(|id| !done.contains(id)));
     }
 
+    /// A row that has left the view's window is as it was last seen there.
+    pub fn rows(self, view: View) -> Memo<Vec<AnyRow>> {
+        Memo::new(move |last: Option<&Vec<AnyRow>>| {
+            let seen = |id| last?.iter().find(|row| row.id == id);
+            view.with(|mirror| self.ids.read().iter().filter_map(|&id| mirror.row(id).or(seen(id)).cloned()).collect())
+        })
+    }
+
     /// What stands under the grid: the latest action's refusals, and the buttons while any row is ticked.
     pub fn bar(self, noun: &'static str, buttons: Callback<(), AnyView>) -> AnyView {
         let refusals = move || {
@@ -53,7 +61,7 @@ impl Ticks {
         let has_ticks = Memo::new(move |_| !self.ids.read().is_empty());
         let bar = move || {
             view! {
-                <div class="ticked" role="group" aria-label=format!("Ticked {noun}s")>
+                <div class="ticked" role="group" aria-label=format!("Ticked {}", format::plural(noun))>
                     <strong>{move || format!("{} ticked", format::count(self.ids.read().len() as u64))}</strong>
                     {buttons.run(())}
                     <IconButton icon=Icon::CLOSE label="Untick all" on:click=move |_| self.clear() />
@@ -63,12 +71,30 @@ impl Ticks {
         (refusals, move || has_ticks.get().then(bar)).into_any()
     }
 
+    /// A button for the bar, while it suits any of the ticked rows.
+    pub fn button(icon: Icon, label: &'static str, suited: Signal<usize>, on_press: Callback<()>) -> AnyView {
+        let press = move |click| {
+            if !is_repeat(&click) {
+                on_press.run(());
+            }
+        };
+        view! {
+            <button class="button" hidden=move || suited.get() == 0 on:click=press>
+                {icon.view()}
+                {label}
+                " "
+                <span class="count">{move || suited.get().to_string()}</span>
+            </button>
+        }
+        .into_any()
+    }
+
     /// Ticks these rows, or unticks them if all are ticked.
     pub(super) fn toggle(self, rows: &[u64]) {
         let (others, had_all) = (self.ids.get().into_iter().filter(|id| !rows.contains(id)), self.has_all(rows));
         let ids: Vec<_> = others.chain(rows.iter().copied().filter(|_| !had_all)).collect();
-        if ids.len() > MAX_WATCHED_RUNS {
-            self.toasts.refused(format!("At most {MAX_WATCHED_RUNS} rows can be ticked. Act on these first."));
+        if ids.len() > MAX_WATCHED_ROWS {
+            self.toasts.refused(format!("At most {MAX_WATCHED_ROWS} rows can be ticked. Act on these first."));
             // The browser has ticked the box already.
             return self.ids.notify();
         }

@@ -75,6 +75,7 @@ pub fn CloneDialog(job: JobSpec, on_close: Callback<()>) -> impl IntoView {
                 "The clone of "<strong>{job.name}</strong>
                 " gets its folder, description, parameters, environment, shell and working directory. "
                 {replicates.then_some("It also gets its type, default check columns and exclusions. ")}
+                {(!job.hosts.is_empty()).then_some("It works on the same hosts. ")}
                 {is_group.then_some("It also gets its members, which are not cloned themselves. ")}
                 {job.schedule.is_some().then_some("Its schedule is copied, and starts disabled. ")}
                 "History is not copied."
@@ -125,6 +126,8 @@ fn settings_copied(job: &JobSpec) -> String {
         (job.priority != bare.priority).then(|| format!("{} priority", job.priority)),
         job.timeout.map(|timeout| format!("time-out {timeout}")),
         (job.concurrency != bare.concurrency).then(|| format!("concurrency {}", job.concurrency)),
+        job.expire.map(|period| format!("expire after {period}")),
+        job.deadline.map(|period| format!("deadline {period}")),
         job.exclusive.then(|| "exclusive".into()),
         (!job.locks.is_empty()).then(|| format!("locks {}", job.locks.join(" and "))),
         (job.overdue != bare.overdue)
@@ -170,6 +173,10 @@ fn replication_settings(replication: &Replication) -> impl Iterator<Item = Strin
         zero_dates_as_null,
         corrections,
         continuous,
+        on_hosts: _,
+        host_column: _,
+        keep_packs,
+        max_backlog,
     } = replication.clone();
     let settings = [
         continuous.then(|| "continuous".to_owned()),
@@ -181,6 +188,8 @@ fn replication_settings(replication: &Replication) -> impl Iterator<Item = Strin
         rate_limit.map(|rows| format!("rate limit {} rows/s", format::count(rows.into()))),
         (verbosity != Verbosity::default()).then(|| format!("{verbosity} log")),
         (existing_rows != ExistingRows::default()).then(|| format!("existing rows: {existing_rows}")),
+        keep_packs.map(|period| format!("keep packs {period}")),
+        max_backlog.map(|packs| format!("max backlog {packs}")),
         shared.then(|| "shared tables".into()),
         allow_empty.then(|| "allow empty".into()),
         zero_dates_as_null.then(|| "zero dates as NULL".into()),

@@ -14,8 +14,7 @@ use jobdeck_model::{
     time::Timestamp,
 };
 use leptos::{prelude::*, task::spawn_local};
-use wasm_bindgen::JsCast;
-use web_sys::{HtmlElement, MouseEvent};
+use web_sys::HtmlElement;
 
 use self::{
     clone::CloneDialog,
@@ -28,12 +27,12 @@ use crate::{
     api,
     browse::{PreviewDialog, SourceCheck},
     clock,
-    feed::Pace,
+    feed::{AnyRow, Pace},
     format,
-    grid::{Grid, GridRow, Listing, Ticks, Total, noted, plain_cell, type_cell},
+    grid::{Grid, GridRow, Layout, Listing, Ticks, Total, noted, plain_cell, type_cell},
     search::{SearchBox, SideBar},
     submit::{Purpose, SubmitDialog},
-    ui::{Icon, IconButton, Menu, MenuItem, Toasts, is_repeat, set_title, status_label},
+    ui::{Icon, Menu, MenuItem, Toasts, is_repeat, menu_button, set_title, status_label},
 };
 
 /// What is open over the list.
@@ -60,7 +59,7 @@ struct Prompter {
 #[component]
 pub fn JobsScreen() -> impl IntoView {
     set_title("Jobs");
-    let listing = Listing::<JobRow>::new(JOBS, Pace::live());
+    let listing = Listing::new(JOBS, Pace::live(), Layout::of::<JobRow>());
     let schedules = Schedules::new(Ticks::new(listing.filter));
     let prompter =
         Prompter { open: RwSignal::new_local(None), toasts: expect_context(), navigator: Navigator::new(), schedules };
@@ -77,8 +76,8 @@ pub fn JobsScreen() -> impl IntoView {
                 <Grid
                     label="Jobs"
                     listing
-                    on_open=Callback::new(move |job: JobRow| prompter.navigator.go(&address::edit_job(&job.name)))
-                    actions=Callback::new(move |job| prompter.buttons(job))
+                    on_open=Callback::new(move |job: AnyRow| prompter.navigator.go(&address::edit_job(&job.of::<JobRow>().name)))
+                    actions=Callback::new(move |job: AnyRow| prompter.buttons(job.of::<JobRow>().clone()))
                     ticks=schedules.ticks
                     empty=Examples
                 />
@@ -126,11 +125,7 @@ impl Prompter {
                 self.run(job.get_value());
             }
         };
-        let options = move |event: MouseEvent| {
-            if let Some(button) = event.current_target() {
-                self.ask(Prompt::Options(job.get_value(), button.unchecked_into()));
-            }
-        };
+        let options = move |button| self.ask(Prompt::Options(job.get_value(), button));
         view! {
             <button
                 class="button small"
@@ -145,17 +140,12 @@ impl Prompter {
                 {Icon::PLAY.view()}
                 "Run"
             </button>
-            <IconButton
-                icon=Icon::MORE
-                label=format!("Options for {name}")
-                attr:aria-haspopup="menu"
-                on:click=options
-            />
+            {menu_button(format!("Options for {name}"), Box::new(options))}
         }
         .into_any()
     }
 
-    fn view(self, prompt: Prompt, listing: Listing<JobRow>) -> AnyView {
+    fn view(self, prompt: Prompt, listing: Listing) -> AnyView {
         let on_close = Callback::new(move |()| self.open.set(None));
         match prompt {
             Prompt::Options(job, opener) => self.menu(job, opener, on_close),
@@ -166,7 +156,8 @@ impl Prompter {
             Prompt::Check(job) => SourceCheck::new(job.clone(), Some(job.name)).dialog(on_close),
             Prompt::Teardown(job) => view! { <TeardownDialog job on_close /> }.into_any(),
             Prompt::Stop(job) => {
-                let job = Memo::new(move |_| listing.view.with(|mirror| mirror.row(job.id).unwrap_or(&job).clone()));
+                let job =
+                    Memo::new(move |_| listing.view.with(|mirror| mirror.row(job.id).map_or(&job, AnyRow::of).clone()));
                 view! { <StopDialog job on_close /> }.into_any()
             }
         }

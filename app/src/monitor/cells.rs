@@ -2,6 +2,7 @@
 
 use jobdeck_model::{
     list::{Row, RunRow},
+    run::LOCAL_HOST,
     status::Status,
     time::Timestamp,
 };
@@ -9,7 +10,7 @@ use leptos::prelude::*;
 
 use crate::{
     clock, format,
-    grid::{GridRow, noted, plain_cell},
+    grid::{GridRow, noted, plain_cell, reason_cell, with_aside},
 };
 
 impl GridRow for RunRow {
@@ -22,14 +23,11 @@ impl GridRow for RunRow {
     fn show(&self, column: usize, now: Timestamp) -> AnyView {
         let working_since = self.started_at.filter(|_| self.status.is_working());
         let by_status = match Self::COLUMNS[column].key {
+            "job" if is_on_hosts(self) => {
+                Some(with_aside(&self.job, progress(self), format!("{}: {}", self.job, progress(self))))
+            }
             "job" => self.group_position.as_ref().zip(self.group).map(|(position, group)| {
-                let note = format!("{}, member {position} of run {group}", self.job);
-                view! {
-                    <span class="member" title=note>
-                        <span>{self.job.clone()}</span>" "<small>{position.clone()}</small>
-                    </span>
-                }
-                .into_any()
+                with_aside(&self.job, position.clone(), format!("{}, member {position} of run {group}", self.job))
             }),
             "due_at" => due(self, now),
             "started_at" if self.overdue => Some(noted("Overdue".into(), self.due_at.map(clock::exact), "overdue")),
@@ -37,14 +35,22 @@ impl GridRow for RunRow {
             "rows_per_second" => self.rows_per_second.map(|pace| noted(format::count(pace.into()), None, "pace")),
             "duration_ms" => working_since.map(|start| noted(format::stopwatch(start, now), None, "stopwatch")),
             "reason" => {
-                let task = || self.task.as_ref().map(|task| format!("Task: {task}"));
-                let text = self.reason.as_deref().map(format::message).or_else(|| stream(self)).or_else(task);
-                text.map(|text| noted(text.clone(), Some(text), ""))
+                Some(reason_cell(self.reason.clone().or_else(|| stream(self)).as_deref(), self.task.as_deref()))
             }
             _ => None,
         };
         by_status.unwrap_or_else(|| plain_cell(self, column, now))
     }
+}
+
+pub fn is_on_hosts(run: &RunRow) -> bool {
+    run.host != LOCAL_HOST
+}
+
+/// As in `197/200, 1 in error`.
+pub fn progress(run: &RunRow) -> String {
+    let errors = if run.error_count > 0 { format!(", {} in error", run.error_count) } else { String::new() };
+    format!("{}/{}{errors}", run.done_count, run.delivery_count)
 }
 
 fn due(run: &RunRow, now: Timestamp) -> Option<AnyView> {

@@ -1,30 +1,47 @@
-//! The monitor: every run, live, with one open beside the list.
+//! The monitor: every run or every host, live, with the deliveries of one below and a run open beside them.
 
 mod cells;
+mod freshness;
+mod host_view;
 mod log;
+mod pace;
 mod run;
+mod views;
 
-use jobdeck_model::{filter, list::RunRow};
+use jobdeck_model::{
+    filter::{self, Qualifier},
+    list::RunRow,
+};
 use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
 
-pub use self::run::{OpenRun, RunPanel};
+use self::views::Views;
+pub use self::{
+    cells::is_on_hosts, freshness::FreshnessScreen, host_view::HostViewScreen, pace::PaceControls, run::OpenRun,
+};
 use crate::{
     address::{self, History, JOBS, MONITOR, Navigator},
-    feed::Pace,
-    format,
+    deliveries::{Of, deliveries},
+    feed::{AnyRow, Pace, View},
     frame::NotFound,
-    grid::{Grid, Listing, Total},
-    search::{SearchBox, SideBar},
-    ui::{Empty, Icon, IconButton, on_shortcut, set_title},
+    grid::{Grid, Layout, Listing, Total},
+    search::{SearchBox, SideBar, terms},
+    ui::{Empty, Icon, set_title},
 };
 
 #[component]
 pub fn MonitorScreen() -> impl IntoView {
     set_title("Monitor");
     let pace = Pace::live();
-    let listing = Listing::<RunRow>::new(MONITOR, pace);
-    let open = OpenRun::new(listing.location);
+    let listing = Listing::new(MONITOR, pace, Layout::of::<RunRow>());
+    let (open, views) = (OpenRun::new(listing.location), Views::new(MONITOR, listing.location, pace));
+    // The open run may be far from the rows in sight.
+    let watch = View::of_runs(open.selected(), pace);
+    let below = move || {
+        open.id.get()?;
+        let run = watch.with(|mirror| mirror.rows().find(|run| is_on_hosts(run.of())).map(|run| run.id))?;
+        Some(Of::Run { run, hosts: terms::only(&listing.view.answered.get()?.filter, Qualifier::Host) })
+    };
     let empty = || {
         view! {
             <Empty icon=Icon::MONITOR title="Nothing has run yet">
@@ -38,63 +55,27 @@ pub fn MonitorScreen() -> impl IntoView {
         <div class="list-screen monitor">
             <h1 class="unseen">"Monitor"</h1>
             <SideBar listing statuses=|_| true />
-            <div class="list">
-                <div class="toolbar">
-                    <SearchBox label="Filter runs" example="status:failed since:2h" listing />
-                    <Total listing />
-                    <PaceControls listing pace />
+            <div class="lists">
+                {views.switch()}
+                <div class="list">
+                    <div class="toolbar">
+                        <SearchBox label="Filter runs" example="status:failed since:2h" listing />
+                        <Total listing />
+                        <PaceControls view=listing.view pace />
+                    </div>
+                    <Grid
+                        label="Runs"
+                        listing
+                        selected=open.selected()
+                        on_open=Callback::new(move |row: AnyRow| open.show(Some(row.id)))
+                        empty
+                    />
                 </div>
-                <Grid
-                    label="Runs"
-                    listing
-                    selected=open.id
-                    on_open=Callback::new(move |row: RunRow| open.show(Some(row.id)))
-                    empty
-                />
+                {deliveries(Signal::derive(below), open, pace, Callback::new(move |()| open.show(None)))}
             </div>
-            <For each=move || open.id.get() key=|id| *id let:id>
-                <RunPanel id pace open />
-            </For>
+            {open.panel(pace)}
+            {views.host_list()}
         </div>
-    }
-    .into_any()
-}
-
-#[component]
-pub fn PaceControls(
-    listing: Listing<RunRow>,
-    pace: Pace,
-    /// The rows are live, but not in their true order.
-    #[prop(optional, into)]
-    is_held: Signal<bool>,
-) -> impl IntoView {
-    let changed = Memo::new(move |_| listing.view.with(|mirror| mirror.changed));
-    let toggle = move || pace.live.update(|live| *live = !*live);
-    let refresh = move || pace.refreshes.update(|count| *count += 1);
-    on_shortcut("l", toggle);
-    on_shortcut("r", refresh);
-    view! {
-        <span
-            class="backlog"
-            class:idle=move || pace.live.get() && !is_held.get()
-            title=move || if is_held.get() { "While you point at them" } else { "Runs that have changed since the pause" }
-        >
-            {move || match changed.get() {
-                _ if is_held.get() => "Rows kept still".into(),
-                _ if pace.live.get() => String::new(),
-                0 => "Paused".into(),
-                changed => format!("{} changed", format::count(changed)),
-            }}
-        </span>
-        <button
-            class="switch"
-            role="switch"
-            aria-checked=move || pace.live.get().to_string()
-            on:click=move |_| toggle()
-        >
-            "Live"
-        </button>
-        <IconButton icon=Icon::REFRESH label="Refresh" on:click=move |_| refresh() />
     }
     .into_any()
 }

@@ -6,7 +6,10 @@ use jobdeck_model::{
 };
 use leptos::prelude::*;
 
-use crate::grid::{GridRow, Layout, noted, plain_cell, type_cell};
+use crate::{
+    grid::{GridRow, Layout, noted, plain_cell, type_cell},
+    monitor::is_on_hosts,
+};
 
 const ORDER: &str = "queue_order";
 
@@ -28,10 +31,10 @@ pub fn layout() -> Layout {
         ("fired", 48, None),
         ("request_file", 128, None),
     ];
-    Layout::chosen::<RunRow>(ORDER, &columns)
+    Layout { show: |run, column, now| show(run.of(), column, now), ..Layout::of::<RunRow>().choose(ORDER, &columns) }
 }
 
-pub fn show(run: &RunRow, column: usize, now: Timestamp) -> AnyView {
+fn show(run: &RunRow, column: usize, now: Timestamp) -> AnyView {
     let text = match RunRow::COLUMNS[column].key {
         ORDER => run.position.map(|position| position.to_string()),
         "type" => return type_cell(run.r#type),
@@ -40,7 +43,7 @@ pub fn show(run: &RunRow, column: usize, now: Timestamp) -> AnyView {
             None => group.to_string(),
         }),
         // The position in the group has a column here.
-        "job" => return plain_cell(run, column, now),
+        "job" if !is_on_hosts(run) => return plain_cell(run, column, now),
         _ => return run.show(column, now),
     };
     noted(text.clone().unwrap_or_default(), text, "")

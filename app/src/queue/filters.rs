@@ -1,6 +1,6 @@
 //! A control for each of the commonest qualifiers. They read and edit the text in the search box.
 
-use jobdeck_model::{filter::Qualifier, list::RunRow};
+use jobdeck_model::filter::Qualifier;
 use leptos::prelude::*;
 
 use crate::{
@@ -21,7 +21,7 @@ const CONTROLS: [(&str, Qualifier); 6] = [
 ];
 
 #[component]
-pub fn Filters(listing: Listing<RunRow>) -> impl IntoView {
+pub fn Filters(listing: Listing) -> impl IntoView {
     let field = move |(label, qualifier): (&'static str, Qualifier)| {
         let words = qualifier.words();
         let is_typed = words.is_empty();

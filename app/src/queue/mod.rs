@@ -7,16 +7,16 @@ mod row;
 mod steering;
 mod ticked;
 
-use jobdeck_model::{list::RunRow, run::RunId, status::Status};
+use jobdeck_model::{run::RunId, status::Status};
 use leptos::prelude::*;
 
 use self::{filters::Filters, steering::Steering, ticked::Ticked};
 use crate::{
     address::QUEUE,
-    feed::Pace,
+    feed::{AnyRow, Pace},
     format,
     grid::{Grid, Listing, Ticks, Total},
-    monitor::{OpenRun, PaceControls, RunPanel},
+    monitor::{OpenRun, PaceControls},
     search::SearchBox,
     ui::{Empty, Icon, IconButton, set_title},
 };
@@ -25,7 +25,7 @@ use crate::{
 pub fn QueueScreen() -> impl IntoView {
     set_title("Queue");
     let pace = Pace::live();
-    let listing = Listing::<RunRow>::with_layout(QUEUE, pace, cells::layout());
+    let listing = Listing::new(QUEUE, pace, cells::layout());
     let (open, ticks) = (OpenRun::new(listing.location), Ticks::new(listing.filter));
     let steering = Steering::new(open, ticks);
     let is_aiming = pointer::is_aiming();
@@ -46,7 +46,7 @@ pub fn QueueScreen() -> impl IntoView {
                     <SearchBox label="Filter the queue" example="is:overdue priority:high" listing />
                     <Total listing />
                     <span class="workload">{move || workload(listing)}</span>
-                    <PaceControls listing pace is_held />
+                    <PaceControls view=listing.view pace is_held />
                     <button class="button primary" on:click=move |_| steering.submit()>
                         {Icon::PLUS.view()}
                         "Submit"
@@ -56,10 +56,9 @@ pub fn QueueScreen() -> impl IntoView {
                 <Grid
                     label="Queue"
                     listing
-                    selected=open.id
-                    on_open=Callback::new(move |row: RunRow| open.show(Some(row.id)))
-                    show=cells::show
-                    actions=Callback::new(move |run| row::buttons(run, steering))
+                    selected=open.selected()
+                    on_open=Callback::new(move |row: AnyRow| open.show(Some(row.id)))
+                    actions=Callback::new(move |run: AnyRow| row::buttons(run.of(), steering))
                     ticks
                     is_restless=true
                     empty
@@ -68,9 +67,7 @@ pub fn QueueScreen() -> impl IntoView {
                 />
                 <Ticked ticks steering pace />
             </div>
-            <For each=move || open.id.get() key=|id| *id let:id>
-                <RunPanel id pace open>{move || stepper(id, &steering.logs.read(), open)}</RunPanel>
-            </For>
+            {open.panel_with(pace, Callback::new(move |id| stepper(id, &steering.logs.read(), open)))}
             {move || steering.prompt()}
         </div>
     }
@@ -78,7 +75,7 @@ pub fn QueueScreen() -> impl IntoView {
 }
 
 /// As in `2 running · 14 queued`.
-fn workload(listing: Listing<RunRow>) -> String {
+fn workload(listing: Listing) -> String {
     let counts = listing.view.with(|mirror| mirror.counts.get("status").cloned()).unwrap_or_default();
     let words = |status: &Status| Some(format!("{} {status}", format::count(*counts.get(&status.to_string())?)));
     Status::ALL.iter().filter(|status| !status.has_ended()).filter_map(words).collect::<Vec<_>>().join(" · ")

@@ -2,21 +2,20 @@
 
 use jobdeck_model::{job::JobType, lifecycle::Action, list::RunRow};
 use leptos::prelude::*;
-use wasm_bindgen::JsCast;
-use web_sys::{HtmlElement, MouseEvent};
+use web_sys::HtmlElement;
 
 use super::steering::Steering;
 use crate::{
     actions::Offer,
-    ui::{Icon, IconButton, Menu, MenuItem, is_repeat},
+    ui::{Menu, MenuItem, is_repeat, menu_button},
 };
 
 /// Each button has a place of its own, so that Kill never appears where Skip was.
-pub fn buttons(run: RunRow, steering: Steering) -> AnyView {
+pub fn buttons(run: &RunRow, steering: Steering) -> AnyView {
     let id = run.id;
     let button = |words: &'static str, offer: Option<Offer>| {
         let label = offer.map_or_else(|| format!("View Logs of run {id}"), |offer| offer.on(&format!("run {id}")));
-        let is_idle = !offer.map_or(has_log(&run), |offer| offer.suits(&run));
+        let is_idle = !offer.map_or(has_log(run), |offer| offer.suits(run));
         let press = move |click| match offer {
             _ if is_repeat(&click) => {}
             Some(offer) => steering.offer(offer, id),
@@ -24,19 +23,15 @@ pub fn buttons(run: RunRow, steering: Steering) -> AnyView {
         };
         view! { <button class="button small" class:idle=is_idle aria-label=label on:click=press>{words}</button> }
     };
-    let offers: Vec<_> = Offer::all().filter(|offer| offer.suits(&run)).collect();
+    let offers: Vec<_> = Offer::all().filter(|offer| offer.suits(run)).map(|offer| offer.to(run)).collect();
     let is_idle = offers.is_empty();
-    let open_menu = move |click: MouseEvent| {
-        if let Some(button) = click.current_target() {
-            steering.open_menu(id, offers.clone(), button.unchecked_into());
-        }
-    };
+    let open_menu = move |button| steering.open_menu(id, offers.clone(), button);
     view! {
         {button("Logs", None)}
-        {button("Skip", Some(Offer::of(Action::Skip)))}
-        {button("Kill", Some(Offer::of(Action::Kill)))}
+        {button("Skip", Some(Offer::of(Action::Skip).to(run)))}
+        {button("Kill", Some(Offer::of(Action::Kill).to(run)))}
         <span class:idle=is_idle>
-            <IconButton icon=Icon::MORE label=menu_label(id) attr:aria-haspopup="menu" on:click=open_menu />
+            {menu_button(menu_label(id), Box::new(open_menu))}
         </span>
     }
     .into_any()

@@ -10,12 +10,12 @@ use web_sys::HtmlElement;
 
 use super::row;
 use crate::{
-    actions::{AmendDialog, Asks, ConfirmDialog, Offer},
+    actions::{AmendDialog, Asks, ConfirmDialog, Offer, Reporter, Subject},
     api, format,
     grid::Ticks,
     monitor::OpenRun,
     submit::SubmitDialog,
-    ui::{Submission, Toasts},
+    ui::Submission,
 };
 
 /// What is open over the list.
@@ -33,14 +33,13 @@ pub struct Steering {
     pub logs: RwSignal<Vec<RunId>>,
     prompt: RwSignal<Option<Prompt>, LocalStorage>,
     open: OpenRun,
-    ticks: Ticks,
-    toasts: Toasts,
+    reporter: Reporter,
 }
 
 impl Steering {
     pub fn new(open: OpenRun, ticks: Ticks) -> Self {
         let (logs, prompt) = (RwSignal::default(), RwSignal::new_local(None));
-        Self { logs, prompt, open, ticks, toasts: expect_context() }
+        Self { logs, prompt, open, reporter: Reporter::new(Some(ticks)) }
     }
 
     pub fn submit(self) {
@@ -63,14 +62,14 @@ impl Steering {
 
     pub fn offer(self, offer: Offer, id: RunId) {
         match offer.asks {
-            Asks::Reason => self.confirm(offer, vec![id]),
+            Asks::Reason | Asks::AllHosts => self.confirm(offer, vec![id]),
             Asks::Values => self.prompt.set(Some(Prompt::Amend(offer, id))),
             Asks::Nothing => {
                 self.prompt.set(None);
                 spawn_local(async move {
                     match send(offer.action, vec![id], Act::default()).await {
                         Ok(results) => self.report(offer.action, &results),
-                        Err(problem) => self.toasts.refused(problem.detail),
+                        Err(problem) => self.reporter.toasts.refused(problem.detail),
                     }
                 });
             }
@@ -90,7 +89,7 @@ impl Steering {
                         self.prompt.set(None);
                     });
                 });
-                view! { <ConfirmDialog offer runs submission on_confirm on_close /> }.into_any()
+                view! { <ConfirmDialog offer subject=Subject::runs(&runs) submission on_confirm on_close /> }.into_any()
             }
             Prompt::Amend(offer, id) => {
                 let on_done = Callback::new(move |run: RunDetail| {
@@ -105,14 +104,13 @@ impl Steering {
     fn report(self, action: Action, results: &[ActResult]) {
         let done: Vec<_> = results.iter().filter_map(|result| Some((result.run, result.row.as_ref()?.id))).collect();
         let refusals = results.iter().filter_map(|result| result.refusal.clone()).collect();
-        self.ticks.settle(&done.iter().map(|&(run, _)| run).collect::<Vec<_>>(), refusals);
         let runs = match done[..] {
-            [] => return,
             [(run, new)] if new != run => format!("run {run}, as run {new}"),
             [(run, _)] => format!("run {run}"),
             _ => format::counted(done.len() as u64, "run"),
         };
-        self.toasts.done(format!("{}: {runs}.", action.done()));
+        let ids: Vec<_> = done.iter().map(|&(run, _)| run).collect();
+        self.reporter.report(&ids, format!("{}: {runs}.", action.done()), refusals);
     }
 }
 

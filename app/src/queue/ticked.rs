@@ -6,9 +6,9 @@ use leptos::prelude::*;
 use super::{row::has_log, steering::Steering};
 use crate::{
     actions::{Asks, Offer},
-    feed::{Pace, View},
+    feed::{AnyRow, Pace, View},
     grid::Ticks,
-    ui::{Icon, is_repeat},
+    ui::Icon,
 };
 
 #[component]
@@ -24,22 +24,14 @@ fn buttons(ticks: Ticks, steering: Steering, pace: Pace) -> AnyView {
         let runs: Memo<Vec<RunId>> = Memo::new(move |_| {
             let ticked = ticks.ids.read();
             let suits = |run: &&RunRow| ticked.contains(&run.id) && offer.map_or(has_log(run), |it| it.suits(run));
-            watch.with(|mirror| mirror.rows().filter(suits).map(|run| run.id).collect())
+            watch.with(|mirror| mirror.rows().map(AnyRow::of).filter(suits).map(|run| run.id).collect())
         });
-        let press = move |click| match offer {
-            _ if is_repeat(&click) => {}
+        let press = move |()| match offer {
             Some(offer) => steering.confirm(offer, runs.get()),
             None => steering.view_logs(runs.get()),
         };
         let (icon, label) = offer.map_or((Icon::FILE, "View Logs"), |offer| (offer.icon, offer.label));
-        view! {
-            <button class="button" hidden=move || runs.read().is_empty() on:click=press>
-                {icon.view()}
-                {label}
-                " "
-                <span class="count">{move || runs.read().len().to_string()}</span>
-            </button>
-        }
+        Ticks::button(icon, label, Signal::derive(move || runs.read().len()), Callback::new(press))
     };
     let offers = Offer::all().filter(|offer| offer.asks != Asks::Values).map(Some);
     [None].into_iter().chain(offers).map(button).collect_view().into_any()

@@ -6,28 +6,30 @@ pub mod terms;
 
 use jobdeck_model::filter::{self, Qualifier};
 use leptos::{html::Input, prelude::*};
+use wasm_bindgen::JsCast;
 use web_sys::KeyboardEvent;
 
 use self::terms::{Suggestion, Typing};
 pub use self::{jobs::JobSearch, side_bar::SideBar};
 use crate::{
     address::History,
-    api,
-    feed::FedRow,
-    format,
+    api, format,
     grid::Listing,
-    ui::{Icon, focus},
+    ui::{Icon, unique_id},
 };
 
 const SUGGESTED_JOBS: u64 = 10;
 
 #[component]
-pub fn SearchBox<R: FedRow>(label: &'static str, example: &'static str, listing: Listing<R>) -> impl IntoView {
+pub fn SearchBox(label: &'static str, example: &'static str, listing: Listing) -> impl IntoView {
     let input = NodeRef::<Input>::new();
     // Some while suggestions are wanted.
     let caret = RwSignal::new(None::<usize>);
     let active = RwSignal::new(None::<usize>);
     let suggestions = suggestions(listing, caret);
+    let id = StoredValue::new(unique_id());
+    let part_id = move |part: &str| format!("{}-{part}", *id.read_value());
+    let option_id = move |index: usize| part_id(&index.to_string());
 
     // All the keystrokes of one visit to the box are one step back.
     let history = StoredValue::new(History::Push);
@@ -67,7 +69,7 @@ pub fn SearchBox<R: FedRow>(label: &'static str, example: &'static str, listing:
                 suggest(false);
                 history.set_value(History::Push);
             }
-            ("ArrowDown" | "Escape", _) => focus(".grid"),
+            ("ArrowDown" | "Escape", _) => focus_grid_of(&event_target(&event)),
             ("ArrowLeft" | "ArrowRight" | "Home" | "End", _) => return suggest(false),
             _ => return,
         }
@@ -95,8 +97,8 @@ pub fn SearchBox<R: FedRow>(label: &'static str, example: &'static str, listing:
                 type="search"
                 aria-label=label
                 aria-autocomplete="list"
-                aria-controls="suggestions"
-                aria-describedby="filter-error"
+                aria-controls=part_id("suggestions")
+                aria-describedby=part_id("error")
                 aria-activedescendant=move || active.get().map(option_id)
                 aria-invalid=move || listing.error.read().is_some().to_string()
                 placeholder=format!("{label}, as in {example}")
@@ -118,7 +120,7 @@ pub fn SearchBox<R: FedRow>(label: &'static str, example: &'static str, listing:
             // Pressing on a suggestion must leave the focus in the box.
             <div class="search-popup" on:mousedown=|event| event.prevent_default()>
                 <p
-                    id="filter-error"
+                    id=part_id("error")
                     class="error"
                     role="alert"
                     hidden=move || listing.error.read().is_none() || !suggestions.read().is_empty()
@@ -126,7 +128,7 @@ pub fn SearchBox<R: FedRow>(label: &'static str, example: &'static str, listing:
                     {move || listing.error.read().as_deref().map(format::message)}
                 </p>
                 <ul
-                    id="suggestions"
+                    id=part_id("suggestions")
                     role="listbox"
                     aria-label="Suggestions"
                     hidden=move || suggestions.read().is_empty()
@@ -139,12 +141,13 @@ pub fn SearchBox<R: FedRow>(label: &'static str, example: &'static str, listing:
     .into_any()
 }
 
-fn suggestions<R: FedRow>(listing: Listing<R>, caret: RwSignal<Option<usize>>) -> Memo<Vec<Suggestion>> {
+fn suggestions(listing: Listing, caret: RwSignal<Option<usize>>) -> Memo<Vec<Suggestion>> {
+    let columns = listing.layout.read_value().declared;
     let typing = Memo::new(move |_| {
         let text = listing.filter.read();
         let typing = Typing::at(&text, caret.get().filter(|&caret| text.is_char_boundary(caret))?);
         // Suggestions take the place of the error, so they must give way to a mistake in another term.
-        typing.filter(|typing| typing.is_rest_valid(&text, R::COLUMNS))
+        typing.filter(|typing| typing.is_rest_valid(&text, columns))
     });
     let job_part = Memo::new(move |_| typing.get().filter(|t| t.qualifier == Some(Qualifier::Job)).map(|t| t.word));
     let jobs = LocalResource::new(move || {
@@ -156,14 +159,14 @@ fn suggestions<R: FedRow>(listing: Listing<R>, caret: RwSignal<Option<usize>>) -
         }
     });
     let counted = move |qualifier| {
-        let column = R::COLUMNS.iter().find(|column| column.qualifier == Some(qualifier))?;
+        let column = columns.iter().find(|column| column.qualifier == Some(qualifier))?;
         listing.view.with(|mirror| Some(mirror.counts.get(column.key)?.keys().cloned().collect()))
     };
     Memo::new(move |_| {
         let Some(typing) = typing.get() else { return Vec::new() };
         let names =
             typing.qualifier.and_then(|of| if of == Qualifier::Job { jobs.get().flatten() } else { counted(of) });
-        typing.suggestions(&listing.filter.read(), R::COLUMNS, &names.unwrap_or_default())
+        typing.suggestions(&listing.filter.read(), columns, &names.unwrap_or_default())
     })
 }
 
@@ -173,6 +176,9 @@ fn caret_byte(input: &web_sys::HtmlInputElement) -> usize {
     String::from_utf16_lossy(&input.value().encode_utf16().take(units).collect::<Vec<_>>()).len()
 }
 
-fn option_id(index: usize) -> String {
-    format!("suggestion-{index}")
+fn focus_grid_of(input: &web_sys::Element) {
+    let list = input.closest(".list").ok().flatten();
+    if let Some(grid) = list.and_then(|list| list.query_selector(".grid").ok()?) {
+        _ = grid.unchecked_into::<web_sys::HtmlElement>().focus();
+    }
 }

@@ -1,6 +1,6 @@
 //! Live counts for each counted column. Each is also a filter.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jobdeck_model::{
     filter::Qualifier,
@@ -12,19 +12,22 @@ use leptos::prelude::*;
 use super::terms;
 use crate::{
     address::History,
-    feed::FedRow,
     format,
     grid::Listing,
+    hosts::{route_label, state_label},
     ui::{Icon, status_label},
 };
 
+/// The host list has them all.
+const SHOWN_HOSTS: usize = 20;
+
 #[component]
-pub fn SideBar<R: FedRow>(
-    listing: Listing<R>,
+pub fn SideBar(
+    listing: Listing,
     /// The statuses that the list can have. All are always shown, so that none moves under the pointer.
     statuses: fn(Status) -> bool,
 ) -> impl IntoView {
-    let counted = R::COLUMNS.iter().filter(|column| column.counted);
+    let counted = listing.layout.read_value().declared.iter().filter(|column| column.counted);
     let mut columns: Vec<_> = counted.filter_map(|column| Some((column, column.qualifier?))).collect();
     columns.sort_by_key(|(column, _)| column.kind != Kind::Status);
     let section = |(column, qualifier)| view! { <Counts listing column qualifier statuses /> };
@@ -37,8 +40,8 @@ pub fn SideBar<R: FedRow>(
 }
 
 #[component]
-fn Counts<R: FedRow>(
-    listing: Listing<R>,
+fn Counts(
+    listing: Listing,
     column: &'static Column,
     qualifier: Qualifier,
     statuses: fn(Status) -> bool,
@@ -47,15 +50,23 @@ fn Counts<R: FedRow>(
         Memo::new(move |_| listing.view.with(|mirror| mirror.counts.get(column.key).cloned().unwrap_or_default()));
     let names = Memo::new(move |_| match column.kind {
         Kind::Status => Status::ALL.iter().filter(|&&status| statuses(status)).map(Status::to_string).collect(),
+        _ if qualifier == Qualifier::Host => {
+            let (counts, filter) = (counts.read(), listing.filter.read());
+            let chosen = counts.keys().filter(|name| terms::is_chosen(&filter, qualifier, name));
+            let first = counts.keys().take(SHOWN_HOSTS).chain(chosen.take(SHOWN_HOSTS));
+            first.cloned().collect::<BTreeSet<_>>().into_iter().collect()
+        }
         _ => counts.read().keys().cloned().collect::<Vec<_>>(),
     });
     let entry = move |name: String| {
-        let label = match name.parse() {
-            Ok(status) if column.kind == Kind::Status => status_label(status),
-            _ => {
-                let icon = if qualifier == Qualifier::Host { Icon::HOST } else { Icon::FOLDER };
-                view! { <span class="labelled">{icon.view()}<span>{name.clone()}</span></span> }.into_any()
-            }
+        let named =
+            |icon: Icon| view! { <span class="labelled">{icon.view()}<span>{name.clone()}</span></span> }.into_any();
+        let label = match qualifier {
+            Qualifier::Status if let Ok(status) = name.parse() => status_label(status),
+            Qualifier::Route if let Ok(route) = name.parse() => route_label(route),
+            Qualifier::State => state_label(&name),
+            Qualifier::Host => named(Icon::HOST),
+            _ => named(Icon::FOLDER),
         };
         let name = StoredValue::new(name);
         let count = Memo::new(move |_| counts.read().get(&*name.read_value()).copied().unwrap_or(0));
@@ -75,10 +86,14 @@ fn Counts<R: FedRow>(
             </button>
         }
     };
+    let unlisted = move || {
+        counts.read().len().checked_sub(names.read().len()).filter(|&count| count > 0 && qualifier == Qualifier::Host)
+    };
     view! {
         <section aria-label=column.title hidden=move || names.read().is_empty()>
             <h2>{column.title}</h2>
             <For each=move || names.get() key=String::clone children=entry />
+            {move || unlisted().map(|count| view! { <p class="hint">{format!("and {} more", format::count(count as u64))}</p> })}
         </section>
     }
     .into_any()

@@ -102,6 +102,14 @@ pub fn listed(text: &str, qualifier: Qualifier) -> String {
     values(text, qualifier).collect::<Vec<_>>().join(",")
 }
 
+/// The terms of one qualifier, without the rest.
+pub fn only(text: &str, qualifier: Qualifier) -> String {
+    let own = filter::tokens(text)
+        .into_iter()
+        .filter(|token| token.qualifier.is_some_and(|key| key.parse() == Ok(qualifier)));
+    own.map(|token| &text[token.span]).collect::<Vec<_>>().join(" ")
+}
+
 /// The filter for which `listed` gives `list`.
 pub fn with_listed(text: &str, qualifier: Qualifier, list: &str) -> String {
     let value =
@@ -117,7 +125,7 @@ fn with_values(text: &str, qualifier: Qualifier, values: &[String]) -> String {
     terms.join(" ")
 }
 
-fn chosen(text: &str, qualifier: Qualifier) -> Vec<String> {
+pub fn chosen(text: &str, qualifier: Qualifier) -> Vec<String> {
     values(text, qualifier).filter(|value| !value.is_empty()).collect()
 }
 

@@ -4,32 +4,21 @@ mod dispatch;
 mod log;
 mod purge;
 
-use gloo_timers::future::TimeoutFuture;
 use jobdeck_model::server::{LOG_LINES, LogLine, ServerStatus};
-use leptos::{prelude::*, task::spawn_local};
+use leptos::prelude::*;
 
 pub use self::dispatch::dispatch_button;
 use self::{dispatch::DispatchCard, log::LogCard, purge::PurgeCard};
 use crate::{
     api::{self, Answer},
-    ui::set_title,
+    ui::{poll, set_title},
 };
-
-/// The disk, the store's size and the log are not in the change log, so the feed does not carry them.
-const ASK_EVERY_MS: u32 = 1000;
 
 #[component]
 pub fn ServerScreen() -> impl IntoView {
     set_title("Server");
     let (status, lines, fault) = (RwSignal::new(None), RwSignal::new(Vec::new()), RwSignal::new(None));
-    spawn_local(async move {
-        while !status.is_disposed() {
-            if !document().hidden() {
-                fault.try_set(refresh(status, lines).await.err().map(|problem| problem.detail));
-            }
-            TimeoutFuture::new(ASK_EVERY_MS).await;
-        }
-    });
+    poll(async move || _ = fault.try_set(refresh(status, lines).await.err().map(|problem| problem.detail)));
     let fact = |(title, value): (&'static str, String)| view! { <div><dt>{title}</dt><dd>{value}</dd></div> };
     let facts = move || status.get().map_or(Vec::new(), |it: ServerStatus| it.facts().map(fact).into());
 

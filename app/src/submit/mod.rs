@@ -4,7 +4,7 @@ mod picker;
 mod purpose;
 mod values;
 
-use jobdeck_model::{api::Submit, job::JobSpec};
+use jobdeck_model::{api::Submit, job::JobSpec, replication::RunOptions};
 use leptos::prelude::*;
 
 use self::{picker::Picker, purpose::task_field};
@@ -12,6 +12,7 @@ pub use self::{purpose::Purpose, values::Values};
 use crate::{
     address::{self, Navigator},
     api,
+    hosts::targets_field,
     ui::{Checkbox, Field, FormDialog, Icon, Submission, Toasts},
 };
 
@@ -21,6 +22,7 @@ struct Form {
     submission: Submission,
     values: Values,
     task: RwSignal<String>,
+    hosts: RwSignal<Vec<String>>,
     locale: RwSignal<String>,
     is_template: RwSignal<bool>,
 }
@@ -33,8 +35,8 @@ pub fn SubmitDialog(
     #[prop(optional)] purpose: Purpose,
     on_close: Callback<()>,
 ) -> impl IntoView {
-    let (submission, values, task, locale, is_template) = Default::default();
-    let form = Form { purpose, submission, values, task, locale, is_template };
+    let (submission, values, task, hosts, locale, is_template) = Default::default();
+    let form = Form { purpose, submission, values, task, hosts, locale, is_template };
     let (toasts, navigator) = (expect_context::<Toasts>(), Navigator::new());
     let (title, confirm) = match (&job, purpose.words()) {
         (Some(job), (verb, confirm)) => (format!("{verb} {}", job.name), confirm),
@@ -87,19 +89,21 @@ impl Form {
             priority: Some(self.values.priority()),
             at: self.values.at().ok()?,
             locale: Some(self.locale.read().trim().to_owned()).filter(|locale| !locale.is_empty()),
-            options: self.purpose.options(self.task.get()),
+            options: RunOptions { hosts: self.hosts.get(), ..self.purpose.options(self.task.get()) },
         })
     }
 
     fn fields(self, job: JobSpec) -> AnyView {
         let Self { purpose, submission, values, .. } = self;
         submission.problem.set(None);
+        self.hosts.set(Vec::new());
         values.declare(job.params.clone(), job.priority);
         let (effect, is_whole) = (purpose.effect(&job), purpose == Purpose::Whole);
         let has_no_effect = effect.is_empty();
         view! {
             <p hidden=has_no_effect>{effect}</p>
             {(!is_whole).then(|| task_field(&job, purpose, self.task))}
+            {job.is_on_hosts().then(|| targets_field(self.hosts.into(), Signal::default(), Some(job.hosts.clone())))}
             {values.fields(submission)}
             {is_whole.then(|| self.whole_fields(job.name))}
         }

@@ -1,8 +1,14 @@
 //! An answer that follows its question.
 
-use leptos::{prelude::*, task::spawn_local};
+use gloo_timers::future::TimeoutFuture;
+use leptos::{
+    prelude::*,
+    task::{spawn_local, spawn_local_scoped_with_cancellation},
+};
 
 use crate::api::Answer;
+
+const POLL_EVERY_MS: u32 = 1000;
 
 /// Empty while there is no question, and until the latest one is answered.
 pub type Fetched<T> = Memo<Option<Answer<T>>>;
@@ -37,6 +43,18 @@ where
 /// Keeps an answer until the next has come, for a question that changes with each keystroke.
 pub fn last_answer<T: Clone + PartialEq + Send + Sync + 'static>(answer: Fetched<T>) -> Fetched<T> {
     Memo::new(move |last: Option<&Option<_>>| answer.get().or_else(|| last?.clone()))
+}
+
+/// For what the feed does not carry: asks every second while the tab is in sight, until its owner is cleaned up.
+pub fn poll(ask: impl AsyncFn() + 'static) {
+    spawn_local_scoped_with_cancellation(async move {
+        loop {
+            if !document().hidden() {
+                ask().await;
+            }
+            TimeoutFuture::new(POLL_EVERY_MS).await;
+        }
+    });
 }
 
 /// Shows the answer, or why there is none.

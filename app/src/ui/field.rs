@@ -1,6 +1,9 @@
 //! Form fields, each with its label, hint and error.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::{
+    collections::BTreeMap,
+    sync::atomic::{AtomicU32, Ordering},
+};
 
 use leptos::prelude::*;
 
@@ -16,6 +19,21 @@ pub struct Binding<T: Send + Sync + 'static> {
 impl<T: Send + Sync + 'static> Binding<T> {
     pub fn new(value: impl Fn() -> T + Send + Sync + 'static, set: impl Fn(T) + Send + Sync + 'static) -> Self {
         Self { value: Signal::derive(value), set: Callback::new(set) }
+    }
+}
+
+impl Binding<BTreeMap<String, String>> {
+    /// Each entry as `name=value`.
+    pub fn as_pairs(&self) -> Binding<Vec<String>> {
+        let Self { value, set } = *self;
+        let read = |pair: &String| {
+            let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
+            (name.trim().to_owned(), value.trim().to_owned())
+        };
+        Binding::new(
+            move || value.read().iter().map(|(name, value)| format!("{name}={value}")).collect(),
+            move |pairs: Vec<String>| set.run(pairs.iter().map(read).collect()),
+        )
     }
 }
 
@@ -136,7 +154,7 @@ fn options(options: Signal<Vec<(String, String)>>, value: Signal<String>) -> Any
     view! { <For each=move || options.get() key=Clone::clone children=option /> }.into_any()
 }
 
-fn unique_id() -> String {
+pub fn unique_id() -> String {
     static LAST: AtomicU32 = AtomicU32::new(0);
     format!("field-{}", LAST.fetch_add(1, Ordering::Relaxed))
 }

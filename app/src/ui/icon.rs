@@ -46,6 +46,7 @@ impl Icon {
     pub const EDIT: Self = Self::outline("M2.5 13.5l.6-3.1 7.9-7.9 2.5 2.5-7.9 7.9zM9.5 4l2.5 2.5");
     pub const EXPAND: Self = Self::outline("M9.5 2.5h4v4M13.5 2.5L9.25 6.75M6.5 13.5h-4v-4M2.5 13.5l4.25-4.25");
     pub const FILE: Self = Self::outline("M3.5 2h5.75l3.25 3.25V14h-9zM9 2v3.5h3.5");
+    pub const FLAG: Self = Self::outline("M3.5 14V2.5h9l-2 3 2 3h-9");
     pub const FOLDER: Self = Self::outline("M2 3.25h4l1.5 2H14v7.5H2z");
     pub const HOST: Self = Self::outline("M2.25 2.75h11.5v10.5H2.25zM2.25 8h11.5M5 5.4h.01M5 10.6h.01");
     pub const JOBS: Self =
@@ -54,6 +55,7 @@ impl Icon {
     pub const KEYBOARD: Self = Self::outline("M1.5 3.75h13v8.5h-13zM4.5 6.6h.01M8 6.6h.01M11.5 6.6h.01M5.5 9.5h5");
     pub const MONITOR: Self = Self::outline("M1.5 8.5h2.75l2-5.5 3.5 10 2-4.5h2.75");
     pub const MORE: Self = Self::outline("M3 7.6v.8h.8v-.8zM7.6 7.6v.8h.8v-.8zM12.2 7.6v.8h.8v-.8z");
+    pub const PANEL: Self = Self::outline("M2 2.75h12v10.5H2zM6.25 2.75v10.5");
     pub const PLAY: Self = Self::solid("M5 3.75v8.5L12 8z");
     pub const PLUS: Self = Self::outline("M8 3v10M3 8h10");
     pub const REFRESH: Self = Self::outline("M13.4 9.25A5.5 5.5 0 1 1 12.75 5.2M13.25 2v3.5h-3.5");
@@ -66,6 +68,9 @@ impl Icon {
     pub const TABLE: Self = Self::outline("M2.25 3h11.5v10H2.25zM2.25 6.5h11.5M6.25 6.5V13");
     pub const THEME: Self = in_circle!("v12.5M9.25 2.25v11.5M10.5 2.5v11M11.75 3.25v9.5M13 4.75v6.5");
     pub const TRASH: Self = Self::outline("M2.5 4.25h11M6 4.25v-2h4v2M3.9 4.25l.6 9.5h7l.6-9.5");
+    pub const TRANSFER: Self =
+        Self::outline("M2.5 5h11M10.75 2.25L13.5 5l-2.75 2.75M13.5 11h-11M5.25 8.25L2.5 11l2.75 2.75");
+    pub const UPLOAD: Self = Self::outline("M8 10.5v-8M4.75 5.5L8 2.25l3.25 3.25M2.75 13.5h10.5");
     pub const USER: Self =
         Self::outline("M8 2.25a2.75 2.75 0 1 0 0 5.5a2.75 2.75 0 0 0 0-5.5M2.75 13.75a5.5 4.75 0 0 1 10.5 0");
     pub const VIEW: Self =

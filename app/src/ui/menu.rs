@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use web_sys::{HtmlElement, KeyboardEvent};
 
-use super::{Icon, focus};
+use super::{Icon, IconButton, focus};
 
 #[component]
 pub fn Menu(label: String, opener: HtmlElement, on_close: Callback<()>, children: Children) -> impl IntoView {
@@ -60,4 +60,12 @@ const LAST_ITEM: &str = "[role=menuitem]:last-child";
 #[component]
 pub fn MenuItem(icon: Icon, label: &'static str) -> impl IntoView {
     view! { <button role="menuitem" tabindex="-1">{icon.view()}{label}</button> }
+}
+
+/// `on_open` gets the button, for the menu to stand under.
+pub fn menu_button(label: String, on_open: Box<dyn Fn(HtmlElement)>) -> AnyView {
+    let open = move |click: web_sys::MouseEvent| {
+        click.current_target().into_iter().for_each(|it| on_open(it.unchecked_into()))
+    };
+    view! { <IconButton icon=Icon::MORE label attr:aria-haspopup="menu" on:click=open /> }.into_any()
 }

@@ -5,6 +5,7 @@ mod copy;
 mod dialog;
 mod fetched;
 mod field;
+mod file;
 mod icon;
 mod job_type;
 mod menu;
@@ -19,12 +20,13 @@ pub use self::{
     choice::{Cards, Choice, Names, Suggestions},
     copy::CopyButton,
     dialog::{Dialog, FormDialog},
-    fetched::{Fetched, awaited, fetched, last_answer},
-    field::{Binding, Checkbox, Control, Field, FieldMessage},
+    fetched::{Fetched, awaited, fetched, last_answer, poll},
+    field::{Binding, Checkbox, Control, Field, FieldMessage, unique_id},
+    file::{download_button, download_link, file_button, read_text},
     icon::{Icon, IconButton},
     job_type::describe_type,
-    menu::{Menu, MenuItem},
-    status::status_label,
+    menu::{Menu, MenuItem, menu_button},
+    status::{status_label, toned_label},
     submission::{Refusal, Submission},
     toast::{ToastArea, Toasts},
 };

@@ -22,6 +22,11 @@ pub fn status_label(status: Status) -> AnyView {
         Status::Skipped => Icon::SKIPPED,
         Status::Succeeded => Icon::SUCCEEDED,
     };
-    let key: &str = status.into();
-    view! { <span class="status" data-status=key>{icon.view()}{format::capitalized(&status.words())}</span> }.into_any()
+    toned_label(status, icon, &status.words())
+}
+
+/// Other words in a status's colour.
+pub fn toned_label(tone: Status, icon: Icon, words: &str) -> AnyView {
+    let key: &str = tone.into();
+    view! { <span class="status" data-status=key>{icon.view()}{format::capitalized(words)}</span> }.into_any()
 }

@@ -26,6 +26,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(submit_run))
         .routes(routes!(list_runs))
         .routes(routes!(show_run))
+        .routes(routes!(show_delivery))
         .routes(routes!(act_on_run))
 }
 
@@ -62,6 +63,22 @@ async fn list_runs(
 #[utoipa::path(get, path = "/runs/{id}", params(("id" = u64, Path)), responses((status = OK, body = RunDetail)))]
 async fn show_run(State(app): State<App>, Path(id): Path<RunId>) -> Result<Json<RunDetail>> {
     blocking(&app, move |app| Ok(Json(detail(app, stored(app, id)?)))).await
+}
+
+/// Show one delivery, in the form of a run that has no other
+#[utoipa::path(get, path = "/runs/{id}/deliveries/{position}", responses((status = OK, body = RunDetail)),
+    params(("id" = u64, Path), ("position" = u32, Path)))]
+async fn show_delivery(State(app): State<App>, Path((id, position)): Path<(RunId, u32)>) -> Result<Json<RunDetail>> {
+    blocking(&app, move |app| {
+        let mut run = stored(app, id)?;
+        run.deliveries.retain(|delivery| delivery.position == position);
+        run.progress.take_if(|progress| progress.delivery != position);
+        if run.deliveries.is_empty() {
+            return Err(Error::new(StatusCode::NOT_FOUND, format!("Run {id} has no delivery at position {position}.")));
+        }
+        Ok(Json(run.detail()))
+    })
+    .await
 }
 
 /// Act on a run

@@ -40,6 +40,9 @@ pub struct Draft {
     pub priority: Priority,
     pub timeout: String,
     pub concurrency: String,
+    pub hosts: Vec<String>,
+    pub expire: String,
+    pub deadline: String,
     pub exclusive: bool,
     pub locks: Vec<String>,
     pub schedule: ScheduleDraft,
@@ -55,12 +58,14 @@ pub struct Draft {
     pub params: Vec<ParamDraft>,
     pub env: Vec<Variable>,
     pub job_type: JobType,
-    /// Its figures are the four texts that follow.
+    /// Its figures are the six texts that follow.
     pub replication: Replication,
     pub parallel: String,
     pub batch_size: String,
     pub command_timeout: String,
     pub rate_limit: String,
+    pub keep_packs: String,
+    pub max_backlog: String,
     pub members: Vec<Member>,
     pub tasks: Vec<Task>,
     pub events: Vec<EventDraft>,
@@ -78,6 +83,9 @@ impl From<JobSpec> for Draft {
             priority: job.priority,
             timeout: typed(job.timeout),
             concurrency: job.concurrency.to_string(),
+            hosts: job.hosts,
+            expire: typed(job.expire),
+            deadline: typed(job.deadline),
             exclusive: job.exclusive,
             locks: job.locks,
             schedule: job.schedule.unwrap_or_default().into(),
@@ -97,6 +105,8 @@ impl From<JobSpec> for Draft {
             batch_size: typed(replication.batch_size),
             command_timeout: typed(replication.command_timeout),
             rate_limit: typed(replication.rate_limit),
+            keep_packs: typed(replication.keep_packs),
+            max_backlog: typed(replication.max_backlog),
             replication,
             members: job.group,
             tasks: job.tasks,
@@ -123,6 +133,9 @@ impl Draft {
             priority: self.priority,
             timeout: reader.optional_period("timeout", &work.timeout),
             concurrency: reader.number("concurrency", &self.concurrency).unwrap_or(1),
+            hosts: work.hosts.clone(),
+            expire: reader.optional_period("expire", &work.expire),
+            deadline: reader.optional_period("deadline", if is_group { &self.deadline } else { "" }),
             exclusive: work.exclusive && !self.streams(),
             locks: work.locks.clone(),
             schedule: self.schedule.read(reader),
@@ -154,6 +167,10 @@ impl Draft {
     /// A group does only for its commands and webhooks, which take its shell, environment and the like.
     pub fn starts_processes(&self) -> bool {
         self.job_type != JobType::Group || self.events.iter().any(|event| event.kind != EventKind::Job)
+    }
+
+    pub fn is_on_hosts(&self) -> bool {
+        JobSpec { hosts: self.hosts.clone(), ..JobSpec::named("") }.is_on_hosts()
     }
 
     pub fn streams(&self) -> bool {
@@ -201,6 +218,8 @@ impl Draft {
             batch_size: reader.optional_number("replicate.batch_size", &self.batch_size),
             command_timeout: reader.optional_period("replicate.command_timeout", &self.command_timeout),
             rate_limit: reader.optional_number("replicate.rate_limit", &self.rate_limit),
+            keep_packs: reader.optional_period("replicate.keep_packs", &self.keep_packs),
+            max_backlog: reader.optional_number("replicate.max_backlog", &self.max_backlog),
             ..settings
         })
     }

@@ -77,6 +77,11 @@ fn every_setting_of_the_queue_survives_the_form() {
                       {"when": "after", "job": "b", "params": {"x": "1"}, "detach": true}]"#,
         r#""replicate": {"mode": "cdc", "from": "a", "to": "b", "continuous": true, "exclude_tables": ["x*"]},
            "tasks": [{"table": "*", "deletes": "soft"}]"#,
+        r#""hosts": ["store-*", "!region=north"], "expire": "2d", "tasks": [{"table": "t", "host_filter": {"Store": "name"}}],
+           "replicate": {"from": "a", "to": "b", "keep_packs": "7d", "max_backlog": 5}"#,
+        r#""hosts": ["*"], "tasks": [{"table": "t"}],
+           "replicate": {"from": "a", "to": "b", "on_hosts": "from", "host_column": "store"}"#,
+        r#""group": ["b"], "deadline": "2h""#,
     ];
     for settings in schedules.iter().map(String::as_str).chain(others) {
         assert_eq!(Draft::from(job(settings)).check(), Ok(job(settings)));

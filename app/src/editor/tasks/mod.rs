@@ -1,6 +1,7 @@
 //! A job's tasks: commands, statements, and the tables, queries and files that it replicates.
 
 mod columns;
+mod host_filter;
 mod outlook;
 mod rows;
 

@@ -8,7 +8,7 @@ use jobdeck_model::{
 };
 use leptos::prelude::*;
 
-use super::{Kind, columns::columns, outlook::Outlook};
+use super::{Kind, columns::columns, host_filter::host_filter, outlook::Outlook};
 use crate::{
     api::Answer,
     browse::deletes_badge,
@@ -157,7 +157,7 @@ impl Subject {
         };
         let problem =
             move || self.sample.get()?.err().map(|problem| view! { <p class="error whole">{problem.detail}</p> });
-        view! { {parts}{problem} }.into_any()
+        view! { {parts}{host_filter(self.form, self.position)}{problem} }.into_any()
     }
 
     /// A fault in a task's place among the others is given at its name, for which this task has no field.

@@ -2,14 +2,17 @@
 
 use jobdeck_model::{
     api::Act,
-    run::{RunDetail, RunId},
+    lifecycle::State,
+    run::{Delivery, RunDetail, RunId},
 };
 use leptos::prelude::*;
 
 use super::OpenRun;
 use crate::{
-    actions::{AmendDialog, Asks, ConfirmDialog, Offer},
+    actions::{AmendDialog, Asks, ConfirmDialog, Offer, Subject},
     api,
+    deliveries::handed_over_note,
+    format,
     ui::{Refusal, Submission, is_repeat},
 };
 
@@ -36,7 +39,8 @@ pub fn Actions(id: RunId, run: Memo<Option<RunDetail>>, open: OpenRun, on_change
         view! { <button class="button" on:click=press>{offer.icon.view()}{offer.label}</button> }
     };
     let offers = Memo::new(move |_| {
-        Offer::all().filter(|offer| run.read().as_ref().is_some_and(|run| offer.suits(&run.row))).collect::<Vec<_>>()
+        let Some(RunDetail { row, .. }) = &*run.read() else { return Vec::new() };
+        Offer::all().filter(|offer| offer.suits(row)).map(|offer| offer.to(row)).collect()
     });
     let dialog = move |offer: Offer| {
         if offer.asks == Asks::Values {
@@ -44,7 +48,8 @@ pub fn Actions(id: RunId, run: Memo<Option<RunDetail>>, open: OpenRun, on_change
         }
         let submission = Submission::default();
         let on_confirm = Callback::new(move |act| send(submission, offer, act));
-        view! { <ConfirmDialog offer runs=vec![id] submission on_confirm on_close /> }.into_any()
+        let note = run.read_untracked().as_ref().map(|run| reach(offer, run)).unwrap_or_default();
+        view! { <ConfirmDialog offer subject=Subject { note, ..Subject::runs(&[id]) } submission on_confirm on_close /> }.into_any()
     };
     view! {
         // Keyed, so that a press which began on Cancel cannot end on Kill.
@@ -53,4 +58,14 @@ pub fn Actions(id: RunId, run: Memo<Option<RunDetail>>, open: OpenRun, on_change
         {move || asking.get().map(dialog)}
     }
     .into_any()
+}
+
+/// How many of a run's deliveries an action reaches.
+fn reach(offer: Offer, run: &RunDetail) -> String {
+    let state = |it: &Delivery| State { status: it.status, is_in_error: it.is_in_error(), is_recurring: false };
+    let reached = run.deliveries.iter().filter(|it| offer.action.is_allowed(state(it)));
+    let statuses: Vec<_> = reached.map(|it| it.status).collect();
+    let count = (offer.asks == Asks::AllHosts)
+        .then(|| format!("Now that is {}.", format::counted(statuses.len() as u64, "delivery")));
+    count.into_iter().chain(handed_over_note(offer, &statuses)).collect::<Vec<_>>().join(" ")
 }

@@ -69,7 +69,7 @@ pub fn elapsed(start: Option<Timestamp>, end: Option<Timestamp>, now: Signal<Tim
     }
 }
 
-fn list(class: &'static str, label: &'static str, terms: Vec<(String, String)>) -> Option<AnyView> {
+pub fn list(class: &'static str, label: &'static str, terms: Vec<(String, String)>) -> Option<AnyView> {
     let terms: Vec<_> = terms.into_iter().map(|(name, value)| term(name, value)).collect();
     (!terms.is_empty()).then(|| view! { <dl class=class aria-label=label>{terms}</dl> }.into_any())
 }

@@ -8,7 +8,11 @@ use jobdeck_model::{
 use leptos::prelude::*;
 
 use super::OpenRun;
-use crate::{feed::View, format, ui::status_label};
+use crate::{
+    feed::{AnyRow, View},
+    format,
+    ui::status_label,
+};
 
 pub fn parent(Parent { run, job, position, role, .. }: &Parent, open: OpenRun) -> AnyView {
     let role = match role {
@@ -24,7 +28,7 @@ pub fn unsettled(run: &RunDetail) -> impl Iterator<Item = RunId> {
     of(run).iter().filter(|child| child.ending.is_none()).map(|child| child.run)
 }
 
-pub fn children(run: &RunDetail, watch: View<RunRow>, open: OpenRun) -> Option<AnyView> {
+pub fn children(run: &RunDetail, watch: View, open: OpenRun) -> Option<AnyView> {
     let line = |child: &Child| {
         let (id, ending) = (child.run, child.ending);
         let role = match child.phase {
@@ -32,7 +36,9 @@ pub fn children(run: &RunDetail, watch: View<RunRow>, open: OpenRun) -> Option<A
             Phase::Work => format!("Member {}", child.position + 1),
             Phase::After => "After".into(),
         };
-        let live = Memo::new(move |_| watch.with(|mirror| mirror.row(id).map(|row| (row.status, row.reason.clone()))));
+        let live = Memo::new(move |_| {
+            watch.with(|mirror| mirror.row(id).map(AnyRow::of).map(|row: &RunRow| (row.status, row.reason.clone())))
+        });
         view! {
             <li>
                 <span class="role">{role}</span>

@@ -1,10 +1,11 @@
-//! The panel of one run: its figures, story, tasks and log, and what can be done to it.
+//! The panel of one run or delivery: its figures, story, tasks and log, and what can be done to it.
 
 mod actions;
 mod facts;
 mod family;
 mod open;
 mod repair;
+mod spread;
 mod story;
 mod tasks;
 
@@ -12,7 +13,7 @@ use std::time::Duration;
 
 use jobdeck_model::{
     job::JobType,
-    run::{Attempt, RunDetail, RunId},
+    run::{Attempt, RunDetail, RunId, delivery_id},
     status::Status,
 };
 use leptos::prelude::*;
@@ -25,10 +26,11 @@ use self::{
     story::story,
     tasks::tasks,
 };
-use super::log::Log;
+use super::{is_on_hosts, log::Log};
 use crate::{
     address,
     api::{self, LogId},
+    deliveries::delivery_buttons,
     feed::{Pace, View},
     format,
     ui::{Empty, Icon, IconButton, on_shortcut, status_label},
@@ -37,21 +39,23 @@ use crate::{
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 
 #[component]
-pub fn RunPanel(
+fn RunPanel(
     id: RunId,
+    /// Shows the run as if it had only the delivery at this position.
+    delivery: Option<u32>,
     pace: Pace,
     open: OpenRun,
-    /// Controls for the header.
-    #[prop(optional)]
-    children: Option<Children>,
+    controls: Callback<RunId, Option<AnyView>>,
 ) -> impl IntoView {
     // Of the run itself, this view only says when to fetch. Fetches go one at a time, so a status never goes backwards.
     let watched = RwSignal::new(vec![id]);
     let watch = View::of_runs(watched.into(), pace);
-    let version = Memo::new(move |_| (watch.with(|mirror| mirror.seq), watch.stale.get(), pace.refreshes.get()));
+    let own = delivery.map(|position| View::of_deliveries(vec![delivery_id(id, position)].into(), pace));
+    let cue = own.unwrap_or(watch);
+    let version = Memo::new(move |_| (cue.with(|mirror| mirror.seq), cue.stale.get(), pace.refreshes.get()));
     let fetched = LocalResource::new(move || {
         version.track();
-        api::run(id)
+        api::run_or_delivery(id, delivery)
     });
     let run = Memo::new(move |last: Option<&Option<RunDetail>>| match fetched.get()? {
         Ok(run) => Some(run),
@@ -74,10 +78,13 @@ pub fn RunPanel(
     let job_type = move || run.read().as_ref().map(|run| run.row.r#type);
     let is_overdue = move || run.read().as_ref().is_some_and(|run| run.row.overdue);
     let (wide, shown_attempt) = (open.is_wide, RwSignal::new(None));
+    // The tasks and logs of a run on hosts are its deliveries'.
+    let is_spread = move |run: &RunDetail| delivery.is_none() && is_on_hosts(&run.row);
+    let has_work = move |run: &RunDetail| run.row.r#type != JobType::Group && !is_spread(run);
     let log = Memo::new(move |_| {
         let run = run.read();
-        let latest = latest_attempt(run.as_ref().filter(|run| run.row.r#type != JobType::Group)?);
-        Some(LogId { run: id, attempt: shown_attempt.get().or(latest.map(|attempt| attempt.number)) })
+        let latest = latest_attempt(run.as_ref().filter(|run| has_work(run))?);
+        Some(LogId { run: id, delivery, attempt: shown_attempt.get().or(latest.map(|attempt| attempt.number)) })
     });
     let show_log = move |id: LogId| {
         let attempt = id.attempt.filter(|&number| number > 1 || shown_attempt.get_untracked().is_some());
@@ -90,6 +97,18 @@ pub fn RunPanel(
         let history = address::href(&address::history(id.into()));
         Some(view! { <a href=history title="Show this job's runs">{job}</a> })
     };
+    let number = if delivery.is_some() { open.link(id, format!("#{id}")) } else { format!("#{id}").into_any() };
+    let host = move || {
+        let name = run.read().as_ref().filter(|_| delivery.is_some())?.row.host.clone();
+        Some(view! { <span class="labelled">{Icon::HOST.view()}{name}</span> })
+    };
+    let actions = own.map_or_else(
+        || {
+            view! { <Repair run open /><Actions id run open on_change=Callback::new(move |()| fetched.refetch()) /> }
+                .into_any()
+        },
+        delivery_buttons,
+    );
     let details = move || {
         let (run, now) = (run.read(), Signal::derive(move || watch.now()));
         let run = run.as_ref()?;
@@ -99,13 +118,15 @@ pub fn RunPanel(
             {run.row.reason.as_deref().map(format::message).map(reason)}
             {run.parent.as_ref().map(|parent| family::parent(parent, open))}
             {options(run)}
-            {differences(run)}
+            {has_work(run).then(|| differences(run))}
+            {is_spread(run).then(|| spread::summary(run, open))}
+            {delivery.and_then(|_| spread::facts_of_delivery(run))}
             {figures(&run.row, now)}
             {facts(run)}
-            {story(run, now.get_untracked(), open, shown_attempt)}
+            {story(run, is_spread(run), now.get_untracked(), open, shown_attempt)}
             {parameters(run)}
             {family::children(run, watch, open)}
-            {(run.row.r#type != JobType::Group).then(|| tasks(run, now))}
+            {has_work(run).then(|| tasks(run, now))}
         })
     };
     let missing = move || {
@@ -117,14 +138,15 @@ pub fn RunPanel(
         <section
             class="run-panel"
             class:wide=wide
+            class:of-delivery=delivery.is_some()
             class:stale=move || watch.stale.get() || fetch_failed()
             aria-label=format!("Run {id}")
         >
             <header>
-                <h2>{job}<span class="run-number">{format!("#{id}")}</span></h2>
+                <h2>{job}<span class="run-number">{number}</span>{host}</h2>
                 <span class="run-status">{move || status.get().map(status_label)}</span>
                 <span class="badge caution" hidden=move || !is_overdue()>{Icon::WARNING.view()}"Overdue"</span>
-                <span class="run-controls">{children.map(|children| children())}</span>
+                <span class="run-controls">{move || controls.run(id)}</span>
                 <IconButton
                     icon=Icon::EXPAND
                     label="Widen the panel"
@@ -134,8 +156,7 @@ pub fn RunPanel(
                 <IconButton icon=Icon::CLOSE label="Close the panel" on:click=move |_| open.show(None) />
             </header>
             <div class="run-actions" role="group" aria-label="Actions">
-                <Repair run open />
-                <Actions id run open on_change=Callback::new(move |()| fetched.refetch()) />
+                {actions}
             </div>
             <Show when=move || status.get().is_some() fallback=missing>
                 <div class="run-details" class:of-tables=move || job_type().is_some_and(JobType::replicates) tabindex="0">

@@ -1,17 +1,20 @@
-//! Which run is open beside a list. The URL holds its number.
+//! Which run is open beside a list, or which of its deliveries. The URL says so.
 
 use jobdeck_model::run::RunId;
 use leptos::prelude::*;
 use web_sys::MouseEvent;
 
+use super::RunPanel;
 use crate::{
     address::{self, History, ListLocation},
+    feed::Pace,
     ui::focus,
 };
 
 #[derive(Clone, Copy)]
 pub struct OpenRun {
     pub id: Memo<Option<RunId>>,
+    pub delivery: Memo<Option<u32>>,
     /// The panel covers the list.
     pub is_wide: RwSignal<bool>,
     location: ListLocation,
@@ -25,15 +28,34 @@ impl OpenRun {
                 is_wide.set(false)
             }
         });
-        Self { id, is_wide, location }
+        Self { id, delivery: Memo::new(move |_| location.address.read().delivery), is_wide, location }
+    }
+
+    pub fn selected(self) -> Signal<Vec<u64>> {
+        Signal::derive(move || self.id.get().into_iter().collect())
     }
 
     /// Opens another run, or none.
     pub fn show(self, run: Option<RunId>) {
-        self.location.change(History::Push, |address| address.run = run);
+        self.location.change(History::Push, |address| (address.run, address.delivery) = (run, None));
         if run.is_none() {
             focus(".grid");
         }
+    }
+
+    pub fn show_delivery(self, run: RunId, position: u32) {
+        self.location.change(History::Push, |address| (address.run, address.delivery) = (Some(run), Some(position)));
+    }
+
+    pub fn panel(self, pace: Pace) -> AnyView {
+        self.panel_with(pace, Callback::new(|_| None))
+    }
+
+    /// With `controls` in its header.
+    pub fn panel_with(self, pace: Pace, controls: Callback<RunId, Option<AnyView>>) -> AnyView {
+        let panel = move |(id, delivery)| view! { <RunPanel id delivery pace open=self controls /> };
+        view! { <For each=move || self.id.get().map(|id| (id, self.delivery.get())) key=|key| *key children=panel /> }
+            .into_any()
     }
 
     /// A plain click stays on this screen, with its filter.

@@ -19,9 +19,16 @@ struct Entry {
     log: Option<u32>,
 }
 
-pub fn story(run: &RunDetail, now: Timestamp, open: OpenRun, shown_attempt: RwSignal<Option<u32>>) -> AnyView {
+/// The story of a run that `is_spread` over hosts leaves their attempts to each delivery's.
+pub fn story(
+    run: &RunDetail,
+    is_spread: bool,
+    now: Timestamp,
+    open: OpenRun,
+    shown_attempt: RwSignal<Option<u32>>,
+) -> AnyView {
     let mut original = run.relaunch_of.map(|id| open.link(id, format!("Relaunch of run {id}")));
-    let entries = entries(run);
+    let entries = entries(run, is_spread);
     let is_dated = entries.iter().any(|entry| clock::date(entry.at) != clock::date(now));
     let latest = super::latest_attempt(run).map(|attempt| attempt.number);
     let log_button = move |number: u32| {
@@ -54,7 +61,7 @@ fn entry(at: Timestamp, what: String, why: Option<String>) -> Entry {
     Entry { at, what, why, log: None }
 }
 
-fn entries(run: &RunDetail) -> Vec<Entry> {
+fn entries(run: &RunDetail, is_spread: bool) -> Vec<Entry> {
     let row = &run.row;
     let asked = format!("Queued by {}, from version {} of the job.", who(&run.actor), run.job_version);
     let mut entries = vec![entry(row.queued_at, asked, None)];
@@ -74,7 +81,10 @@ fn entries(run: &RunDetail) -> Vec<Entry> {
         entries.push(entry(taken.at, format!("{what} by {}.", who(&taken.actor)), why));
     }
     entries.extend(run.progress.as_ref().map(|progress| entry(progress.started_at, "Started.".into(), None)));
-    for delivery in &run.deliveries {
+    entries.extend(
+        row.started_at.filter(|_| is_spread && run.progress.is_none()).map(|at| entry(at, "Started.".into(), None)),
+    );
+    for delivery in run.deliveries.iter().filter(|_| !is_spread) {
         entries.extend(attempts(delivery, planned.unwrap_or(row.queued_at)));
     }
     entries.extend(row.finished_at.map(|at| entry(at, format!("Ended: {}.", row.status.words()), None)));

@@ -1,12 +1,15 @@
 //! The REST API, one function per route.
 
-use std::{collections::BTreeMap, sync::Arc};
+pub mod fleet;
+mod log;
+
+use std::{collections::BTreeMap, fmt::Display, sync::Arc};
 
 use gloo_net::http::{Method, RequestBuilder, Response};
 use jobdeck_model::{
     api::{
-        Account, Act, ActResult, BulkAct, CreateToken, CreatedToken, JobNames, JobResult, LOG_ENDED_HEADER,
-        LOG_LENGTH_HEADER, LOG_START_HEADER, Page, Problem, SetPassword, Stopped, Submit, Token,
+        Account, Act, ActResult, BulkAct, CreateToken, CreatedToken, JobNames, JobResult, Page, Problem, SetPassword,
+        Stopped, Submit, Token,
     },
     connection::{ConnectionInfo, ConnectionSpec, TestConnection, Tested},
     job::{CloneJob, Job, JobFile, JobSpec},
@@ -20,8 +23,8 @@ use jobdeck_model::{
     setup::{Dispatch, Lock},
 };
 use serde::{Serialize, de::DeserializeOwned};
-use web_sys::AbortController;
 
+pub use self::log::{LogId, LogPiece, log_piece};
 use crate::{
     address::{self, encoded},
     format,
@@ -74,7 +77,12 @@ pub async fn stop_job(name: &str) -> Answer<Stopped> {
 }
 
 pub async fn run(id: RunId) -> Answer<RunDetail> {
-    get(&format!("runs/{id}")).await
+    run_or_delivery(id, None).await
+}
+
+/// With a position, the run as if it had no other delivery.
+pub async fn run_or_delivery(id: RunId, position: Option<u32>) -> Answer<RunDetail> {
+    get(&position.map_or(format!("runs/{id}"), |position| format!("runs/{id}/deliveries/{position}"))).await
 }
 
 pub async fn act(id: RunId, action: Action, act: &Act) -> Answer<RunDetail> {
@@ -195,58 +203,13 @@ pub async fn revoke_token(id: &str) -> Answer<()> {
     send(Method::DELETE, &format!("tokens/{}", encoded(id)), None).await.map(drop)
 }
 
-/// The log of one attempt. A run that has not started has none yet.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct LogId {
-    pub run: RunId,
-    pub attempt: Option<u32>,
-}
-
-impl LogId {
-    pub fn download_url(self) -> String {
-        self.url("", "from=0")
-    }
-
-    fn url(self, route: &str, query: &str) -> String {
-        let attempt = self.attempt.map(|number| format!("&attempt={number}")).unwrap_or_default();
-        url(&format!("runs/{}/log{route}?{query}{attempt}", self.run))
-    }
-}
-
-/// Some bytes of a run's output, with what the log's headers say.
-pub struct LogPiece {
-    pub start: u64,
-    pub bytes: Vec<u8>,
-    pub length: u64,
-    pub ended: bool,
-}
-
-/// Dropping the future ends the request, since a browser has only a few connections to give to long polls.
-pub async fn log_piece(log: LogId, from: u64, tail: Option<u64>, wait: bool) -> Answer<LogPiece> {
-    let tail = tail.map(|bytes| format!("&tail={bytes}")).unwrap_or_default();
-    let abort = AbortOnDrop(AbortController::new().ok());
-    let request = RequestBuilder::new(&log.url("/piece", &format!("from={from}&wait={wait}{tail}")))
-        .abort_signal(abort.0.as_ref().map(AbortController::signal).as_ref());
-    let response = accepted(request.send().await).await?;
-    let header = |name| response.headers().get(name).unwrap_or_default();
-    Ok(LogPiece {
-        start: header(LOG_START_HEADER).parse().map_err(|_| unreadable(&response))?,
-        length: header(LOG_LENGTH_HEADER).parse().map_err(|_| unreadable(&response))?,
-        ended: header(LOG_ENDED_HEADER) == "true",
-        bytes: response.binary().await.map_err(|_| unreachable())?,
-    })
-}
-
-struct AbortOnDrop(Option<AbortController>);
-
-impl Drop for AbortOnDrop {
-    fn drop(&mut self) {
-        self.0.iter().for_each(AbortController::abort);
-    }
-}
-
 pub fn url(path: &str) -> String {
     address::href(&format!("/api/v1/{path}"))
+}
+
+/// One that follows others in a query, if it has a value.
+fn parameter(key: &str, value: Option<impl Display>) -> String {
+    value.map(|value| format!("&{key}={}", encoded(&value.to_string()))).unwrap_or_default()
 }
 
 fn job_path(name: &str, rest: &str) -> String {

@@ -1,0 +1,79 @@
+//! The second grid: the deliveries of one run, or to one host.
+
+mod cells;
+mod connection;
+mod place;
+mod steering;
+
+use jobdeck_model::{
+    filter::Qualifier,
+    list::DeliveryRow,
+    run::{RunId, delivery_id},
+};
+use leptos::prelude::*;
+
+use self::steering::Steering;
+pub use self::steering::{delivery_buttons, handed_over_note};
+use crate::{
+    address,
+    feed::{AnyRow, Pace},
+    grid::{Grid, Listing, Ticks, Total},
+    monitor::OpenRun,
+    search::{SearchBox, SideBar},
+    ui::{Empty, Icon, IconButton},
+};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Of {
+    /// `hosts` are the `host:` terms that the monitor is scoped to.
+    Run {
+        run: RunId,
+        hosts: String,
+    },
+    Host(String),
+}
+
+pub fn deliveries(of: Signal<Option<Of>>, open: OpenRun, pace: Pace, on_close: Callback<()>) -> AnyView {
+    view! { <For each=move || of.get() key=Of::clone children=move |of| section(of, open, pace, on_close) /> }
+        .into_any()
+}
+
+fn section(of: Of, open: OpenRun, pace: Pace, on_close: Callback<()>) -> AnyView {
+    let (title, scope, layout) = match of {
+        Of::Run { run, hosts } => (format!("Run {run}"), format!("{}:{run} {hosts}", Qualifier::Id), cells::of_run()),
+        Of::Host(host) => (host.clone(), address::only_hosts(&[&host]), cells::of_host()),
+    };
+    let listing = Listing::aside(scope.trim().into(), pace, layout);
+    let ticks = Ticks::new(listing.filter);
+    let steering = Steering::new(Some(ticks));
+    let selected =
+        move || open.id.get().zip(open.delivery.get()).map(|(run, at)| delivery_id(run, at)).into_iter().collect();
+    let show = move |row: AnyRow| {
+        let DeliveryRow { run, position, .. } = *row.of();
+        open.show_delivery(run, position);
+    };
+    let empty = || view! { <Empty icon=Icon::QUEUED title="There are no deliveries here"><p>"A job's hosts decide where its runs go."</p></Empty> };
+    view! {
+        <section class="list deliveries" aria-label="Deliveries">
+            <div class="toolbar">
+                <h2>{title}</h2>
+                <Total listing />
+                <SearchBox label="Filter deliveries" example="is:error" listing />
+                <IconButton icon=Icon::CLOSE label="Close the deliveries" on:click=move |_| on_close.run(()) />
+            </div>
+            <SideBar listing statuses=|_| true />
+            <Grid
+                label="Deliveries"
+                listing
+                selected=Signal::derive(selected)
+                on_open=Callback::new(show)
+                actions=Callback::new(move |row| steering.row_button(row))
+                ticks
+                empty
+            />
+            {steering.bar(ticks, pace)}
+            {steering.prompt()}
+        </section>
+    }
+    .into_any()
+}

@@ -1,0 +1,283 @@
+//! What can be done to deliveries: from a row's menu, to the ticked rows, and in one's panel.
+
+use jobdeck_model::{
+    api::{Act, MAX_PAGE_ROWS},
+    filter::Qualifier,
+    host::api::DeliveryAct,
+    lifecycle::Action,
+    list::DeliveryRow,
+    run::{LOCAL_HOST, Leg},
+    status::Status,
+};
+use leptos::{prelude::*, task::spawn_local};
+use web_sys::HtmlElement;
+
+use super::{connection::connection_dialog, place::place_dialog};
+use crate::{
+    actions::{Asks, ConfirmDialog, Offer, Reporter, Subject},
+    address,
+    api::{self, Answer},
+    browse::packs_dialog,
+    feed::{AnyRow, Pace, View},
+    format,
+    grid::{GridRow, Ticks},
+    ui::{Cards, Icon, Menu, MenuItem, Submission, fetched, is_repeat, menu_button},
+};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Deed {
+    Plain(Action),
+    Connection,
+    Place,
+    Packs,
+}
+
+const DEEDS: [Deed; 11] = {
+    use {Action::*, Deed::*};
+    [
+        Plain(Retry),
+        Plain(Release),
+        Plain(Recheck),
+        Plain(Resolve),
+        Plain(Hold),
+        Plain(Kill),
+        Plain(Skip),
+        Plain(Cancel),
+        Connection,
+        Place,
+        Packs,
+    ]
+};
+
+impl Deed {
+    fn words(self) -> (Icon, &'static str) {
+        match self {
+            Self::Plain(action) => (Offer::of(action).icon, Offer::of(action).label),
+            Self::Connection => (Icon::DATABASE, "Edit connection"),
+            Self::Place => (Icon::HOST, "Change host or route"),
+            Self::Packs => (Icon::VIEW, "View packs"),
+        }
+    }
+
+    fn action(self) -> Action {
+        if let Self::Plain(action) = self { action } else { Action::Change }
+    }
+
+    fn suits(self, row: &DeliveryRow) -> bool {
+        let is_allowed = self.action().is_allowed(row.state());
+        match self {
+            Self::Plain(_) => is_allowed,
+            Self::Connection => is_allowed && row.r#type.replicates(),
+            Self::Place => is_allowed && row.host != LOCAL_HOST,
+            Self::Packs => row.leg != Leg::Whole,
+        }
+    }
+}
+
+#[derive(Clone)]
+enum Prompt {
+    Menu(AnyRow, HtmlElement),
+    /// With the number of the same jobs' other deliveries to the same hosts that it suits.
+    Ask(Deed, Vec<AnyRow>, usize),
+}
+
+#[derive(Clone, Copy)]
+pub struct Steering {
+    prompt: RwSignal<Option<Prompt>, LocalStorage>,
+    reporter: Reporter,
+}
+
+/// What the dialogs about deliveries share.
+#[derive(Clone, Copy)]
+pub struct Asking {
+    /// Never empty.
+    pub rows: StoredValue<Vec<AnyRow>>,
+    pub submission: Submission,
+    pub send: Callback<Act>,
+    pub on_close: Callback<()>,
+    others: usize,
+    all_of_job: RwSignal<bool>,
+}
+
+impl Steering {
+    pub fn new(ticks: Option<Ticks>) -> Self {
+        Self { prompt: RwSignal::new_local(None), reporter: Reporter::new(ticks) }
+    }
+
+    pub fn row_button(self, row: AnyRow) -> AnyView {
+        if !DEEDS.iter().any(|deed| deed.suits(row.of())) {
+            return ().into_any();
+        }
+        menu_button(menu_label(&row), Box::new(move |button| self.prompt.set(Some(Prompt::Menu(row.clone(), button)))))
+    }
+
+    pub fn bar(self, ticks: Ticks, pace: Pace) -> AnyView {
+        let buttons = move |()| {
+            let watch = View::of_deliveries(ticks.ids.into(), pace);
+            let button = |&deed: &Deed| {
+                let suits = move |row: &&AnyRow| ticks.ids.read().contains(&row.id) && deed.suits(row.of());
+                let rows = move || watch.with(|mirror| mirror.rows().filter(suits).cloned().collect::<Vec<_>>());
+                let (icon, label) = deed.words();
+                Ticks::button(
+                    icon,
+                    label,
+                    Signal::derive(move || rows().len()),
+                    Callback::new(move |()| self.start(deed, rows())),
+                )
+            };
+            DEEDS.iter().filter(|&&deed| deed != Deed::Packs).map(button).collect_view().into_any()
+        };
+        ticks.bar("delivery", Callback::new(buttons))
+    }
+
+    pub fn prompt(self) -> AnyView {
+        let on_close = Callback::new(move |()| self.prompt.set(None));
+        let show = move |prompt| match prompt {
+            Prompt::Ask(deed, rows, others) => self.dialog(deed, rows, others, on_close),
+            Prompt::Menu(row, opener) => {
+                let label = menu_label(&row);
+                let item = move |deed: Deed| {
+                    let ((icon, label), row) = (deed.words(), row.clone());
+                    deed.suits(row.of()).then(
+                        || view! { <MenuItem icon label on:click=move |_| self.start(deed, vec![row.clone()]) /> },
+                    )
+                };
+                view! { <Menu label opener on_close>{DEEDS.into_iter().filter_map(item).collect_view()}</Menu> }
+                    .into_any()
+            }
+        };
+        (move || self.prompt.get().map(|prompt| untrack(|| show(prompt)))).into_any()
+    }
+
+    /// Nothing is asked where there is nothing to choose and nothing to lose.
+    fn start(self, deed: Deed, rows: Vec<AnyRow>) {
+        self.prompt.set(None);
+        let work = async move {
+            let (others, offer) = (others(deed, &rows).await?, Offer::of(deed.action()));
+            if others == 0 && offer.asks == Asks::Nothing && !offer.is_dangerous() {
+                return self.send(offer.action, rows, Act::default(), 0).await;
+            }
+            self.prompt.try_set(Some(Prompt::Ask(deed, rows, others)));
+            Ok(())
+        };
+        spawn_local(async move { work.await.unwrap_or_else(|problem| self.reporter.toasts.refused(problem.detail)) });
+    }
+
+    fn dialog(self, deed: Deed, rows: Vec<AnyRow>, others: usize, on_close: Callback<()>) -> AnyView {
+        let (rows, submission, all_of_job) = (StoredValue::new(rows), Submission::default(), RwSignal::new(false));
+        let send = Callback::new(move |act| {
+            let (act, more) = (Act { all_of_job: all_of_job.get(), ..act }, if all_of_job.get() { others } else { 0 });
+            submission.send(self.send(deed.action(), rows.get_value(), act, more), move |()| on_close.run(()));
+        });
+        let asking = Asking { rows, submission, send, on_close, others, all_of_job };
+        match deed {
+            Deed::Connection => connection_dialog(asking),
+            Deed::Place => place_dialog(asking),
+            Deed::Packs => {
+                let DeliveryRow { run, position, .. } = asking.first();
+                let packs = fetched(|| Some(()), move |()| api::fleet::packs(run, position));
+                packs_dialog(format!("Packs of {}", asking.subject().words()), packs.into(), None, on_close)
+            }
+            Deed::Plain(action) => {
+                let statuses: Vec<_> = rows.read_value().iter().map(|row| row.of::<DeliveryRow>().status).collect();
+                let offer = Offer::of(action);
+                let subject =
+                    Subject { note: handed_over_note(offer, &statuses).unwrap_or_default(), ..asking.subject() };
+                view! { <ConfirmDialog offer subject submission on_confirm=send on_close>{asking.reach()}</ConfirmDialog> }.into_any()
+            }
+        }
+    }
+
+    /// A refusal of all is an error, so that a dialog stays open with what was typed.
+    async fn send(self, action: Action, rows: Vec<AnyRow>, with: Act, more: usize) -> Answer<()> {
+        let deliveries = rows.iter().map(|row| row.id).collect();
+        let results = api::fleet::act_on_deliveries(&DeliveryAct { action, deliveries, with }).await?;
+        let is_done = |row: &AnyRow| results.iter().any(|result| result.delivery == row.id && result.refusal.is_none());
+        let done: Vec<_> = rows.into_iter().filter(is_done).collect();
+        let refusals: Vec<_> = results.into_iter().filter_map(|result| result.refusal).collect();
+        if let ([], [refusal]) = (&done[..], &refusals[..]) {
+            return Err(api::problem(api::CONFLICT, format::message(refusal)));
+        }
+        let rest = if more > 0 { ", and the job's others there" } else { "" };
+        let words = format!("{}: {}{rest}.", action.done(), subject(&done).words());
+        self.reporter.report(&done.iter().map(|row| row.id).collect::<Vec<_>>(), words, refusals);
+        Ok(())
+    }
+}
+
+impl Asking {
+    pub fn first(self) -> DeliveryRow {
+        self.rows.read_value()[0].of::<DeliveryRow>().clone()
+    }
+
+    pub fn subject(self) -> Subject {
+        subject(&self.rows.read_value())
+    }
+
+    /// Asks whether the job's other deliveries to the host are meant too, if there are any.
+    pub fn reach(self) -> Option<AnyView> {
+        let (only, all) = match self.rows.read_value().len() {
+            1 => ("Only this one", "All of this job for this host"),
+            _ => ("Only these", "All of their jobs for their hosts"),
+        };
+        let options = vec![(false, Icon::FILE, only, ""), (true, Icon::JOBS, all, "")];
+        let hint = format!("Other runs have {} that this suits too.", format::counted(self.others as u64, "delivery"));
+        (self.others > 0).then(|| {
+            view! { <div class="field reach"><Cards legend="Which deliveries" binding=self.all_of_job.into() options /><p class="hint">{hint}</p></div> }.into_any()
+        })
+    }
+}
+
+/// For the panel of the one delivery that `watch` has.
+pub fn delivery_buttons(watch: View) -> AnyView {
+    let steering = Steering::new(None);
+    let row = Memo::new(move |_| watch.with(|mirror| mirror.rows().next().cloned()));
+    let suited = move || {
+        DEEDS.into_iter().filter(move |deed| row.get().is_some_and(|row| deed.suits(row.of()))).collect::<Vec<_>>()
+    };
+    let button = move |deed: Deed| {
+        let press = move |click| {
+            if let Some(row) = row.get().filter(|_| !is_repeat(&click)) {
+                steering.start(deed, vec![row]);
+            }
+        };
+        view! { <button class="button" on:click=press>{deed.words().0.view()}{deed.words().1}</button> }
+    };
+    view! { <For each=suited key=|deed| deed.words().1 children=button />{steering.prompt()} }.into_any()
+}
+
+/// For an action on deliveries with these statuses.
+pub fn handed_over_note(offer: Offer, statuses: &[Status]) -> Option<String> {
+    let asks_back = offer.is_dangerous() || offer.action == Action::Hold;
+    (asks_back && statuses.contains(&Status::Unknown)).then(|| {
+        "Work that has been handed over stays unknown until its host answers, and may have been done by then.".into()
+    })
+}
+
+async fn others(deed: Deed, rows: &[AnyRow]) -> Answer<usize> {
+    if matches!(deed, Deed::Packs | Deed::Plain(Action::Recheck)) {
+        return Ok(0);
+    }
+    let rows: Vec<&DeliveryRow> = rows.iter().map(AnyRow::of).collect();
+    let hosts: Vec<_> = rows.iter().map(|row| row.subject.as_str()).collect();
+    let jobs: Vec<_> = rows.iter().map(|row| row.job_id.to_string()).collect();
+    let filter = format!("is:unfinished {} {}:{}", address::only_hosts(&hosts), Qualifier::JobId, jobs.join(","));
+    let is_other = |other: &&DeliveryRow| {
+        let is_kin =
+            |row: &&DeliveryRow| (row.job_id, &row.subject) == (other.job_id, &other.subject) && row.run != other.run;
+        deed.suits(other) && rows.iter().any(is_kin) && rows.iter().all(|row| row.id != other.id)
+    };
+    Ok(api::fleet::deliveries(&filter, MAX_PAGE_ROWS).await?.items.iter().filter(is_other).count())
+}
+
+fn subject(rows: &[AnyRow]) -> Subject {
+    Subject {
+        noun: "delivery",
+        names: rows.iter().map(|row| row.of::<DeliveryRow>().name()).collect(),
+        note: String::new(),
+    }
+}
+
+fn menu_label(row: &AnyRow) -> String {
+    format!("Actions for delivery {}", row.of::<DeliveryRow>().name())
+}

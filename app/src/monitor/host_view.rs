@@ -1,0 +1,61 @@
+//! A line for each host, and the deliveries of the one that is selected.
+
+use jobdeck_model::list::HostRow;
+use leptos::prelude::*;
+
+use super::{OpenRun, PaceControls, views::Views};
+use crate::{
+    address::{HOST_VIEW, History},
+    deliveries::{Of, deliveries},
+    feed::{AnyRow, Pace},
+    grid::{Grid, Listing, Ticks, Total},
+    hosts::{self, Steering},
+    search::{SearchBox, SideBar},
+    ui::set_title,
+};
+
+#[component]
+pub fn HostViewScreen() -> impl IntoView {
+    set_title("Host View");
+    let pace = Pace::live();
+    let listing = Listing::new(HOST_VIEW, pace, hosts::layout());
+    let (location, ticks) = (listing.location, Ticks::new(listing.filter));
+    let (open, views, steering) =
+        (OpenRun::new(location), Views::new(HOST_VIEW, location, pace), Steering::new(Some(ticks)));
+    let host = Memo::new(move |_| Some(location.address.read().host.clone()).filter(|name| !name.is_empty()));
+    let select = move |name: String| {
+        location.change(History::Push, |address| (address.host, address.run, address.delivery) = (name, None, None));
+    };
+
+    view! {
+        <div class="list-screen monitor">
+            <h1 class="unseen">"Host View"</h1>
+            <SideBar listing statuses=|_| false />
+            <div class="lists">
+                {views.switch()}
+                <div class="list hosts">
+                    <div class="toolbar">
+                        <SearchBox label="Filter hosts" example="is:error label:region=north" listing />
+                        <Total listing />
+                        <PaceControls view=listing.view pace />
+                    </div>
+                    <Grid
+                        label="Hosts"
+                        listing
+                        selected=hosts::named(listing.view, Signal::derive(move || host.get().into_iter().collect()))
+                        on_open=Callback::new(move |row: AnyRow| select(row.of::<HostRow>().name.clone()))
+                        actions=Callback::new(move |row| steering.row_button(row))
+                        ticks
+                        empty=move || steering.empty()
+                    />
+                    {steering.bar(ticks, listing.view)}
+                </div>
+                {deliveries(Signal::derive(move || host.get().map(Of::Host)), open, pace, Callback::new(move |()| select(String::new())))}
+            </div>
+            {open.panel(pace)}
+            {views.host_list()}
+            {steering.prompt()}
+        </div>
+    }
+    .into_any()
+}

@@ -1,0 +1,60 @@
+//! What the monitor's three views share: the switch between them, and the host list.
+
+use jobdeck_model::filter::Qualifier;
+use leptos::prelude::*;
+
+use crate::{
+    address::{FRESHNESS, HOST_VIEW, ListAddress, ListLocation, MONITOR, href},
+    cookie,
+    feed::Pace,
+    hosts::host_list,
+    search::terms,
+    ui::Icon,
+};
+
+const VIEWS: [(&str, &str); 3] = [(MONITOR, "Job View"), (HOST_VIEW, "Host View"), (FRESHNESS, "Freshness")];
+const HOST_LIST_COOKIE: &str = "host_list";
+
+#[derive(Clone, Copy)]
+pub struct Views {
+    path: &'static str,
+    location: ListLocation,
+    pace: Pace,
+    lists_hosts: RwSignal<bool>,
+}
+
+impl Views {
+    pub fn new(path: &'static str, location: ListLocation, pace: Pace) -> Self {
+        Self { path, location, pace, lists_hosts: RwSignal::new(cookie::is(HOST_LIST_COOKIE, "shown")) }
+    }
+
+    pub fn switch(self) -> AnyView {
+        let link = |(path, words): (&'static str, &'static str)| {
+            // The hosts that are picked stay picked. The other terms may mean nothing there.
+            let goal = move || {
+                let filter = terms::only(&self.location.address.read().filter, Qualifier::Host);
+                href(&ListAddress { filter, ..ListAddress::default() }.at(path))
+            };
+            view! { <a href=goal aria-current=(path == self.path).then_some("page")>{words}</a> }
+        };
+        let toggle = move |_| {
+            self.lists_hosts.set(!self.lists_hosts.get());
+            cookie::set(HOST_LIST_COOKIE, if self.lists_hosts.get() { "shown" } else { "hidden" });
+        };
+        view! {
+            <div class="views" role="group" aria-label="Views">
+                {VIEWS.map(link)}
+                <button aria-pressed=move || self.lists_hosts.get().to_string() on:click=toggle>
+                    {Icon::PANEL.view()}
+                    "Host list"
+                </button>
+            </div>
+        }
+        .into_any()
+    }
+
+    /// It comes last in the page, so that the shortcuts find the main list first.
+    pub fn host_list(self) -> AnyView {
+        (move || self.lists_hosts.get().then(|| untrack(|| host_list(self.location, self.pace)))).into_any()
+    }
+}
