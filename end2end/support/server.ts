@@ -10,7 +10,7 @@ import { promisify } from "node:util";
 import { Api, type Listed } from "./api.ts";
 import { terminate } from "./process.ts";
 
-const BINARY = resolve(
+export const BINARY = resolve(
   process.env.JOBDECK_BIN ?? fileURLToPath(new URL("../../target/debug/jobdeck", import.meta.url)),
 );
 

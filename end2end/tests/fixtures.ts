@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { test as base, expect } from "@playwright/test";
 import type { Api } from "../support/api.ts";
 import { connection } from "../support/console.ts";
+import { Fleet } from "../support/fleet.ts";
 import { startNginx } from "../support/nginx.ts";
 import { freePort } from "../support/process.ts";
 import { Relay } from "../support/relay.ts";
@@ -21,6 +22,7 @@ interface Fixtures {
   relay: Relay;
   server: Server;
   api: Api;
+  fleet: Fleet;
   /** Lets the test's browser log errors that match, such as Chromium's line for a refused request. */
   allowErrors: (pattern: RegExp) => void;
   /** Holds a task at a known point: `wait` is shell text that returns once the test has called `open`. */
@@ -54,6 +56,13 @@ export const test = base.extend<Fixtures>({
   },
 
   api: ({ server }, use) => use(server.api),
+
+  fleet: async ({ server }, use) => {
+    const fleet = new Fleet(server);
+    await use(fleet);
+    await fleet.dispose();
+    expect(fleet.stderr).not.toContain("panicked");
+  },
 
   gate: ({ server }, use) =>
     use({
