@@ -9,7 +9,9 @@ test("every one of ten million rows can be reached", async ({ page, api }) => {
   await api.runToEnd("model");
   const [model] = (await api.runs()).items;
   await page.routeWebSocket(/feed$/, (socket) => {
-    socket.send(JSON.stringify({ heartbeat: { now: new Date().toISOString(), dispatch: "on", disk_full: false } }));
+    socket.send(
+      JSON.stringify({ heartbeat: { now: new Date().toISOString(), dispatch: "on", disk_full: false, transfers: 0 } }),
+    );
     socket.onMessage((text) => {
       const { view, window } = JSON.parse(String(text));
       if (!window) return;

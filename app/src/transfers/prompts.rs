@@ -44,7 +44,12 @@ impl Prompter {
         let (on_close, submission) = (Callback::new(move |()| self.open.set(None)), Submission::default());
         let (confirm, effect, done) = match prompt {
             Prompt::View(pack) => {
-                return packs_dialog(format!("Packs for {host}"), Signal::stored(Some(Ok(packs))), Some(pack), on_close);
+                return packs_dialog(
+                    format!("Packs for {host}"),
+                    Signal::stored(Some(Ok(packs))),
+                    Some(pack),
+                    on_close,
+                );
             }
             Prompt::Delete(pack) => {
                 let which =
