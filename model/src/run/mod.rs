@@ -6,7 +6,7 @@ mod family;
 mod shown;
 mod spread;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -76,6 +76,9 @@ pub struct ActionTaken {
     pub actor: Actor,
     pub at: Timestamp,
     pub reason: Option<String>,
+    /// Unless it was done to the whole run: those whose deliveries it was done to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<String>,
 }
 
 impl Run {
@@ -109,6 +112,14 @@ impl Run {
     /// The delivery whose status the run shows.
     pub fn leading_delivery(&self) -> &Delivery {
         self.deliveries.iter().min_by_key(|delivery| delivery.status).expect("a run has a delivery")
+    }
+
+    /// Keeps what was done to the deliveries at these positions.
+    pub fn note(&mut self, taken: ActionTaken, positions: &[usize]) {
+        let some = if positions.len() < self.deliveries.len() && !taken.action.makes_run() { positions } else { &[] };
+        let hosts: BTreeSet<_> =
+            some.iter().filter_map(|&at| self.deliveries.get(at)).map(|it| it.subject().into()).collect();
+        self.actions.push(ActionTaken { hosts: hosts.into_iter().collect(), ..taken });
     }
 
     /// Some of its work is on a remote host.

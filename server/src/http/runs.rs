@@ -73,9 +73,9 @@ async fn show_delivery(State(app): State<App>, Path((id, position)): Path<(RunId
         let mut run = stored(app, id)?;
         run.deliveries.retain(|delivery| delivery.position == position);
         run.progress.take_if(|progress| progress.delivery != position);
-        if run.deliveries.is_empty() {
-            return Err(Error::new(StatusCode::NOT_FOUND, format!("Run {id} has no delivery at position {position}.")));
-        }
+        let missing = || Error::new(StatusCode::NOT_FOUND, format!("Run {id} has no delivery at position {position}."));
+        let only = run.deliveries.first().ok_or_else(missing)?;
+        run.actions.retain(|taken| taken.hosts.is_empty() || taken.hosts.iter().any(|host| only.is_to(host)));
         Ok(Json(run.detail()))
     })
     .await

@@ -78,7 +78,12 @@ fn entries(run: &RunDetail, is_spread: bool) -> Vec<Entry> {
             action => action.done(),
         };
         let why = taken.reason.as_ref().map(|reason| format!("“{reason}”"));
-        entries.push(entry(taken.at, format!("{what} by {}.", who(&taken.actor)), why));
+        let hosts = if is_spread && !taken.hosts.is_empty() {
+            format!(", for {}", format::some_of(&taken.hosts))
+        } else {
+            String::new()
+        };
+        entries.push(entry(taken.at, format!("{what} by {}{hosts}.", who(&taken.actor)), why));
     }
     entries.extend(run.progress.as_ref().map(|progress| entry(progress.started_at, "Started.".into(), None)));
     entries.extend(

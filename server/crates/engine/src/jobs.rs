@@ -52,7 +52,7 @@ impl Engine {
     /// Its schedule goes on. Its events stop with their runs.
     pub(crate) fn stop_job(&mut self, name: &str, actor: &Actor) -> Result<Stopped, Refusal> {
         let (mut stopped, at) = (Stopped::default(), self.clock.now);
-        let taken = |action| ActionTaken { action, actor: actor.clone(), at, reason: None };
+        let taken = |action| ActionTaken { action, actor: actor.clone(), at, reason: None, hosts: Vec::new() };
         for id in self.work_of(self.catalog.named(name)?.id) {
             if let Some(action) = self.halt(id, &[Action::Kill, Action::Cancel], |action| told(&taken(action))) {
                 *(if action == Action::Kill { &mut stopped.killed } else { &mut stopped.canceled }) += 1;

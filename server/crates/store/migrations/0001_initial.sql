@@ -211,6 +211,7 @@ CREATE TABLE actions (
     via TEXT NOT NULL,
     taken_at BIGINT NOT NULL,
     reason TEXT,
+    hosts TEXT,
     PRIMARY KEY (run_id, position)
 ) /* clustered */;
 

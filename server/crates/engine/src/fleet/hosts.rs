@@ -168,7 +168,7 @@ impl Engine {
         let reason = reason.map(|reason| reason.trim().to_string()).filter(|reason| !reason.is_empty());
         reason.as_deref().map_or(Ok(()), validation::check_line).map_err(|fault| Refusal::invalid("reason", fault))?;
         let (user, at) = (actor.user.clone(), self.clock.now);
-        let taken = |action| ActionTaken { action, actor, at, reason };
+        let taken = |action| ActionTaken { action, actor, at, reason, hosts: Vec::new() };
         Ok(match action {
             HostAction::Retry => self.act_on_lane(&name, taken(Action::Retry)),
             HostAction::Cancel => self.act_on_lane(&name, taken(Action::Cancel)),
@@ -198,7 +198,7 @@ impl Engine {
             let run = &self.ledger[id];
             if taken.action.is_allowed(run.state(&run.deliveries[position])) {
                 self.step(id, position, taken.action, &told(&taken));
-                self.ledger.change(id).actions.push(taken.clone());
+                self.ledger.change(id).note(taken.clone(), &[position]);
                 count += 1;
             }
         }

@@ -29,7 +29,7 @@ impl Engine {
         stored.into_iter().for_each(|run| self.ledger.recall(run));
         let positions = chosen_deliveries(self.ledger.get(id).ok_or_else(|| Refusal::no_run(id))?, action, &act)?;
 
-        let taken = ActionTaken { action, actor: actor.clone(), at: self.clock.now, reason };
+        let taken = ActionTaken { action, actor: actor.clone(), at: self.clock.now, reason, hosts: Vec::new() };
         let mut answer = id;
         match action {
             Action::Relaunch | Action::Resume => answer = self.relaunch(id, action, act, actor)?,
@@ -39,12 +39,12 @@ impl Engine {
                 self.act_on(id, &positions, &act, &taken)?;
                 for (other, positions) in others {
                     if self.act_on(other, &positions, &Act { at: None, ..act.clone() }, &taken).is_ok() {
-                        self.ledger.change(other).actions.push(taken.clone());
+                        self.ledger.change(other).note(taken.clone(), &positions);
                     }
                 }
             }
         }
-        self.ledger.change(id).actions.push(taken);
+        self.ledger.change(id).note(taken, &positions);
         Ok(answer)
     }
 

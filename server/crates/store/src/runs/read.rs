@@ -178,11 +178,17 @@ impl Runs {
     }
 
     fn read_actions(&mut self, transaction: &mut Transaction<'_>, range: &[Value<'_>]) -> Result<()> {
-        let sql = "SELECT run_id, action, user_name, via, taken_at, reason FROM actions
+        let sql = "SELECT run_id, action, user_name, via, taken_at, reason, hosts FROM actions
                    WHERE run_id BETWEEN ?1 AND ?2 ORDER BY run_id, position";
         transaction.each(sql, range, |columns| {
             let (run, action, actor) = (self.run(columns)?, columns.next()?, actor(columns)?);
-            run.actions.push(ActionTaken { action, actor, at: columns.next()?, reason: columns.next()? });
+            run.actions.push(ActionTaken {
+                action,
+                actor,
+                at: columns.next()?,
+                reason: columns.next()?,
+                hosts: columns.json()?,
+            });
             Ok(())
         })
     }

@@ -32,9 +32,10 @@ pub fn write(transaction: &mut Transaction<'_>, RunChange { before, after: run }
         transaction.execute(sql, params![run.id, run.deliveries.len()])?;
     }
     for (position, _, taken) in differing(before.as_ref().map(|run| &run.actions), &run.actions) {
+        let hosts = Json::list(&taken.hosts);
         transaction.execute(
-            "INSERT INTO actions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-            params![run.id, position, taken.action, taken.actor.user, taken.actor.via, taken.at, taken.reason],
+            "INSERT INTO actions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
+            params![run.id, position, taken.action, taken.actor.user, taken.actor.via, taken.at, taken.reason, hosts],
         )?;
     }
     Ok(())

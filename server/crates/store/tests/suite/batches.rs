@@ -62,6 +62,7 @@ fn ended(mut run: Run) -> Run {
         actor: actor(),
         at: Timestamp(15),
         reason: Some(AWKWARD.into()),
+        hosts: vec!["store-1".into()],
     });
     run
 }
