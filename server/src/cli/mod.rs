@@ -10,6 +10,7 @@ mod import;
 mod jobs;
 mod logs;
 mod output;
+mod pack;
 mod purge;
 mod runs;
 mod schedule;
@@ -31,7 +32,7 @@ use crate::{
 };
 
 const AFTER_HELP: &str =
-    "Commands other than serve, agent, sync, verify, schedule and import reach the server at JOBDECK_URL \
+    "Commands other than serve, agent, sync, verify, schedule, import and pack reach the server at JOBDECK_URL \
 with the token in JOBDECK_TOKEN, or else the one that uses the data folder on this machine.
 
 Exit status: 0 done (warnings too), 1 the work failed or was refused, 2 bad usage or a bad file.";
@@ -67,6 +68,9 @@ enum Command {
     /// Print a job file from a crontab, without a server
     #[command(subcommand)]
     Import(import::Import),
+    /// Look into a pack, without a server
+    #[command(subcommand)]
+    Pack(pack::Command),
 }
 
 #[derive(Subcommand)]
@@ -134,6 +138,7 @@ fn carry_out(cli: Cli) -> Result<(), Failure> {
         Command::Verify(flags) => sync::verify(&flags, output),
         Command::Schedule(times) => schedule::print(times, output),
         Command::Import(source) => import::import(source, output),
+        Command::Pack(command) => pack::pack(command, cli.data, output),
         Command::Client(command) => {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             runtime.block_on(ask_server(command, cli.data, output))

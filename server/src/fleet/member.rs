@@ -59,6 +59,13 @@ pub struct Keys {
     pub joined: Option<JoinRequest>,
 }
 
+impl Keys {
+    /// All under which its files may be sealed.
+    pub fn seal_keys(self) -> impl Iterator<Item = SealKey> {
+        self.joined.map(|joined| joined.seal_key).into_iter().chain([self.secret])
+    }
+}
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Counters {
     /// The numbers of the last orders that were made, and of the last receipt that was taken in.

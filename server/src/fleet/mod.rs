@@ -9,6 +9,7 @@ mod carried;
 mod link;
 mod member;
 mod orders;
+mod packs;
 mod questions;
 mod receipts;
 mod roster;
@@ -31,6 +32,7 @@ use jobdeck_store::Store;
 pub use self::{
     access::{Pass, REVOKED},
     carried::Carried,
+    member::Keys,
     roster::{Known, SharedRoster},
 };
 use self::{member::Agent, sweep::Sweeper};

@@ -16,6 +16,7 @@ mod jobs;
 mod lists;
 mod logs;
 mod openapi;
+mod packs;
 mod pages;
 mod problem;
 mod purge;
@@ -84,6 +85,7 @@ pub fn router(app: App) -> Router {
             transfers::routes(),
             purge::routes(),
             logs::routes(),
+            packs::routes(),
             server::routes(),
             settings::routes(),
             account::routes(),

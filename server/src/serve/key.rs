@@ -5,22 +5,19 @@ use std::env;
 use anyhow::{Context, Result, anyhow, bail};
 use jobdeck_store::{Error, Key, Location, Store};
 
-use crate::data_dir::{DataDir, SECRET_KEY};
+use super::settings;
+use crate::{
+    data_dir::{DataDir, SECRET_KEY},
+    fleet::Keys,
+};
 
 const VARIABLE: &str = "JOBDECK_SECRET_KEY";
 
 /// Opens the store under the key in the environment, else the one in the data folder, else a new one.
 pub fn open_store(location: &Location, data: &DataDir) -> Result<Store> {
     let file = data.file(SECRET_KEY).display().to_string();
-    let given = match env::var_os(VARIABLE).filter(|text| !text.is_empty()) {
-        Some(text) => Some((VARIABLE, text.to_string_lossy().into_owned())),
-        None if data.file(SECRET_KEY).try_exists()? => Some((file.as_str(), data.read_line(SECRET_KEY)?)),
-        None => None,
-    };
-    let key = match &given {
-        Some((place, text)) => text.parse().map_err(|fault| anyhow!("{place} does not hold a key: {fault}"))?,
-        None => Key::generate(),
-    };
+    let given = given_key(data)?;
+    let key = given.as_ref().map_or_else(Key::generate, |(_, key)| key.clone());
     let store = match Store::open(location, key.clone()) {
         Err(Error::WrongKey(owner)) => {
             let fault = given.map_or("there is no key".into(), |(place, _)| format!("the key in {place} is another"));
@@ -35,4 +32,26 @@ pub fn open_store(location: &Location, data: &DataDir) -> Result<Store> {
         data.write_line(SECRET_KEY, &key.to_hex())?;
     }
     Ok(store)
+}
+
+/// The keys of the agents of the server that uses this folder, running or not. None if no server does.
+pub fn peek_agents(data: &DataDir) -> Result<Vec<Keys>> {
+    let location = settings::store_of(data).map_err(anyhow::Error::msg)?;
+    match (given_key(data)?, &location) {
+        (_, Location::Sqlite(file)) if !file.exists() => Ok(Vec::new()),
+        (Some((_, key)), _) => Store::peek_agents(&location, &key).context("cannot read the store"),
+        (None, _) => Ok(Vec::new()),
+    }
+}
+
+/// With the place that it is from.
+fn given_key(data: &DataDir) -> Result<Option<(String, Key)>> {
+    let file = data.file(SECRET_KEY);
+    let (place, text) = match env::var_os(VARIABLE).filter(|text| !text.is_empty()) {
+        Some(text) => (VARIABLE.into(), text.to_string_lossy().into_owned()),
+        None if file.try_exists()? => (file.display().to_string(), data.read_line(SECRET_KEY)?),
+        None => return Ok(None),
+    };
+    let key = text.parse().map_err(|fault| anyhow!("{place} does not hold a key: {fault}"))?;
+    Ok(Some((place, key)))
 }

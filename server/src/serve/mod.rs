@@ -25,6 +25,7 @@ use tokio::{
 };
 
 pub use self::{
+    key::peek_agents,
     launch::Launch,
     settings::{DEFAULT_LISTEN, Options, Settings},
 };

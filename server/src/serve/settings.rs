@@ -18,6 +18,7 @@ use crate::{
 };
 
 pub const DEFAULT_LISTEN: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 7420);
+const STORE_VARIABLE: &str = "JOBDECK_STORE";
 
 /// Each is also a key of jobdeck.toml in the data folder.
 #[derive(Default, clap::Args, Deserialize)]
@@ -30,7 +31,7 @@ pub struct Options {
     #[arg(long, env = "JOBDECK_SLOTS", value_name = "N")]
     slots: Option<NonZeroU32>,
     /// sqlite:PATH or postgres://… [default: jobdeck.db in the data folder]
-    #[arg(long, env = "JOBDECK_STORE", value_name = "URL", hide_env_values = true)]
+    #[arg(long, env = STORE_VARIABLE, value_name = "URL", hide_env_values = true)]
     store: Option<String>,
     /// The address that browsers use, with any sub-path [default: from --listen]
     #[arg(long, env = "JOBDECK_PUBLIC_URL", value_name = "URL")]
@@ -56,9 +57,7 @@ pub struct Settings {
 
 impl Settings {
     pub fn resolve(given: Options, data: &DataDir) -> Result<Self, String> {
-        let path = data.file(data_dir::SETTINGS);
-        let file: Options = if path.exists() { TomlFile::read(&path)?.parse()? } else { Options::default() };
-        let store = given.store.or(file.store).map(|url| url.parse::<Location>()).transpose();
+        let file = saved(data)?;
         let site: Option<Site> = given.public_url.or(file.public_url).map(|url| url.parse()).transpose()?;
         // A relative path in the settings file starts at its folder.
         let chosen = |given: Option<PathBuf>, saved: Option<PathBuf>| given.or(saved.map(|it| data.path().join(it)));
@@ -73,11 +72,24 @@ impl Settings {
         Ok(Self {
             listen: given.listen.or(file.listen).unwrap_or(DEFAULT_LISTEN),
             slots: given.slots.or(file.slots).map_or_else(jobdeck_runner::default_slots, NonZeroU32::get),
-            store: store
-                .map_err(|error| format!("--store: {:#}", anyhow::Error::from(error)))?
-                .unwrap_or_else(|| Location::Sqlite(data.file(data_dir::STORE))),
+            store: location(given.store.or(file.store), data)?,
             site,
             tls,
         })
     }
+}
+
+/// For a command that does not take the server's options.
+pub fn store_of(data: &DataDir) -> Result<Location, String> {
+    location(std::env::var(STORE_VARIABLE).ok().or(saved(data)?.store), data)
+}
+
+fn saved(data: &DataDir) -> Result<Options, String> {
+    let path = data.file(data_dir::SETTINGS);
+    if path.exists() { TomlFile::read(&path)?.parse() } else { Ok(Options::default()) }
+}
+
+fn location(url: Option<String>, data: &DataDir) -> Result<Location, String> {
+    let parsed = url.map_or_else(|| Ok(Location::Sqlite(data.file(data_dir::STORE))), |url| url.parse());
+    parsed.map_err(|error| format!("--store: {:#}", anyhow::Error::from(error)))
 }

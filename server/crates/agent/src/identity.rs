@@ -84,6 +84,11 @@ impl Identity {
         String::from_utf8(self.seal_key.open(self.sealed_storage.as_ref()?)?).ok()
     }
 
+    /// All under which its files may be sealed.
+    pub fn seal_keys(self) -> [SealKey; 2] {
+        [self.seal_key, self.token.secret]
+    }
+
     pub(crate) fn signing_key(&self) -> SigningKey {
         SigningKey::from_seed(&self.signing_seed)
     }

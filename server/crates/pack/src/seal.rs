@@ -9,13 +9,14 @@
 
 use std::{
     fmt,
-    io::{self, Cursor, Read},
+    io::{self, Cursor, Read, Write},
+    path::Path,
 };
 
 use jobdeck_model::pack::PackName;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Kind, Result, SealKey, keys::Cipher, random};
+use crate::{Error, Kind, Pack, Result, SealKey, keys::Cipher, random};
 
 pub const MAGIC: &[u8; 6] = b"JDSEAL";
 pub const EXTENSION: &str = ".sealed";
@@ -182,6 +183,14 @@ impl<'a> Sealed<'a> {
             self.rest.read_exact(&mut chunk).map_err(unreadable)?;
             take(cipher.open(number, &mut chunk).ok_or_else(damaged)?)
         })
+    }
+
+    /// For a look at it: it goes on no shelf, and its signer is not checked. `path` is what messages call it.
+    pub fn into_pack(self, key: &SealKey, path: &Path) -> Result<Pack> {
+        let folder = std::env::temp_dir();
+        let mut file = tempfile::tempfile().map_err(Error::at("write in", &folder))?;
+        self.open(key, |chunk| file.write_all(chunk).map_err(Error::at("write in", &folder)))?;
+        Pack::read(file, path)
     }
 
     pub(crate) fn into_bytes(self, key: &SealKey) -> Result<Vec<u8>> {

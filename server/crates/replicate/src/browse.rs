@@ -61,9 +61,6 @@ pub(crate) fn described(schema: &Schema, rows: &Batch, source: &dyn Connection) 
         nullable: column.nullable,
         is_ordered: marks::order(column, source).is_some(),
     };
-    let shown = |text: String| {
-        text.char_indices().nth(SHOWN_CHARS).map(|(cut, _)| format!("{}…", &text[..cut])).unwrap_or(text)
-    };
     let mut likely: Vec<_> =
         (0..schema.columns.len()).filter_map(|at| Some((likelihood(schema, at, source)?, at))).collect();
     likely.sort_by_key(|&(likelihood, at)| (Reverse(likelihood), at));
@@ -71,8 +68,12 @@ pub(crate) fn described(schema: &Schema, rows: &Batch, source: &dyn Connection) 
         columns: schema.columns.iter().map(info).collect(),
         key: schema.key_names(),
         suggested_check_columns: likely.into_iter().map(|(_, at)| schema.columns[at].name.clone()).collect(),
-        rows: rows.rows().map(|row| row.values(schema).map(|value| value.text().map(shown)).collect()).collect(),
+        rows: rows.rows().map(|row| row.values(schema).map(|value| value.text().map(shortened)).collect()).collect(),
     }
+}
+
+pub(crate) fn shortened(text: String) -> String {
+    text.char_indices().nth(SHOWN_CHARS).map(|(cut, _)| format!("{}…", &text[..cut])).unwrap_or(text)
 }
 
 /// A column that records changes is better than one that records only new rows.

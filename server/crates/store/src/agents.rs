@@ -1,21 +1,29 @@
 //! Each agent's keys, and how far its mail has come. They decide nothing about work, so they stay outside the change
 //! log.
 
-use serde::{Serialize, de::DeserializeOwned};
+use std::sync::Mutex;
+
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 
 use crate::{
-    Error, Result, Store,
-    database::{Json, params},
+    Error, Key, Location, Result, Store,
+    database::{self, Access, Json, Transaction, params},
 };
 
 impl Store {
     /// Each host's id, keys and counters.
     pub fn agents<K: DeserializeOwned, C: DeserializeOwned>(&self) -> Result<Vec<(u64, K, C)>> {
-        self.read()?.transaction.all("SELECT host_id, sealed, counters FROM agents", &[], |columns| {
-            let (host, sealed, Json(counters)): (u64, String, _) = (columns.next()?, columns.next()?, columns.next()?);
-            let keys = self.key.open(&sealed, &label(host)).ok_or_else(|| Error::WrongKey(label(host)))?;
-            Ok((host, serde_json::from_str(&keys).map_err(|_| Error::damaged(label(host)))?, counters))
-        })
+        all(&mut self.read()?.transaction, &self.key)
+    }
+
+    /// Just the keys, of a store that a running server may have. It changes nothing.
+    pub fn peek_agents<K: DeserializeOwned>(location: &Location, key: &Key) -> Result<Vec<K>> {
+        let connection = Mutex::new(database::connect(location, Access::Read)?);
+        let agents = all::<K, IgnoredAny>(&mut Transaction::begin(&connection)?, key)?;
+        Ok(agents.into_iter().map(|(_, keys, _)| keys).collect())
     }
 
     /// In one commit, in place of any that the hosts had.
@@ -43,6 +51,17 @@ impl Store {
             })
         })
     }
+}
+
+fn all<K: DeserializeOwned, C: DeserializeOwned>(
+    transaction: &mut Transaction<'_>,
+    key: &Key,
+) -> Result<Vec<(u64, K, C)>> {
+    transaction.all("SELECT host_id, sealed, counters FROM agents", &[], |columns| {
+        let (host, sealed, Json(counters)): (u64, String, _) = (columns.next()?, columns.next()?, columns.next()?);
+        let keys = key.open(&sealed, &label(host)).ok_or_else(|| Error::WrongKey(label(host)))?;
+        Ok((host, serde_json::from_str(&keys).map_err(|_| Error::damaged(label(host)))?, counters))
+    })
 }
 
 fn label(host: u64) -> String {

@@ -3,3 +3,4 @@
 pub(crate) mod apply;
 pub mod content;
 pub mod origin;
+pub mod view;

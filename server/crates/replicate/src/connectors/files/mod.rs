@@ -6,7 +6,7 @@
 mod address;
 mod destination;
 mod filter;
-mod formats;
+pub(crate) mod formats;
 mod manifest;
 mod source;
 mod storage;

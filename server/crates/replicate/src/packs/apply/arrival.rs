@@ -96,6 +96,8 @@ impl<'a> Arrival<'a> {
         }
 
         let mut method = Method::choose(deletes != Deletes::Ignore, is_whole, schema, settings, &standing);
+        let is_repeatable = method.truncates || !schema.key.is_empty();
+        has = has.filter(|_| !(name.is_snapshot && applier.context.work.options.snapshot && is_repeatable));
         let appends = settings.existing_rows == ExistingRows::Append && standing.claim.has_foreign_rows;
         if appends && settings.mode == Mode::LoadFolder {
             method.kind = Change::Insert;

@@ -87,8 +87,11 @@ impl Applier<'_> {
         tables.retain(|table| work.elsewhere.iter().all(|task| task.own_name() != Some(&table.name)));
         self.report.plan(&mut tables);
         let Some(through) = through else { return self.follow(stop) };
-        let loss = self.find_loss()?;
-        self.reach(through, self.at_hand()?, loss, &AtomicBool::new(false))?;
+        let (packs, goal) = (self.at_hand()?, self.no_earlier_than_applied(through));
+        // One that was asked for is applied even where nothing is known to be missing.
+        let is_asked_for = work.options.snapshot && owed(&packs, None, goal).is_some();
+        let loss = self.find_loss()?.or(is_asked_for.then(|| "The run asks for one.".into()));
+        self.reach(goal, packs, loss, &AtomicBool::new(false))?;
         self.tell_applied();
         Ok(())
     }
@@ -136,10 +139,9 @@ impl Applier<'_> {
         mut loss: Option<String>,
         stop: &AtomicBool,
     ) -> Result<(), Fault> {
-        // An old snapshot alone would take the destination back.
-        let goal = self.applied().filter(|&applied| has_reached(applied, goal)).unwrap_or(goal);
         while !stop.load(Ordering::Relaxed) {
-            let way = owed(&packs, self.applied().filter(|_| loss.is_none()), goal);
+            let start = self.applied().filter(|_| loss.is_none());
+            let way = owed(&packs, start, goal).map(|way| self.detour(&packs, start, &way).unwrap_or(way));
             let way = way.ok_or_else(|| Fault::Gap(loss.take().unwrap_or_else(|| self.gap(goal))))?;
             let Some(&first) = way.first() else { break };
             loss = match self.open(&way).and_then(|opened| self.commit(&opened)) {
@@ -150,6 +152,16 @@ impl Applier<'_> {
             packs.retain(|&pack| pack != first);
         }
         Ok(())
+    }
+
+    /// A host may have pruned the rows of the packs that a snapshot would pass over, so a collector takes those first.
+    /// A reload gets past one that cannot be applied.
+    fn detour(&self, packs: &[PackName], start: Option<Mark>, way: &[PackName]) -> Option<Vec<PackName>> {
+        let leap =
+            way.first().filter(|first| first.is_snapshot && self.collects() && !self.context.work.options.reload)?;
+        let mut passed = Vec::from_iter(packs.iter().map(|pack| pack.mark).filter(|mark| mark.at <= leap.mark.at));
+        passed.sort_by_key(|mark| mark.at);
+        passed.into_iter().filter_map(|mark| owed(packs, start, mark)).find(|way| !way.is_empty())
     }
 
     /// The first packs of the way, as many as go into one transaction.
@@ -211,6 +223,11 @@ impl Applier<'_> {
     fn applied(&self) -> Option<Mark> {
         let is_alike = |pack: &PackName| (pack.stream, pack.share) == (self.shipping.stream, self.share);
         self.record.progress.pack.filter(is_alike).map(|pack| pack.mark)
+    }
+
+    /// An old snapshot alone would take the destination back.
+    fn no_earlier_than_applied(&self, goal: Mark) -> Mark {
+        self.applied().filter(|&applied| has_reached(applied, goal)).unwrap_or(goal)
     }
 
     fn tell_applied(&mut self) {

@@ -2,10 +2,10 @@
 
 mod chunks;
 mod columns;
-mod csv;
+pub mod csv;
 mod guess;
 mod header;
-mod jsonl;
+pub mod jsonl;
 mod parquet;
 mod writer;
 mod xlsx;

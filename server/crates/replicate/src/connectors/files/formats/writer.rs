@@ -41,11 +41,9 @@ pub fn writer(file: File, FileType { format, is_gzipped }: FileType, schema: &Sc
             lead.extend(columns.is_empty().then_some(b'{'));
             jsonl::write_string(&column.name, &mut lead);
             lead.push(b':');
-        } else if column.name.chars().all(|letter| letter.is_alphanumeric() || letter == '_') {
-            buffer.extend(lead.iter().chain(column.name.as_bytes()));
         } else {
             buffer.extend(&lead);
-            csv::write_value(Value::Text(column.name.as_bytes()), &mut buffer);
+            csv::write_name(&column.name, &mut buffer);
         }
         columns.push((lead, column.kind));
     }

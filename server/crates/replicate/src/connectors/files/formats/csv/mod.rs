@@ -186,3 +186,10 @@ pub fn write_value(value: Value<'_>, out: &mut Vec<u8>) {
     out.extend_from_slice(&text[start..]);
     out.push(b'"');
 }
+
+pub fn write_name(name: &str, out: &mut Vec<u8>) {
+    match name.chars().all(|letter| letter.is_alphanumeric() || letter == '_') {
+        true => out.extend(name.bytes()),
+        false => write_value(Value::Text(name.as_bytes()), out),
+    }
+}
