@@ -50,6 +50,7 @@ pub fn work(
     }
     Work {
         owner: uuid.map(|uuid| Owner { id: uuid.to_string(), label: format!("the job {}", job.name) }),
+        job: job.name.clone(),
         source: from.map(Url::reveal).unwrap_or_default(),
         destination: to.map(Url::reveal).unwrap_or_default(),
         settings: job.replicate.clone().unwrap_or_default(),

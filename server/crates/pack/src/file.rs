@@ -63,9 +63,9 @@ struct Indexed {
 
 /// Compressed, and ready for any number of packs.
 pub struct Frame {
-    bytes: Vec<u8>,
-    inflated: u32,
-    digest: [u8; 32],
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) inflated: u32,
+    pub(crate) digest: [u8; 32],
 }
 
 impl Frame {

@@ -12,6 +12,7 @@ pub mod link;
 pub mod mail;
 mod seal;
 mod shelf;
+mod spool;
 pub mod storage;
 
 pub use self::{
@@ -22,4 +23,5 @@ pub use self::{
     line::{Arrival, Line, Outgoing},
     seal::{Content, Direction, Label, Sealed},
     shelf::{Partial, Shelf},
+    spool::{Spool, Spooled},
 };

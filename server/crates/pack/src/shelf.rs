@@ -9,13 +9,15 @@ use std::{
     time::Duration,
 };
 
-use jobdeck_model::pack::{PackName, Stream};
+use jobdeck_model::pack::{Mark, PackName, Stream};
 use serde::{Serialize, de::DeserializeOwned};
 use tempfile::NamedTempFile;
 
 use crate::{Error, Finished, Kind, Pack, PackWriter, PublicKey, Result, SigningKey, error::if_found, mail::Parcel};
 
 const STATE: &str = "state.json";
+/// Ends the name of a pack that is not yet released.
+const HELD: &str = ".held";
 const DRAFT: &str = "draft-";
 /// A draft is locked a moment after it is made.
 const DRAFT_GRACE: Duration = Duration::from_secs(60);
@@ -88,6 +90,32 @@ impl Shelf {
             streams.insert(name.stream);
         }
         streams.into_iter().try_for_each(|stream| sync(&self.folder(stream)))
+    }
+
+    /// The pack stays unseen until `release`, and is durable once the state has been saved.
+    pub fn hold(&self, Finished { file, name }: Finished) -> Result<()> {
+        self.place(file.as_file(), file.path(), name.stream, &format!("{name}{HELD}"))
+    }
+
+    /// Adds the held packs of the mark that the state has, and drops those of a read that did not get so far.
+    pub fn release(&self, stream: Stream, saved: Option<Mark>) -> Result<()> {
+        let mut has_added = false;
+        for entry in entries(&self.folder(stream))? {
+            match entry.file_name().to_str().and_then(|name| name.strip_suffix(HELD)?.parse::<PackName>().ok()) {
+                Some(name) if Some(name.mark) == saved => {
+                    fs::rename(entry.path(), self.path(name)).map_err(Error::at("write", &self.path(name)))?;
+                    has_added = true;
+                }
+                Some(_) => remove(&entry.path())?,
+                None => {}
+            }
+        }
+        if has_added { sync(&self.folder(stream)) } else { Ok(()) }
+    }
+
+    /// Where the stream's reader may keep a file of its own, which goes when the stream does.
+    pub fn own_path(&self, stream: Stream, name: &str) -> Result<PathBuf> {
+        self.make_folder(stream).map(|folder| folder.join(name))
     }
 
     /// Goes on where the last try ended. It is refused while another has it.
@@ -182,13 +210,17 @@ impl Shelf {
     }
 
     fn place(&self, file: &File, from: &Path, stream: Stream, name: &str) -> Result<()> {
+        let path = self.make_folder(stream)?.join(name);
+        file.sync_all().and_then(|()| fs::rename(from, &path)).map_err(Error::at("write", &path))
+    }
+
+    fn make_folder(&self, stream: Stream) -> Result<PathBuf> {
         let folder = self.folder(stream);
         if !folder.exists() {
             make(&folder).map_err(Error::at("make", &folder))?;
             self.0.ancestors().take(2).filter(|folder| folder.is_dir()).try_for_each(sync)?;
         }
-        let path = folder.join(name);
-        file.sync_all().and_then(|()| fs::rename(from, &path)).map_err(Error::at("write", &path))
+        Ok(folder)
     }
 
     fn folder(&self, stream: Stream) -> PathBuf {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jobdeck_model::{
-    replication::{MappedColumn, TablePreview},
+    replication::{Deletes, MappedColumn, TablePreview},
     time::Period,
 };
 
@@ -53,7 +53,7 @@ fn fill_in(
         Some(all) => all.iter().map(|alteration| format!("{alteration} ")).collect::<String>(),
     };
     preview.plan = format!("{steps}Each run {}.", prepared.manner);
-    preview.sees_deletes = prepared.sees_deletes;
+    preview.sees_deletes = prepared.deletes != Deletes::Ignore;
     let columns = landing.target.schema.columns.iter().zip(&landing.caveats).take(prepared.schema.columns.len());
     preview.mapping = columns
         .map(|(column, caveat)| MappedColumn { destination_type: column.type_name(), caveat: caveat.clone() })

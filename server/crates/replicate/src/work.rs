@@ -15,6 +15,8 @@ use crate::Params;
 pub struct Work {
     /// None for a command, whose tables then belong to whoever copies from the same source.
     pub owner: Option<Owner>,
+    /// The job's name, for its packs.
+    pub job: String,
     /// The URLs. The connections' names in `settings` are not looked at.
     pub source: String,
     pub destination: String,
@@ -88,6 +90,13 @@ pub struct TableResult {
     pub needs_person: bool,
     /// Some of the rows in which a comparison found the two sides to differ.
     pub differences: Vec<String>,
+}
+
+impl Work {
+    /// Its rows go from many hosts to one.
+    pub fn collects(&self) -> bool {
+        self.shipping.as_ref().is_some_and(|shipping| shipping.stream.source != 0)
+    }
 }
 
 pub type Listener = std::sync::Arc<dyn Fn(Event) + Send + Sync>;

@@ -43,7 +43,10 @@ impl Bookmark {
 
 pub fn captured(table: &Planned, schema: Schema) -> Result<Captured> {
     match &table.relation {
-        Relation::Table(name) if table.task.filter.is_none() => Ok(Captured { table: name.clone(), schema }),
+        Relation::Table(name) if table.task.filter.is_none() => {
+            let watched = table.task.host_filter.keys().filter_map(|column| schema.find(column)).collect();
+            Ok(Captured { table: name.clone(), schema, watched })
+        }
         _ => Err(Error::usage("Capture takes whole tables, with no `query` or `filter`.").in_table(&table.name)),
     }
 }

@@ -27,21 +27,36 @@ use self::{gauge::Gauge, report::Report, round::Run};
 use crate::{
     Error, Event, Listener, Result, TableResult, Work, browse,
     connectors::{self, Connection},
-    pipeline::{self, Context, Ends, Planned, Shape},
+    pipeline::{self, Context, Ends, Packer, Planned, Shape},
 };
 
 /// Without `continuous`, it ends once it has applied all that was committed when it started.
-pub(crate) fn run(work: &Work, listener: Listener, stop: &AtomicBool) -> Result<Vec<TableResult>> {
+pub(crate) fn run(
+    work: &Work,
+    listener: Listener,
+    packer: Option<Arc<dyn Packer>>,
+    stop: &AtomicBool,
+) -> Result<Vec<TableResult>> {
     // Transactions span tables, so the options choose only which of them are reloaded, and that just once.
     let mut whole = work.clone();
     (whole.options.tasks, whole.options.reload) = (Vec::new(), false);
-    let context = Context::new(&whole, listener);
+    let context = Context::packing(&whole, listener, packer);
     let ends = Ends::connect(&context).inspect_err(|error| tell_retained(&context, error))?;
     let source = connect(&context, || Ok(ends.destination_identity.clone()))?;
     let mut run = Run::new(&context, ends, source, work.options.reload.then(|| work.options.tasks.clone()), stop);
     let gauge = Gauge::default();
     let mut report = Report::new(&context, &gauge);
     let outcome = gauge.watch(&context, || run.carry_out(&mut report));
+    report.finish(outcome)
+}
+
+/// Loads a snapshot of every table, and leaves the capture as it is. So it may run beside that.
+pub(crate) fn take_snapshot(context: &Context<'_>) -> Result<Vec<TableResult>> {
+    let ends = Ends::connect(context)?;
+    let source = connect(context, || Ok(ends.destination_identity.clone()))?;
+    let (gauge, stop) = (Gauge::default(), AtomicBool::new(false));
+    let mut report = Report::new(context, &gauge);
+    let outcome = Run::new(context, ends, source, None, &stop).take_snapshot(&mut report);
     report.finish(outcome)
 }
 

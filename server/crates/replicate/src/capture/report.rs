@@ -91,7 +91,12 @@ impl<'a> Report<'a> {
         let error = outcome.err().map(|error| error.to_string());
         let mut results = Vec::new();
         for (task, tally) in self.tables.into_iter().enumerate() {
-            let result = TableResult { summary: tally.summary(), error: error.clone(), needs_person, ..tally.result };
+            let result = TableResult {
+                summary: tally.summary(self.context),
+                error: error.clone(),
+                needs_person,
+                ..tally.result
+            };
             self.context.say(Verbosity::Normal, format!("{}: {}", result.task, result.summary));
             self.context.tell(Event::Finished { task, result: result.clone() });
             results.push(result);
@@ -108,8 +113,8 @@ impl Tally {
         self.has_news |= counts.read > 0;
     }
 
-    fn summary(&self) -> String {
-        let mut summary = self.result.counts.to_string();
+    fn summary(&self, context: &Context<'_>) -> String {
+        let mut summary = context.sum_up(self.result.counts);
         if let Some(rows) = self.snapshot_rows {
             summary += &format!("; {rows} from a snapshot and {} as changes", self.changes);
         }

@@ -10,7 +10,10 @@ use std::{
     thread,
 };
 
-use jobdeck_model::{replication::Verbosity, time::Timestamp};
+use jobdeck_model::{
+    replication::{Deletes, Verbosity},
+    time::Timestamp,
+};
 
 use super::{
     Captured, ChangeSource, Position, Report, Snapshot, described,
@@ -70,6 +73,14 @@ impl<'a> Run<'a> {
         outcome
     }
 
+    pub fn take_snapshot(&mut self, report: &mut Report<'_>) -> Result<()> {
+        let mut tables = self.context.plan(&mut self.ends)?;
+        let shapes = described(self.context.work, &tables, &mut *self.ends.source)?;
+        report.plan(&mut tables);
+        let (snapshot, due) = (self.source.snapshot(&shapes)?, Vec::from_iter(tables.iter().map(|table| vec![table])));
+        self.load(&Round { tables: &tables, shapes, epochs: vec![String::new(); tables.len()] }, &due, snapshot, report)
+    }
+
     fn rounds(&mut self, report: &mut Report<'_>) -> Result<()> {
         while !self.is_stopped() {
             match self.round(report)? {
@@ -82,8 +93,8 @@ impl<'a> Run<'a> {
     }
 
     fn round(&mut self, report: &mut Report<'_>) -> Result<Ending> {
-        let (work, naming) = (self.context.work, self.ends.destination.naming());
-        let mut tables = pipeline::plan(work, &mut *self.ends.source, naming)?;
+        let work = self.context.work;
+        let mut tables = self.context.plan(&mut self.ends)?;
         let shapes = described(work, &tables, &mut *self.ends.source)?;
         let check = self.source.check(&shapes)?;
         if !check.missing.is_empty() {
@@ -174,7 +185,7 @@ impl<'a> Run<'a> {
                     return None;
                 }
                 let Turn { standing, prepared, landing } = turn;
-                let (shape, sees_deletes) = (saved[at].clone(), prepared.sees_deletes);
+                let (shape, sees_deletes) = (saved[at].clone(), prepared.deletes != Deletes::Ignore);
                 is_unaltered.then_some((Followed { table, shape, landing, bookmark, sees_deletes }, standing))
             });
             match followed.collect::<Option<Vec<_>>>() {
@@ -228,7 +239,7 @@ impl<'a> Run<'a> {
             }
         }
         (self.reloads, self.reshaped) = (None, Vec::new());
-        Ok(())
+        self.context.packer.iter().try_for_each(|packer| packer.settle())
     }
 
     fn follow(
@@ -253,7 +264,8 @@ impl<'a> Run<'a> {
         thread::scope(|scope| {
             let reader = scope.spawn(|| reader::read(source, reading, &mut is_current));
             let destination = &mut *self.ends.destination;
-            let written = writer::write(destination, tables, &mut following.standings, arriving, answering, report);
+            let written =
+                writer::write(context, destination, tables, &mut following.standings, arriving, answering, report);
             // Whichever failed first has made the other stop.
             match (written, reader.join().expect("a reader does not panic")) {
                 (Err(writer::Fault::Own(error)), _) => Err(error),

@@ -76,6 +76,20 @@ pub struct Captured {
     /// The task's columns as `describe` gave them, which may be fewer than the table's and in another order, and the
     /// task's key. Columns that the table has gained since are passed over.
     pub schema: Schema,
+    /// Columns that decide where a row goes. An update of one comes with its old row and no unchanged cells, and old
+    /// rows have their values.
+    pub watched: Vec<usize>,
+}
+
+impl Captured {
+    /// The columns that an old row must have. None stands for all.
+    pub fn identifying(&self) -> Vec<usize> {
+        let key = &self.schema.key;
+        key.iter()
+            .chain(self.watched.iter().filter(|column| !key.is_empty() && !key.contains(column)))
+            .copied()
+            .collect()
+    }
 }
 
 /// A point between two transactions.

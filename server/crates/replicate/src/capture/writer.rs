@@ -17,7 +17,7 @@ use super::{
 use crate::{
     Error, Result,
     connectors::Connection,
-    pipeline::Standing,
+    pipeline::{Context, Standing},
     stream::{ClaimUpdate, Target},
 };
 
@@ -35,6 +35,10 @@ const DATABASE: Rhythm =
 const FOLDER: Rhythm =
     Rhythm { least: Duration::from_secs(10), most: Duration::from_secs(10), checkpoint: Duration::from_secs(60) };
 
+/// Each commit makes a pack for every share.
+const PACKS: Rhythm = Rhythm { least: Duration::from_secs(2), most: Duration::from_secs(2), ..DATABASE };
+const ONE_PACK: Rhythm = Rhythm { least: Duration::MAX, most: Duration::MAX, ..DATABASE };
+
 pub enum Fault {
     Own(Error),
     /// Someone else has emptied or dropped this task's destination table.
@@ -44,6 +48,7 @@ pub enum Fault {
 }
 
 pub fn write(
+    context: &Context<'_>,
     destination: &mut dyn Connection,
     tables: &[Followed<'_>],
     standings: &mut [Standing],
@@ -54,7 +59,12 @@ pub fn write(
     let targets: Vec<Target> = tables.iter().map(|table| table.landing.target.clone()).collect();
     let lost = |table: usize| Fault::Lost(tables[table].table.name.clone());
     let mut writer = Writer {
-        rhythm: if destination.as_folder().is_some() { FOLDER } else { DATABASE },
+        rhythm: match context.packer {
+            Some(_) if context.work.settings.continuous => PACKS,
+            Some(_) => ONE_PACK,
+            None if destination.as_folder().is_some() => FOLDER,
+            None => DATABASE,
+        },
         bookmarks: tables.iter().map(|table| table.bookmark.clone()).collect(),
         contents: Contents::new(&targets, standings),
         standings,

@@ -57,6 +57,19 @@ pub trait Source: Send {
     /// All from one consistent snapshot, taken when this is called, in any order and in flat memory.
     fn read(&mut self, selection: &Selection, rows: &mut Rows<'_>) -> Result<()>;
 
+    /// How it reads the selection, for people.
+    fn statement(&mut self, selection: &Selection) -> Result<String> {
+        let filter = selection.filter.as_ref().map(|filter| format!(" where {filter}")).unwrap_or_default();
+        Ok(match &selection.relation {
+            Relation::Table(table) => format!("The rows of {table}{filter}"),
+            Relation::Query(query) => query.clone(),
+        })
+    }
+    /// Any text that changes when the table, or with none the database, is made anew, as far as the source can tell.
+    fn birth(&mut self, _table: Option<&TableName>) -> Result<String> {
+        Ok(String::new())
+    }
+
     /// How the column's values are ordered as marks. None if the source cannot select a range of them.
     fn scale(&self, column: &Column) -> Option<Scale>;
     /// The least or greatest mark in the selection, which has a range.
@@ -232,7 +245,7 @@ impl<'a> Rows<'a> {
 }
 
 /// Tries to take a lock until that works. None if it has not within `patience`.
-fn wait_for_lock<T>(
+pub(crate) fn wait_for_lock<T>(
     patience: Duration,
     pause: Duration,
     mut take: impl FnMut() -> Result<Option<T>>,

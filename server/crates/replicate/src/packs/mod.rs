@@ -3,4 +3,5 @@
 pub(crate) mod apply;
 pub mod content;
 pub mod origin;
+pub(crate) mod read;
 pub mod view;

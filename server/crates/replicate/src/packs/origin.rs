@@ -28,11 +28,22 @@ pub struct Origin {
 pub struct Witness {
     /// Changes when the database or the table is made anew.
     pub birth: String,
-    /// The least and greatest value of the key's first integer.
-    pub span: Option<(i64, i64)>,
+    pub span: Option<Span>,
+    /// The table has been seen without rows since.
+    pub was_emptied: bool,
     columns: Vec<String>,
     /// A few rows, each as the digests of its key and of its cells. With a span they are the newest, in rising order.
     rows: Vec<(u64, Vec<u32>)>,
+}
+
+/// The values of the integer in a key that counts the rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Span {
+    pub column: String,
+    pub least: i64,
+    /// No remembered row has less.
+    pub sampled_from: i64,
+    pub greatest: i64,
 }
 
 /// Gives all of a table's rows, or at least those that a witness knows.
@@ -49,9 +60,9 @@ impl Origin {
 }
 
 impl Witness {
-    pub fn new(birth: String, span: Option<(i64, i64)>, schema: &Schema, rows: &[Row<'_>]) -> Self {
+    pub fn new(birth: String, span: Option<Span>, schema: &Schema, rows: &[Row<'_>]) -> Self {
         let columns = schema.columns.iter().map(|column| column.name.clone()).collect();
-        Self { birth, span, columns, rows: rows.iter().map(|&row| digests(row, schema)).collect() }
+        Self { birth, span, was_emptied: false, columns, rows: rows.iter().map(|&row| digests(row, schema)).collect() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -61,18 +72,18 @@ impl Witness {
     /// Pruning, updates and a move to another server are no succession.
     pub fn is_succeeded_by(&self, now: &Self, schema: &Schema, rows: Rows<'_>) -> Result<bool> {
         let is_reborn = self.birth != now.birth;
-        let spans = self.span.zip(now.span);
-        let may_reuse_keys = spans.is_some_and(|((_, high), (low, _))| low <= high);
-        if self.is_empty() || !(is_reborn || may_reuse_keys) {
+        let spans = self.span.as_ref().zip(now.span.as_ref()).filter(|(was, is)| was.column == is.column);
+        let may_reuse_keys = spans.map_or(is_reborn, |(was, is)| is.least <= was.greatest);
+        if self.is_empty() || !may_reuse_keys {
             return Ok(false);
         }
         let found = self.differences(schema, rows)?;
         let is_same = |row: &Option<Vec<usize>>| row.as_ref().is_some_and(Vec::is_empty);
         let same = found.iter().filter(|row| is_same(row)).count();
         Ok(match spans {
-            Some(_) if is_reborn => !found.last().is_some_and(is_same),
-            Some(((low, high), (least, greatest))) => {
-                same == 0 && (greatest < high || least < low || differ_throughout(&found, schema))
+            Some(_) if is_reborn || self.was_emptied => !found.last().is_some_and(is_same),
+            Some((was, is)) => {
+                same == 0 && (is.greatest < was.greatest || is.least < was.least || differ_throughout(&found, schema))
             }
             None => same * 2 <= found.len(),
         })
@@ -107,6 +118,7 @@ fn differ_throughout(found: &[Option<Vec<usize>>], schema: &Schema) -> bool {
 /// Of the values' text, which stays the same when a column is widened.
 fn digests(row: Row<'_>, schema: &Schema) -> (u64, Vec<u32>) {
     let cells = Vec::from_iter(row.values(schema).map(|value| value.text().map_or(0, |text| xxh3_64(text.as_bytes()))));
-    let key = Vec::from_iter(schema.key.iter().flat_map(|&part| cells[part].to_be_bytes()));
+    let identifying = (0..cells.len()).filter(|at| schema.key.is_empty() || schema.key.contains(at));
+    let key = Vec::from_iter(identifying.flat_map(|at| cells[at].to_be_bytes()));
     (xxh3_64(&key), cells.iter().map(|&cell| cell as u32).collect())
 }

@@ -6,9 +6,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use jobdeck_model::replication::{Mode, Verbosity};
+use jobdeck_model::replication::{Mode, RowCounts, Verbosity};
 
-use super::Planned;
+use super::{Packer, Planned, plan};
 use crate::{
     Event, Listener, Result, Work,
     connectors::{self, Connection, Options, Rows, Selection, Trace},
@@ -19,6 +19,8 @@ const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 
 pub struct Context<'a> {
     pub work: &'a Work,
+    /// Stands in for the destination.
+    pub packer: Option<Arc<dyn Packer>>,
     listener: Listener,
     /// When the rows read so far will have been paid for.
     rate: Mutex<Instant>,
@@ -40,7 +42,22 @@ pub struct Meter {
 
 impl<'a> Context<'a> {
     pub fn new(work: &'a Work, listener: Listener) -> Self {
-        Self { work, listener, rate: Mutex::new(Instant::now()) }
+        Self::packing(work, listener, None)
+    }
+
+    pub fn packing(work: &'a Work, listener: Listener, packer: Option<Arc<dyn Packer>>) -> Self {
+        Self { work, packer, listener, rate: Mutex::new(Instant::now()) }
+    }
+
+    pub fn plan(&self, ends: &mut Ends) -> Result<Vec<Planned>> {
+        let mut tables = plan(self.work, &mut *ends.source, ends.destination.naming())?;
+        self.packer.iter().try_for_each(|packer| packer.plan(self, &mut tables, &mut *ends.source))?;
+        Ok(tables)
+    }
+
+    /// What becomes of rows in a pack shows only where it is applied.
+    pub fn sum_up(&self, counts: RowCounts) -> String {
+        if self.packer.is_some() { format!("{} read", counts.read) } else { counts.to_string() }
     }
 
     pub fn tell(&self, event: Event) {
@@ -112,8 +129,10 @@ impl<'a> Context<'a> {
 impl Ends {
     pub fn connect(context: &Context<'_>) -> Result<Self> {
         let options = &context.work.options;
-        let destination =
-            || connectors::connect(&context.work.destination, &context.options(!options.verify || options.repair));
+        let destination = || match &context.packer {
+            Some(packer) => Ok(packer.clone().connect()),
+            None => connectors::connect(&context.work.destination, &context.options(!options.verify || options.repair)),
+        };
         Self::with(context, destination)
     }
 

@@ -1,6 +1,6 @@
 //! What a mode of replication must provide, and where it puts its changes.
 
-use jobdeck_model::replication::Mode;
+use jobdeck_model::replication::{Deletes, Mode};
 
 use super::{Context, Landing, Meter, Planned, Standing, load_folder::FolderFeed, table_feed::TableFeed};
 use crate::{
@@ -41,8 +41,7 @@ pub trait Feed: Send {
 pub struct Prepared {
     /// Of the rows that will be sent.
     pub schema: Schema,
-    pub deletes_softly: bool,
-    pub sees_deletes: bool,
+    pub deletes: Deletes,
     /// Only new and changed rows count as replicated.
     pub is_incremental: bool,
     /// What is done, as a phrase such as "replaces the rows".

@@ -10,6 +10,7 @@ mod landing;
 mod load_folder;
 pub mod method;
 mod ownership;
+mod packer;
 mod plan;
 mod position;
 mod shape;
@@ -35,6 +36,7 @@ pub use self::{
     groups::by_foreign_keys,
     landing::{Landing, Site},
     ownership::Standing,
+    packer::Packer,
     plan::{Planned, add_writer, destination, is_chosen, plan, relation},
     shape::Shape,
     table_feed::TableFeed,
@@ -50,20 +52,23 @@ pub fn run(work: &Work, listener: Listener) -> Result<Vec<TableResult>> {
 
 /// As `run`. A capture ends at its next commit once `stop` is set.
 pub fn run_until(work: &Work, listener: Listener, stop: &AtomicBool) -> Result<Vec<TableResult>> {
-    if let Some(shipping @ Shipping { part: Part::Apply { share, through }, .. }) = &work.shipping {
-        return packs::apply::run(&Context::new(work, listener), shipping, (*share, *through), stop);
-    }
-    match work.settings.mode {
-        Mode::Cdc if work.options.teardown => capture::tear_down(work, listener),
-        Mode::Cdc if !work.options.verify => capture::run(work, listener, stop),
-        _ => run_tables(work, listener),
+    match (&work.shipping, work.settings.mode) {
+        (Some(shipping @ Shipping { part: Part::Apply { share, through }, .. }), _) => {
+            packs::apply::run(&Context::new(work, listener), shipping, (*share, *through), stop)
+        }
+        (_, Mode::Cdc) if work.options.teardown => capture::tear_down(work, listener),
+        (Some(Shipping { part: Part::Read { shares, known }, .. }), _) => {
+            packs::read::run(work, listener, (shares, *known), stop)
+        }
+        (_, Mode::Cdc) if !work.options.verify => capture::run(work, listener, None, stop),
+        _ => run_tables(&Context::new(work, listener)),
     }
 }
 
-fn run_tables(work: &Work, listener: Listener) -> Result<Vec<TableResult>> {
-    let context = Context::new(work, listener);
-    let mut ends = Ends::connect(&context)?;
-    let tables = plan(work, &mut *ends.source, ends.destination.naming())?;
+pub fn run_tables(context: &Context<'_>) -> Result<Vec<TableResult>> {
+    let work = context.work;
+    let mut ends = Ends::connect(context)?;
+    let tables = context.plan(&mut ends)?;
     let groups = by_foreign_keys(&tables, &mut *ends.destination);
     context.tell(Event::Planned { tasks: tables.iter().map(|table| table.name.clone()).collect() });
 
@@ -75,7 +80,7 @@ fn run_tables(work: &Work, listener: Listener) -> Result<Vec<TableResult>> {
     let worker = |mut ends: Option<Ends>| {
         let mut results = Vec::new();
         while let Some(group) = next() {
-            let outcome = carry_out(&context, &group, &mut ends);
+            let outcome = carry_out(context, &group, &mut ends);
             has_failed.fetch_or(outcome.iter().any(|result| result.error.is_some()), Ordering::Relaxed);
             results.extend(group.iter().map(|table| table.position).zip(outcome));
         }

@@ -7,6 +7,8 @@ use jobdeck_model::{
     job::Task,
     replication::{ALL_TABLES, DEFAULT_SCHEMA, Mode, Replication, find_table},
 };
+use serde::Serialize;
+use xxhash_rust::xxh3::xxh3_128;
 
 use crate::{
     Error, Result, Work,
@@ -37,6 +39,17 @@ impl Planned {
     pub fn bare(name: &str, destination: TableName) -> Self {
         let (name, task, relation) = (name.into(), Task::default(), Relation::Query(String::new()));
         Self { position: 0, name, task, has_params: false, relation, destination, rows: None, bytes: None }
+    }
+}
+
+impl Planned {
+    /// A digest of these facts, and of which host gets which rows.
+    pub fn meaning(&self, facts: &impl Serialize) -> String {
+        let mut json = serde_json::to_vec(facts).expect("these are JSON");
+        if !self.task.host_filter.is_empty() {
+            serde_json::to_writer(&mut json, &self.task.host_filter).expect("a filter is JSON");
+        }
+        format!("{:032x}", xxh3_128(&json))
     }
 }
 

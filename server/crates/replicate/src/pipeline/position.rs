@@ -59,6 +59,10 @@ pub struct Route {
 }
 
 impl Route {
+    pub fn starts_afresh(&self) -> bool {
+        self.before.resume.or(self.before.safe).is_none()
+    }
+
     pub fn found_no_mark(&self) -> bool {
         self.after.high.is_none()
     }

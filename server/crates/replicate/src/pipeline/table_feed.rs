@@ -1,7 +1,6 @@
 //! A table, view or query, read whole or by its check column.
 
 use jobdeck_model::replication::{Deletes, ExistingRows, Mode, Verbosity};
-use xxhash_rust::xxh3::xxh3_128;
 
 use super::{
     Context, Planned, Shape, Standing,
@@ -80,7 +79,7 @@ impl<'a> TableFeed<'a> {
         let Selection { relation, schema, filter, .. } = &self.selection;
         let columns: Vec<_> = schema.columns.iter().map(|column| (&column.name, column.kind)).collect();
         let facts = (source, relation, columns, &schema.key, filter, &self.checked_by, &self.table.task.start);
-        let digest = format!("{:032x}", xxh3_128(&serde_json::to_vec(&facts).expect("these are JSON")));
+        let digest = self.table.meaning(&facts);
         match context.work.settings.mode {
             Mode::Cdc => format!("{CAPTURE} {digest} {}", self.table.task.deletes.unwrap_or(Deletes::Hard)),
             _ => digest,
@@ -120,8 +119,8 @@ impl<'a> TableFeed<'a> {
                 none.insert(route)
             }
         };
-        // Replacing rows is one transaction, so that a failure leaves the old ones.
-        let in_windows = !(standing.must_replace && standing.has_rows());
+        // Replacing rows is one transaction, so that a failure leaves the old ones. So is a pack.
+        let in_windows = !(standing.must_replace && standing.has_rows()) && outlet.context.packer.is_none();
         let (range, position, is_last) = check.next(route, source, &self.selection, in_windows)?;
         standing.claim.position = serde_json::to_value(position).expect("a position is JSON");
         Ok((Selection { range: Some(range), ..self.selection.clone() }, is_last))
@@ -131,8 +130,11 @@ impl<'a> TableFeed<'a> {
 impl Feed for TableFeed<'_> {
     fn prepare(&mut self, context: &Context<'_>, _: &mut dyn Connection, standing: &mut Standing) -> Result<Prepared> {
         let replaces = (self.checked_by.is_none() || context.work.options.repair) && !self.gathers(context);
-        self.deletes = method::deletes(self.table.task.deletes, replaces, &self.selection.schema, standing)?;
-        method::require_key(&self.selection.schema, self.deletes, &context.work.settings)?;
+        let (chosen, collects) = (self.table.task.deletes, context.work.collects());
+        self.deletes = method::deletes(chosen, replaces && !collects, &self.selection.schema, standing)?;
+        if !collects {
+            method::require_key(&self.selection.schema, self.deletes, &context.work.settings)?;
+        }
         let meaning = self.meaning(context, &standing.claim.source);
         let removes_rows = self.deletes != Deletes::Ignore && standing.has_rows() && !standing.must_replace;
         if self.table.has_params && removes_rows && meaning != standing.claim.meaning {
@@ -161,8 +163,7 @@ impl Feed for TableFeed<'_> {
         };
         Ok(Prepared {
             schema: self.selection.schema.clone(),
-            deletes_softly: self.deletes == Deletes::Soft,
-            sees_deletes: self.deletes != Deletes::Ignore,
+            deletes: self.deletes,
             is_incremental: self.checked_by.is_some() && !context.work.options.reload,
             manner,
         })
@@ -171,8 +172,12 @@ impl Feed for TableFeed<'_> {
     fn send(&mut self, source: &mut dyn Connection, standing: &mut Standing, outlet: &mut Outlet<'_>) -> Result<bool> {
         let (selection, is_last) = self.advance(source, standing, outlet)?;
         let (work, schema) = (outlet.context.work, &self.selection.schema);
-        let (mirrors, reads_all) =
+        let (mirrors, mut reads_all) =
             (self.deletes != Deletes::Ignore && is_last, self.check.is_none() || work.options.repair);
+        if let Some(packer) = &outlet.context.packer {
+            reads_all |= self.route.as_ref().is_some_and(Route::starts_afresh);
+            packer.reads(self.table, source.statement(&selection)?, reads_all);
+        }
         let method = Method::choose(mirrors, reads_all, schema, &work.settings, standing);
         method.opening().map_or(Ok(()), |change| outlet.send(change))?;
         let mut remaining = outlet.send_all(method.kind, |rows| source.read(&selection, rows))?;
@@ -188,7 +193,9 @@ impl Feed for TableFeed<'_> {
             let keys = Selection { schema: schema.select(&schema.key), range: None, ..selection };
             remaining = outlet.send_all(Change::Keep, |rows| source.read(&keys, rows))?;
         }
-        standing.claim.has_written &= !method.empties(remaining, work.settings.allow_empty)?;
+        // What has been collected stays, whatever its host has left.
+        let may_be_empty = work.settings.allow_empty || (work.collects() && !mirrors);
+        standing.claim.has_written &= !method.empties(remaining, may_be_empty)?;
         Ok(!is_last)
     }
 

@@ -2,7 +2,7 @@
 
 use std::{sync::mpsc, thread};
 
-use jobdeck_model::replication::{RowCounts, Verbosity};
+use jobdeck_model::replication::{Deletes, RowCounts, Verbosity};
 
 use super::{
     Context, Ends, Landing, Meter, Planned, Standing,
@@ -47,7 +47,13 @@ impl Turn {
         }
         let prepared = feed.prepare(context, &mut *ends.source, &mut standing)?;
         let (destination, settings) = (&*ends.destination, &context.work.settings);
-        let mut landing = standing.land(table, destination, &prepared.schema, settings, prepared.deletes_softly)?;
+        let mut landing = match &context.packer {
+            Some(packer) => {
+                packer.expect(table, &prepared);
+                Landing::as_it_is(&prepared.schema, &table.destination, standing.existing.as_ref())
+            }
+            None => standing.land(table, destination, &prepared.schema, settings, prepared.deletes == Deletes::Soft)?,
+        };
         landing.target.snapshot_at = feed.snapshot_at();
         Ok(Self { standing, prepared, landing })
     }
@@ -156,8 +162,9 @@ impl Moving<'_> {
         let result = &mut *self.result;
         result.counts += committed;
         result.counts.read = self.notes.meter.read;
-        result.rows = if turn.prepared.is_incremental { result.counts.changed() } else { result.counts.read };
-        result.summary = result.counts.to_string();
+        let counts_changes = turn.prepared.is_incremental && context.packer.is_none();
+        result.rows = if counts_changes { result.counts.changed() } else { result.counts.read };
+        result.summary = context.sum_up(result.counts);
         if self.commits > 1 {
             result.summary += &format!(", in {} commits", self.commits);
         }

@@ -61,6 +61,15 @@ impl Source for Sql {
         self.0.read_selection(selection, &from, rows)
     }
 
+    fn statement(&mut self, selection: &Selection) -> Result<String> {
+        let columns = Vec::from_iter(selection.schema.columns.iter().map(|column| self.0.quote(&column.name)));
+        Ok(format!("SELECT {} FROM {}", columns.join(", "), select::from(&mut *self.0, selection)?))
+    }
+
+    fn birth(&mut self, table: Option<&TableName>) -> Result<String> {
+        self.0.birth(table)
+    }
+
     fn scale(&self, column: &Column) -> Option<Scale> {
         self.0.scale(column)
     }

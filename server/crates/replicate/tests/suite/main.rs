@@ -10,6 +10,7 @@ mod kills;
 mod load_folder;
 mod mysql;
 mod ownership;
+mod packs;
 mod postgres;
 mod sqlite;
 mod tables;

@@ -35,6 +35,12 @@ pub fn tables(session: &mut Session) -> Result<Vec<Listed>> {
     Ok(found.into_iter().map(listed).collect())
 }
 
+pub fn created(session: &mut Session, table: &TableName) -> Result<String> {
+    let about = about("TABLE_SCHEMA", "TABLE_NAME", table);
+    let sql = format!("SELECT CAST(CREATE_TIME AS CHAR) FROM information_schema.TABLES WHERE {about}");
+    Ok(session.query::<Option<String>>(&sql)?.into_iter().flatten().collect())
+}
+
 pub fn describe(session: &mut Session, table: &TableName) -> Result<Schema> {
     match columns(session, table) {
         Ok(described) => schema(session, table, described),

@@ -56,6 +56,10 @@ impl Database for Mysql {
         Ok(format!("mysql:{}/{}", self.0.server.id, self.0.server.database))
     }
 
+    fn birth(&mut self, table: Option<&TableName>) -> Result<String> {
+        table.map_or(Ok(String::new()), |table| catalog::created(&mut self.0, table))
+    }
+
     fn tables(&mut self) -> Result<Vec<Listed>> {
         catalog::tables(&mut self.0)
     }

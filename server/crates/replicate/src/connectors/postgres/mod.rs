@@ -78,6 +78,13 @@ impl Database for Postgres {
         self.0.value(sql, &[])
     }
 
+    fn birth(&mut self, table: Option<&TableName>) -> Result<String> {
+        let sql = "SELECT concat(oid, ' ', to_regclass(nullif($1, ''))::oid) FROM pg_database
+            WHERE datname = current_database()";
+        let name = table.map(|table| self.quote_table(table)).unwrap_or_default();
+        self.0.value(sql, &[&name])
+    }
+
     fn tables(&mut self) -> Result<Vec<Listed>> {
         catalog::tables(&mut self.0)
     }

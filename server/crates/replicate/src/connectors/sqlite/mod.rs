@@ -47,6 +47,13 @@ impl Database for Sqlite {
         Ok(format!("sqlite:{} on {machine:016x}", self.session.path.display()))
     }
 
+    fn birth(&mut self, _: Option<&TableName>) -> Result<String> {
+        let path = &self.session.path;
+        let file = path.metadata().map_err(|fault| Error::caused(format!("Cannot read {}", path.display()), &fault))?;
+        let created = file.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+        Ok(format!("{} {}", std::os::unix::fs::MetadataExt::ino(&file), created.unwrap_or_default().as_nanos()))
+    }
+
     fn tables(&mut self) -> Result<Vec<Listed>> {
         catalog::tables(&self.session)
     }

@@ -34,7 +34,8 @@ pub struct Arrival<'a> {
     has: Option<PackName>,
     generation: i32,
     marker: Option<Marker>,
-    deletes: Deletes,
+    /// Where the reader has left deletes out, those that remain are of rows that went to another host.
+    takes_removals: bool,
     method: Method,
 }
 
@@ -120,7 +121,7 @@ impl<'a> Arrival<'a> {
             has,
             generation,
             marker,
-            deletes,
+            takes_removals: deletes != Deletes::Ignore || table.deletes == Deletes::Ignore,
             method,
         })
     }
@@ -163,7 +164,7 @@ impl<'a> Arrival<'a> {
 
     /// Tells which of a pack's edits count.
     pub fn sieve(&self, pack: PackName) -> impl Fn(&Edit<'_>) -> bool + use<> {
-        let (lacks, position, sees_deletes) = (self.lacks(pack), self.entry.position, self.deletes != Deletes::Ignore);
+        let (lacks, position, sees_deletes) = (self.lacks(pack), self.entry.position, self.takes_removals);
         move |edit| {
             let is_removal = matches!(edit.action, Action::Delete(_) | Action::Truncate);
             lacks && edit.sequence >= position && (sees_deletes || !is_removal)

@@ -32,6 +32,7 @@ impl Decoder {
             return Err(Error::new("The pack was written by a newer Jobdeck. Upgrade this one."));
         }
         let contents: Contents = pack.content()?;
+        contents.fault.as_ref().map_or(Ok(()), |fault| Err(Error::new(fault)))?;
         let mut schemas = contents.tables.iter().map(|table| &table.schema);
         if schemas.any(|schema| schema.key.iter().any(|&part| part >= schema.columns.len())) {
             return Err(unreadable(malformed()));

@@ -28,6 +28,8 @@ pub struct Contents {
     pub identity: String,
     /// A table that is not here is left as it is. There may be none.
     pub tables: Vec<Table>,
+    /// Why this share has no rows, although the others have. Such a pack is never applied.
+    pub fault: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,7 +66,7 @@ pub struct Table {
     /// The source has no rows for any share, and the reader does not know whether it had some. Emptying the
     /// destination then needs `allow_empty`. In all other cases the reader has seen to that.
     pub is_strangely_empty: bool,
-    /// Where rows are collected from hosts and never deleted: which database they are of.
+    /// Where rows are collected from hosts, and `deletes` is not hard: which database they are of.
     pub origin: Option<Origin>,
 }
 

@@ -88,6 +88,26 @@ impl Landing {
         })
     }
 
+    /// For a pack, which takes every column as the source has it.
+    pub fn as_it_is(source: &Schema, table: &TableName, existing: Option<&Existing>) -> Self {
+        Self {
+            target: Target {
+                table: table.clone(),
+                schema: source.clone(),
+                alterations: existing.map(|_| Vec::new()),
+                has_rows: existing.is_some_and(|existing| existing.has_rows),
+                soft_delete: None,
+                snapshot_at: 0,
+                scope: None,
+            },
+            caveats: vec![None; source.columns.len()],
+            is_as_made: true,
+            source: source.clone(),
+            screened: vec![false; source.columns.len()],
+            zero_dates_as_null: false,
+        }
+    }
+
     /// The columns that the table does not have yet.
     pub fn added(&self) -> impl Iterator<Item = &Column> {
         self.target.alterations.iter().flatten().filter_map(|alteration| match alteration {

@@ -24,6 +24,19 @@ pub struct Ledger {
     loads: Vec<Load>,
     /// What the folder held when it was last looked at, by path.
     files: BTreeMap<String, Seen>,
+    /// The labels of the loads that packs have replaced. A host that has missed such a pack still has their rows.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    retired: BTreeSet<String>,
+}
+
+/// What tells a file's load from earlier ones of its path.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Labels {
+    /// Nothing, since it replaces them.
+    Corrected,
+    Numbered,
+    /// A pack's reader may lose its ledger while the table keeps its rows, and must then come to the same labels.
+    ByContent,
 }
 
 /// One file's rows in the table.
@@ -73,7 +86,7 @@ pub struct Plan {
 
 impl Ledger {
     /// `files` are in the order in which they are to be loaded.
-    pub fn plan(&self, folder: &mut Folder, files: &[Entry], corrections: bool) -> Plan {
+    pub fn plan(&self, folder: &mut Folder, files: &[Entry], labels: Labels) -> Plan {
         let (mut plan, mut present) = (Plan::default(), Vec::new());
         let known: HashSet<&str> = self.loads.iter().map(|load| &*load.digest).chain(self.last_digests()).collect();
         for entry in files {
@@ -97,7 +110,7 @@ impl Ledger {
                     plan.warnings.push(format!("{} is empty.", entry.path));
                     continue;
                 }
-                Some(piece) => match planner.load(folder, piece, digest, corrections) {
+                Some(piece) => match planner.load(folder, piece, digest, labels) {
                     Ok(action) => action,
                     Err(fault) => return Plan { fault: Some(fault), ..plan },
                 },
@@ -108,7 +121,61 @@ impl Ledger {
         plan
     }
 
-    pub fn record(&mut self, steps: &[Step]) {
+    /// Loads again what is left of the files that were loaded, under the same labels.
+    pub fn plan_again(&self, folder: &mut Folder, files: &[Entry], is_keyed: bool) -> Plan {
+        let mut present = HashMap::new();
+        for entry in files {
+            match digests(folder, entry, [entry.size].into()) {
+                Ok(found) => present.extend(found.into_iter().flatten().map(|(digest, _)| (digest, entry))),
+                Err(fault) => return Plan { fault: Some(fault), ..Plan::default() },
+            }
+        }
+        let (mut plan, mut lacking) = (Plan::default(), Vec::new());
+        for load in self.loads.iter().rev() {
+            // An older file would overwrite the rows of one that is gone.
+            let entry = present.get(&load.digest).filter(|_| !is_keyed || lacking.is_empty());
+            match entry.map(|entry| folder.survey(entry, None)).transpose().map(Option::flatten) {
+                Ok(Some(piece)) => {
+                    let (entry, seen) = (piece.entry.clone(), Seen { digest: load.digest.clone(), stamp: None });
+                    plan.steps.push(Step {
+                        entry,
+                        seen,
+                        action: Action::Load { piece, load: load.clone(), replaced: None },
+                    });
+                }
+                Ok(None) => lacking.push(&load.path),
+                Err(fault) => return Plan { fault: Some(fault), ..plan },
+            }
+        }
+        plan.steps.reverse();
+        plan.warnings.extend(lacking.first().map(|latest| {
+            let others =
+                if lacking.len() > 1 { format!(" and {} before it", lacking.len() - 1) } else { String::new() };
+            format!(
+                "The snapshot lacks the rows of {latest}{others}, as that file is gone or has changed. Hosts that have \
+                 them keep them. To send them to the others, put the files back."
+            )
+        }));
+        plan
+    }
+
+    /// The labels whose rows must go before these steps. A pack may meet a table that has its own loads already.
+    pub fn removals<'a>(&'a self, steps: &'a [Step], is_packed: bool, resends: bool) -> BTreeSet<&'a String> {
+        let kept: HashSet<_> = self.loads.iter().map(|load| &load.label).collect();
+        let mut labels = BTreeSet::from_iter(self.retired.iter().filter(|label| resends && !kept.contains(label)));
+        for step in steps {
+            if let Action::Load { load, replaced, .. } = &step.action {
+                labels.extend(replaced.iter().chain(is_packed.then_some(&load.label)));
+            }
+        }
+        labels
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.loads.is_empty()
+    }
+
+    pub fn record(&mut self, steps: &[Step], is_packed: bool) {
         let (mut gone, mut moved, mut added) = (HashSet::new(), HashMap::new(), Vec::new());
         for Step { entry, seen, action } in steps {
             self.files.insert(entry.path.clone(), seen.clone());
@@ -120,6 +187,7 @@ impl Ledger {
                 }
             }
         }
+        self.retired.extend(gone.iter().filter(|_| is_packed).map(|&label: &&String| label.clone()));
         self.loads.retain(|load| !gone.contains(&load.label));
         for load in &mut self.loads {
             moved.get(&load.label).into_iter().for_each(|&path| load.path.clone_from(path));
@@ -205,10 +273,10 @@ impl<'a> Planner<'a> {
         Action::Note { renamed: None }
     }
 
-    fn load(&mut self, folder: &Folder, piece: Piece, digest: &'a str, corrections: bool) -> Result<Action> {
+    fn load(&mut self, folder: &Folder, piece: Piece, digest: &'a str, labels: Labels) -> Result<Action> {
         let Entry { path, size, .. } = piece.entry.clone();
         let namesake = self.latest_by_path.get(&*path).copied().filter(|load| !self.settled.contains(&*load.label));
-        let replaced = match namesake.filter(|_| corrections) {
+        let replaced = match namesake.filter(|_| labels == Labels::Corrected) {
             None => self.grown_from(folder, &piece.entry, namesake)?,
             corrected => corrected,
         };
@@ -216,7 +284,8 @@ impl<'a> Planner<'a> {
             self.settled.insert(&load.label);
             self.labels.remove(&load.label);
         }
-        let mut labels = [path.clone()].into_iter().chain((2..).map(|number| format!("{path} ({number})")));
+        let first = if labels == Labels::ByContent { format!("{path} ({})", &digest[..8]) } else { path.clone() };
+        let mut labels = [first].into_iter().chain((2..).map(|number| format!("{path} ({number})")));
         let label = labels.find(|label| self.labels.insert(label.clone())).unwrap_or_default();
         self.sources.insert(digest, path.clone());
         let load = Load { label, path, size, digest: digest.into() };

@@ -1,13 +1,16 @@
 //! Load Folder: every matching file into one table, once.
 
+mod givers;
 mod ledger;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
-use jobdeck_model::replication::{ExistingRows, Verbosity};
-use xxhash_rust::xxh3::xxh3_128;
+use jobdeck_model::replication::{Deletes, ExistingRows, Verbosity};
 
-use self::ledger::{Action, Ledger, Step};
+use self::{
+    givers::Givers,
+    ledger::{Action, Labels, Ledger, Step},
+};
 use super::{
     Context, Planned, Standing,
     feed::{Feed, Outlet, Prepared},
@@ -35,6 +38,8 @@ pub struct FolderFeed<'a> {
     table: &'a Planned,
     files: Vec<Entry>,
     is_idle: bool,
+    /// For a pack's snapshot.
+    resends: bool,
     /// None until the table's ledger has been seen.
     loading: Option<Loading>,
 }
@@ -56,19 +61,20 @@ struct Loading {
 impl<'a> FolderFeed<'a> {
     pub fn new(table: &'a Planned, context: &Context<'_>, source: &mut dyn Connection) -> Result<Self> {
         let files = folder(source)?.matching(table.task.files.as_deref())?;
-        let is_idle = files.is_empty() && context.work.settings.allow_empty && !context.work.options.reload;
-        Ok(Self { table, files, is_idle, loading: None })
+        let resends = context.packer.as_ref().is_some_and(|packer| packer.resends(table));
+        let is_idle = files.is_empty() && context.work.settings.allow_empty && !context.work.options.reload && !resends;
+        Ok(Self { table, files, is_idle, resends, loading: None })
     }
 
     fn begin(&self, context: &Context<'_>, folder: &mut Folder, standing: &mut Standing) -> Result<Loading> {
         let (task, settings) = (&self.table.task, &context.work.settings);
-        if self.files.is_empty() {
+        if self.files.is_empty() && !self.resends {
             let wanted = task.files.as_ref().map_or("data file".into(), |pattern| format!("file like {pattern}"));
             let cure = "Check its path, and that it is mounted. If that is to be expected, set `allow_empty`.";
             return Err(Error::new(format!("The folder has no {wanted}. {cure}")));
         }
         let facts = (&task.columns, &settings.exclude_columns, &task.filter, &task.key, settings.shared);
-        let meaning = format!("{:032x}", xxh3_128(&serde_json::to_vec(&facts).expect("these are JSON")));
+        let meaning = self.table.meaning(&facts);
         let saved = Some(standing.claim.position.take()).filter(|_| standing.claim.meaning == meaning);
         standing.claim.meaning = meaning;
         let mut ledger: Ledger = match saved.and_then(|saved| serde_json::from_value(saved).ok()) {
@@ -83,12 +89,22 @@ impl<'a> FolderFeed<'a> {
             _ => return Err(Error::new("It cannot start over, since it also holds others' rows. Empty it first.")),
         };
 
-        let plan = ledger.plan(folder, &self.files, settings.corrections);
+        let is_packed = context.packer.is_some();
+        let labels = match settings.corrections {
+            true => Labels::Corrected,
+            false if is_packed => Labels::ByContent,
+            false => Labels::Numbered,
+        };
+        let is_whole = self.resends || ledger.is_empty();
+        let plan = match self.resends {
+            true => ledger.plan_again(folder, &self.files, !task.key.is_empty()),
+            false => ledger.plan(folder, &self.files, labels),
+        };
         let mut pieces = plan.steps.iter().filter_map(piece_of).peekable();
         let has_news = pieces.peek().is_some();
         pieces.for_each(|piece| ledger.columns.add(piece));
         // Replacing the rows by those of only some files would lose the others.
-        if let Some(fault) = plan.fault.as_ref().filter(|_| !has_news || standing.must_replace) {
+        if let Some(fault) = plan.fault.as_ref().filter(|_| !has_news || standing.must_replace || is_packed) {
             return Err(fault.clone());
         }
         let (whole, warning) = (ledger.columns.schema(), summed_up(&plan.warnings));
@@ -102,6 +118,10 @@ impl<'a> FolderFeed<'a> {
             );
         }
         let (relation, filter) = (self.table.relation.clone(), task.filter.clone());
+        if let Some(packer) = &context.packer {
+            let files = task.files.as_ref().map_or("files".into(), |pattern| format!("files like {pattern}"));
+            packer.reads(self.table, format!("The folder's {}{files}", if is_whole { "" } else { "new " }), is_whole);
+        }
         Ok(Loading {
             ledger,
             steps: plan.steps.into(),
@@ -134,20 +154,19 @@ impl Feed for FolderFeed<'_> {
         let mut schema = self.loading.insert(loading).selection.schema.clone();
         schema.columns.push(Column::new(FILE, Type::Text(None)));
         let manner = if schema.key.is_empty() { "adds the rows of new files" } else { "merges the rows of new files" };
-        Ok(Prepared { schema, deletes_softly: false, sees_deletes: false, is_incremental: true, manner: manner.into() })
+        Ok(Prepared { schema, deletes: Deletes::Ignore, is_incremental: true, manner: manner.into() })
     }
 
     fn send(&mut self, source: &mut dyn Connection, standing: &mut Standing, outlet: &mut Outlet<'_>) -> Result<bool> {
         let (folder, loading) = (folder(source)?, self.loading.as_mut().expect("`prepare` comes first"));
-        let steps = loading.next_commit();
+        let is_packed = outlet.context.packer.is_some();
+        let steps = loading.next_commit(is_packed);
         let (truncates, is_keyed) =
             (standing.must_replace && standing.has_rows(), !loading.selection.schema.key.is_empty());
         let mut replaced = Batch::default();
-        for step in &steps {
-            if let Action::Load { replaced: Some(label), .. } = &step.action {
-                replaced.begin_row(1);
-                replaced.push_cell(Some(format!("{}{label}", loading.origin).as_bytes()));
-            }
+        for label in loading.ledger.removals(&steps, is_packed, self.resends) {
+            replaced.begin_row(1);
+            replaced.push_cell(Some(format!("{}{label}", loading.origin).as_bytes()));
         }
         if truncates {
             outlet.send(Change::Truncate)?;
@@ -160,7 +179,7 @@ impl Feed for FolderFeed<'_> {
             outlet.context.work.settings.existing_rows == ExistingRows::Append && standing.claim.has_foreign_rows;
         let kind = if is_keyed && !truncates && !appends { Change::Upsert } else { Change::Insert };
         // No key may come twice, so the latest file goes first, and the others give only the keys that it lacks.
-        let mut keys = (is_keyed && loading.under_way.len() > 1).then(HashMap::new);
+        let mut keys = (is_keyed && loading.under_way.len() > 1).then(Givers::default);
         let mut order: Vec<&Step> = steps.iter().collect();
         if is_keyed {
             order.reverse();
@@ -174,7 +193,7 @@ impl Feed for FolderFeed<'_> {
         }
 
         let has_more = !loading.steps.is_empty() || loading.fault.is_some();
-        loading.ledger.record(&steps);
+        loading.ledger.record(&steps, is_packed);
         if !has_more {
             loading.ledger.forget_all_but(&self.files);
         }
@@ -202,13 +221,13 @@ impl Feed for FolderFeed<'_> {
 }
 
 impl Loading {
-    fn next_commit(&mut self) -> Vec<Step> {
+    fn next_commit(&mut self, takes_all: bool) -> Vec<Step> {
         let (most, mut bytes) =
             (if self.selection.schema.key.is_empty() { COMMIT_BYTES } else { KEYED_COMMIT_BYTES }, 0);
         let fits = |step: &&Step| {
             let size = piece_of(step).map_or(0, |piece| piece.entry.size);
             bytes += size;
-            size == 0 || bytes == size || bytes <= most
+            takes_all || size == 0 || bytes == size || bytes <= most
         };
         let count = self.steps.iter().take_while(fits).count();
         let steps: Vec<Step> = self.steps.drain(..count).collect();
@@ -222,7 +241,7 @@ impl Loading {
         folder: &Folder,
         piece: &Piece,
         label: &str,
-        mut keys: Option<(&mut HashMap<u128, usize>, usize)>,
+        mut keys: Option<(&mut Givers, usize)>,
         rows: &mut Rows<'_>,
     ) -> Result<()> {
         let schema = &self.selection.schema;
@@ -233,7 +252,7 @@ impl Loading {
                 cells.clear();
                 cells.extend(row.cells());
                 if let Some((keys, number)) = &mut keys
-                    && let Some(giver) = keys.insert(fingerprint.hash(&cells), *number)
+                    && let Some(giver) = keys.insert(fingerprint.hash(&cells), *number)?
                 {
                     if giver == *number {
                         let message = "Two rows have this key. Correct them, or choose another `key`.";

@@ -18,16 +18,16 @@ const ACCOUNTS: u32 = 200;
 on_every_source!(the_snapshot_hands_over_with_no_gap_or_repeat, a_kill_splits_loses_and_repeats_nothing);
 
 /// The balances add up to the history. That has no key, so a change that is repeated shows.
-fn bank(source: Place) -> Rig {
+pub fn bank(source: Place) -> Place {
     let accounts = Vec::from_iter((0..ACCOUNTS).map(|id| format!("({id}, 0)"))).join(", ");
-    Rig::new(source.with(&format!(
+    source.with(&format!(
         "CREATE TABLE accounts (id INTEGER PRIMARY KEY, balance INTEGER); CREATE TABLE history (amount INTEGER);
          INSERT INTO accounts VALUES {accounts}; INSERT INTO history VALUES (0)"
-    )))
+    ))
 }
 
 /// `act` may look at how many transactions have been committed.
-fn while_writing(source: &Place, act: impl FnOnce(&AtomicU64) + Send) {
+pub fn while_writing(source: &Place, act: impl FnOnce(&AtomicU64) + Send) {
     let (commits, is_over) = (AtomicU64::new(0), AtomicBool::new(false));
     thread::scope(|scope| {
         for seed in 0..2 {
@@ -51,7 +51,7 @@ fn while_writing(source: &Place, act: impl FnOnce(&AtomicU64) + Send) {
 }
 
 fn the_snapshot_hands_over_with_no_gap_or_repeat(source: Place) {
-    let rig = bank(source);
+    let rig = Rig::new(bank(source));
     while_writing(&rig.source, |commits| {
         for (to, work) in rig.works() {
             let before = commits.load(Relaxed);
@@ -64,7 +64,7 @@ fn the_snapshot_hands_over_with_no_gap_or_repeat(source: Place) {
 }
 
 fn a_kill_splits_loses_and_repeats_nothing(source: Place) {
-    let (rig, mut rng) = (bank(source), Rng::with_seed(19));
+    let (rig, mut rng) = (Rig::new(bank(source)), Rng::with_seed(19));
     while_writing(&rig.source, |_| {
         for (to, work) in rig.works() {
             let length = run_and_kill(&work, None);

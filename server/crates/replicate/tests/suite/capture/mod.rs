@@ -22,7 +22,7 @@ macro_rules! on_every_source {
     )*};
 }
 
-mod busy;
+pub mod busy;
 mod change_log;
 mod constraints;
 mod postgres;

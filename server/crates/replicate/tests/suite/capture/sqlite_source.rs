@@ -35,7 +35,8 @@ impl Receiver for Heard {
 }
 
 fn connect(place: &Place, tables: &[&str]) -> (Box<dyn ChangeSource>, Vec<Captured>) {
-    let captured = |name: &&str| Captured { table: TableName::plain(*name), schema: place.schema(name) };
+    let captured =
+        |name: &&str| Captured { table: TableName::plain(*name), schema: place.schema(name), watched: Vec::new() };
     let source = connectors::connect_changes(&place.url, "jobdeck_0123456789abcdef", &Options::default());
     (source.unwrap(), tables.iter().map(captured).collect())
 }

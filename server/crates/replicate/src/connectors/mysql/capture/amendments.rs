@@ -74,8 +74,11 @@ impl Amended {
 
 impl Window {
     pub fn new(tables: &[Captured], locked: &[usize]) -> Self {
-        let tables =
-            tables.iter().cloned().map(|Captured { table, schema }| Amended { table, schema, rows: HashMap::new() });
+        let tables = tables.iter().cloned().map(|Captured { table, schema, .. }| Amended {
+            table,
+            schema,
+            rows: HashMap::new(),
+        });
         Self { amendments: Amendments(tables.collect()), locked: locked.into(), unsettled: Vec::new(), bytes: 0 }
     }
 }

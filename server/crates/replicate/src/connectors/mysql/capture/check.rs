@@ -93,7 +93,7 @@ impl Check<'_> {
         Ok(())
     }
 
-    fn table(&mut self, Captured { table, schema }: &Captured) -> Result<()> {
+    fn table(&mut self, Captured { table, schema, .. }: &Captured) -> Result<()> {
         let qualified = layout::qualified(self.session, table);
         let (quoted, database) = (quoting::table(&qualified), quoting::name(qualified.schema.as_deref().unwrap_or("")));
         let about = catalog::about("TABLE_SCHEMA", "TABLE_NAME", table);

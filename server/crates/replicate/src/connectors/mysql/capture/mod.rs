@@ -58,10 +58,10 @@ impl Binlog {
 
     fn reader(&mut self, tables: &[Captured], from: Place) -> Result<Reader> {
         let mut known = Vec::new();
-        for Captured { table, schema } in tables {
+        for captured @ Captured { table, .. } in tables {
             let layout = self.layout(table)?;
             let is_as_set_up = self.epochs.get(table).is_none_or(|epoch| *epoch == layout.epoch());
-            let decoder = Decoder::new(&layout, schema).filter(|_| is_as_set_up);
+            let decoder = Decoder::new(&layout, captured).filter(|_| is_as_set_up);
             known.push((table.clone(), layout, decoder));
         }
         let ignores_case = self.session.query::<u8>("SELECT @@lower_case_table_names")? != [0];

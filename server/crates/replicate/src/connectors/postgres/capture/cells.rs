@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     Error, Result,
+    capture::Captured,
     connectors::Rows,
     data::{Batch, Column, Interval, Schema, Type, Value},
 };
@@ -44,6 +45,8 @@ pub struct Layout {
     /// The position in a tuple, and how many bytes come before the value in its binary form. None if it is computed.
     origins: Vec<Option<(usize, usize)>>,
     formula: Option<Formula>,
+    /// Old rows must have more than a key.
+    needs_full: bool,
 }
 
 /// The log lacks generated columns, so the source is asked to compute them again, row by row.
@@ -57,7 +60,12 @@ struct Formula {
 
 impl Layout {
     /// None unless the log has every column as the catalog does, and tells which row an update or a delete is for.
-    pub fn new(schema: &Schema, member: &Member, sent: &[Sent<'_>], is_full: bool) -> Option<Self> {
+    pub fn new(
+        Captured { schema, watched, .. }: &Captured,
+        member: &Member,
+        sent: &[Sent<'_>],
+        is_full: bool,
+    ) -> Option<Self> {
         let find = |own: &Attribute| {
             let is_own = |it: &Sent<'_>| {
                 (it.name, it.type_oid, it.modifier) == (own.name.as_bytes(), own.type_oid, own.modifier)
@@ -85,7 +93,8 @@ impl Layout {
             }
         }
         let identifies = |&part: &usize| origins[part].is_some_and(|(at, _)| sent[at].identifies);
-        (is_full || (!schema.key.is_empty() && schema.key.iter().all(identifies))).then_some(Self { origins, formula })
+        let needs_full = schema.key.is_empty() || !watched.is_empty();
+        (is_full || (!needs_full && schema.key.iter().all(identifies))).then_some(Self { origins, formula, needs_full })
     }
 
     /// Makes `row` the tuple's. False if a value is unchanged that must be known.
@@ -99,7 +108,7 @@ impl Layout {
         unchanged: &mut Vec<u16>,
     ) -> Result<bool> {
         let is_needed = |formula: &&Formula| {
-            !tuple.is_old || schema.key.is_empty() || formula.columns.iter().any(|column| schema.key.contains(column))
+            !tuple.is_old || self.needs_full || formula.columns.iter().any(|column| schema.key.contains(column))
         };
         let computed = match self.formula.as_ref().filter(is_needed) {
             Some(formula) => match formula.compute(schema, tuple, session)? {

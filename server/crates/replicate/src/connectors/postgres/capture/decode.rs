@@ -49,7 +49,7 @@ pub fn malformed() -> Error {
 impl Decoder {
     pub fn new(server: &mut Server, tables: &[Captured], from: u64) -> Result<Self> {
         let (members, mut are_as_described) = (members::of(server, tables)?, Vec::new());
-        for Captured { table, schema } in tables {
+        for Captured { table, schema, .. } in tables {
             let present = catalog::describe(&mut server.database.0, table)?.columns;
             let mut columns = schema.columns.iter();
             are_as_described
@@ -134,8 +134,8 @@ impl Decoder {
             sent.push(Sent { name, type_oid, modifier, identifies: flags & 1 == 1 });
         }
         for relation in self.relations.get_mut(&oid).into_iter().flatten().filter(|it| it.is_as_described) {
-            let schema = &self.tables[relation.member.table].schema;
-            relation.layout = Layout::new(schema, &relation.member, &sent, identity == b'f');
+            relation.layout =
+                Layout::new(&self.tables[relation.member.table], &relation.member, &sent, identity == b'f');
         }
         Ok(())
     }
@@ -159,7 +159,7 @@ impl Decoder {
             }
         }
         for Relation { member, layout, .. } in self.relations.get(&oid).into_iter().flatten() {
-            let (table, Captured { table: name, schema }) = (member.table, &self.tables[member.table]);
+            let (table, Captured { table: name, schema, .. }) = (member.table, &self.tables[member.table]);
             if !receiver.wants(table) {
                 continue;
             }

@@ -106,12 +106,12 @@ impl Member {
         self.attributes.iter().find(|attribute| attribute.name == name)
     }
 
-    /// Whether the log must be made to hold whole old rows: to find a row, or to compute a generated column.
+    /// Whether the log must be made to hold whole old rows: to find a row or its host, or to compute a generated column.
     pub fn lacks_identity(&self, tables: &[Captured], version: i32) -> bool {
-        let schema = &tables[self.table].schema;
+        let Captured { schema, watched, .. } = &tables[self.table];
         let is_keyed = !schema.key.is_empty() && schema.key_names().iter().all(|name| self.identifying.contains(name));
         let mut attributes = schema.columns.iter().filter_map(|column| self.attribute(&column.name));
         let computes = version < SENDS_GENERATED && attributes.any(|attribute| attribute.expression.is_some());
-        self.has_rows() && self.identity != "FULL" && (!is_keyed || computes)
+        self.has_rows() && self.identity != "FULL" && (!is_keyed || computes || !watched.is_empty())
     }
 }

@@ -31,7 +31,7 @@ pub fn check(session: &Session, objects: &Objects, tables: &[Captured]) -> Resul
         });
     }
     check.creates.push(format!("the tables {} and {}", objects.log.name, objects.list));
-    for Captured { table, schema } in tables {
+    for Captured { table, schema, .. } in tables {
         let sql = "SELECT type FROM pragma_table_list(?1) WHERE schema = 'main' AND type IN ('view', 'virtual')";
         if let Some(sort) = session.value::<String>(sql, [&table.name])? {
             let sort = if sort == "view" { "view" } else { "virtual table" };

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     Result,
     capture::{Action, Captured, Receiver},
-    data::{Batch, Schema},
+    data::Batch,
 };
 
 /// So much is read in one go. The file is not locked while the receiver takes it.
@@ -53,7 +53,7 @@ impl Entries<'_> {
     /// The entries of the threatened rows that were removed: the next news of such a row is that another has taken its
     /// place, or there is none and the table lacks it.
     pub fn evicted(&self, table: usize) -> Result<Vec<u64>> {
-        let (Self { log: Log { name }, after, last, .. }, Captured { table: named, schema }) =
+        let (Self { log: Log { name }, after, last, .. }, Captured { table: named, schema, .. }) =
             (self, &self.tables[table]);
         let mut identity: Vec<_> = schema.key.iter().map(|&at| (cell(at), quote(&schema.columns[at].name))).collect();
         if identity.is_empty() {
@@ -129,7 +129,7 @@ impl Entries<'_> {
             if kind == Kind::Threatened && evicted.binary_search(&sequence).is_err() {
                 continue;
             }
-            let fits = decode(stored, kind, &self.tables[table].schema, &mut row).is_some();
+            let fits = decode(stored, kind, &self.tables[table], &mut row).is_some();
             row.rows().take(fits.into()).for_each(|row| batch.push_row(row));
             entries.push(Entry { sequence, millis, table, kind, fits });
             if kind != Kind::Left && batch.bytes().len() + size_of_val(&entries[..]) >= CHUNK_BYTES {
@@ -141,12 +141,19 @@ impl Entries<'_> {
     }
 }
 
-fn decode(stored: &rusqlite::Row<'_>, kind: Kind, schema: &Schema, row: &mut Batch) -> Option<()> {
+fn decode(
+    stored: &rusqlite::Row<'_>,
+    kind: Kind,
+    Captured { schema, watched, .. }: &Captured,
+    row: &mut Batch,
+) -> Option<()> {
     let has_only_key = matches!(kind, Kind::Left | Kind::Deleted | Kind::Threatened) && !schema.key.is_empty();
     row.clear();
     row.begin_row(schema.columns.len());
     schema.columns.iter().enumerate().try_for_each(|(position, column)| match has_only_key {
-        true if !schema.key.contains(&position) => read::push(row, ValueRef::Null, column.kind),
+        true if !schema.key.contains(&position) && !watched.contains(&position) => {
+            read::push(row, ValueRef::Null, column.kind)
+        }
         _ => read::push_into(row, stored.get_ref_unwrap(HEAD_COLUMNS + position), column),
     })
 }

@@ -150,7 +150,7 @@ impl Objects {
         let sql =
             "SELECT json_array(name, type, `notnull`, dflt_value, pk, hidden) FROM pragma_table_xinfo(?1, 'main')";
         let columns = session.rows(&format!("{sql} WHERE cid < {width} ORDER BY cid"), [name], text)?;
-        let all = (declarations, columns, triggers::rowid(session, name)?, &table.schema.key);
+        let all = (declarations, columns, triggers::rowid(session, name)?, table.identifying());
         Ok(format!("{:032x}", xxh3_128(&serde_json::to_vec(&all).expect("it is JSON"))))
     }
 }

@@ -92,7 +92,7 @@ impl<'a> Triggers<'a> {
     }
 
     fn bodies(&self) -> [(&'static str, Vec<String>); 5] {
-        let (key, table) = (&self.captured.schema.key, quote(&self.captured.table.name));
+        let (key, table) = (self.captured.identifying(), quote(&self.captured.table.name));
         let identifying = if key.is_empty() { self.all() } else { key.clone() };
         let threats = |unless: &str| {
             let rest = |collision| format!(" FROM {table} AS {} WHERE {collision}{unless}", self.alias);

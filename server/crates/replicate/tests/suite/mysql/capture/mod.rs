@@ -32,7 +32,8 @@ struct Copy {
 
 impl Follower {
     fn connect(place: &Place, tables: &[&str]) -> Self {
-        let captured = |name: &&str| Captured { table: TableName::plain(*name), schema: place.schema(name) };
+        let captured =
+            |name: &&str| Captured { table: TableName::plain(*name), schema: place.schema(name), watched: Vec::new() };
         let source = connectors::connect_changes(&place.url, "jobdeck_0", &Options::default()).unwrap();
         Self { source, copy: Copy { tables: tables.iter().map(captured).collect(), ..Copy::default() } }
     }
@@ -43,7 +44,7 @@ impl Follower {
         assert_eq!(source.check(&copy.tables).unwrap().missing, []);
         source.set_up(&copy.tables).unwrap();
         let mut snapshot = source.snapshot(&copy.tables).unwrap();
-        for Captured { table, schema } in copy.tables.clone() {
+        for Captured { table, schema, .. } in copy.tables.clone() {
             let selection =
                 Selection { relation: Relation::Table(table), schema, filter: None, range: None, limit: None };
             let rows = Rows::gather(|rows| snapshot.source.read(&selection, rows)).unwrap();

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     Error, Result,
-    capture::Action,
+    capture::{Action, Captured},
     connectors::mysql::{read, session::Session, types::SqlType},
     data::{Batch, Row, Schema},
 };
@@ -28,6 +28,7 @@ pub struct Decoder {
     /// Of all the table's columns.
     kinds: Vec<SqlType>,
     schema: Schema,
+    identifying: Vec<usize>,
     /// One for each column of `schema`.
     fields: Vec<Field>,
     are_bits: Vec<bool>,
@@ -36,7 +37,7 @@ pub struct Decoder {
 
 impl Decoder {
     /// None if the table does not have these columns.
-    pub fn new(layout: &Layout, schema: &Schema) -> Option<Self> {
+    pub fn new(layout: &Layout, captured @ Captured { schema, .. }: &Captured) -> Option<Self> {
         let fields = schema.columns.iter().map(|column| {
             let at = layout.columns.iter().position(|own| own.column.name == column.name)?;
             (layout.columns[at].column.kind == column.kind).then(|| Field::new(&layout.table, at, &layout.columns[at]))
@@ -44,6 +45,7 @@ impl Decoder {
         Some(Self {
             kinds: layout.columns.iter().map(|each| each.kind.clone()).collect(),
             schema: schema.clone(),
+            identifying: captured.identifying(),
             fields: fields.collect::<Option<_>>()?,
             are_bits: vec![false; schema.columns.len()],
             cells: Vec::new(),
@@ -64,7 +66,7 @@ impl Decoder {
         let (mut old, mut new) = (Batch::default(), Batch::default());
         all_rows(rows, stored, |before, after| {
             let keeps_key = |(before, after): (&Image<'_>, &Image<'_>)| {
-                let mut key = self.schema.key.iter().map(|&part| self.fields[part].at);
+                let mut key = self.identifying.iter().map(|&part| self.fields[part].at);
                 !self.schema.key.is_empty() && key.all(|at| before[at] == after[at])
             };
             let before = before.filter(|_| !before.zip(after).is_some_and(keeps_key));
@@ -103,7 +105,7 @@ impl Decoder {
         session: &mut Session,
         batch: &mut Batch,
     ) -> Result<bool> {
-        let (key, mut invalid) = (&self.schema.key, None);
+        let (key, mut invalid) = (&self.identifying, None);
         self.cells.clear();
         for (position, field) in self.fields.iter_mut().enumerate() {
             let bytes = image[field.at].filter(|_| !is_old || key.is_empty() || key.contains(&position));

@@ -1,0 +1,3 @@
+//! Rows that travel in packs.
+
+mod reading;
