@@ -117,7 +117,7 @@ row! {
         /// The description's first line.
         summary: String = Column::new("Description", Kind::Text).shown(160).searched(),
         priority: Priority = Column::new("Priority", Kind::Priority).qualifier(Qualifier::Priority),
-        /// `running` or `queued` while the job has such runs.
+        /// The first of `running`, `queued` and `unknown` that the job has runs in.
         activity: Option<Status> = Column::new("Now", Kind::Status).qualifier(Qualifier::Status),
         /// One of its unfinished runs is overdue.
         overdue: bool = Column::new("Overdue", Kind::Flag).qualifier(Qualifier::Is),

@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// A client with one random view.
-struct Viewer<R: 'static> {
+pub struct Viewer<R: 'static> {
     terms: Vec<&'static Term<R>>,
     sort: Sort,
     folder: Option<&'static str>,
@@ -35,7 +35,7 @@ struct Viewer<R: 'static> {
 }
 
 impl<R: Naive> Viewer<R> {
-    fn open(world: &mut World, rows: &[R]) -> Self {
+    pub fn open(world: &mut World, rows: &[R]) -> Self {
         let terms: Vec<_> = (0..world.rng.usize(..3)).map(|_| &R::TERMS[world.rng.usize(..R::TERMS.len())]).collect();
         let sort = Sort { column: world.rng.usize(..R::COLUMNS.len()), descending: world.rng.bool() };
         let folder = (world.rng.u32(..5) == 0).then(|| world.pick(&FOLDERS));
@@ -68,7 +68,7 @@ impl<R: Naive> Viewer<R> {
         viewer
     }
 
-    fn act(&mut self, world: &mut World, rows: &[R]) {
+    pub fn act(&mut self, world: &mut World, rows: &[R]) {
         match world.rng.u32(..20) {
             0 => *self = Self::open(world, rows),
             1..4 => {
@@ -163,7 +163,7 @@ fn stored_rows(world: &World) -> (Vec<RunRow>, Vec<JobRow>) {
 }
 
 /// Unfinished runs are named too. Now and then the lists hear of it only through the store.
-fn purge_some(world: &mut World) {
+pub fn purge_some(world: &mut World) {
     let one_in = world.pick(&[1, 2, 10]);
     let runs = world.stored_runs().iter().map(|run| run.id).filter(|_| world.rng.u32(..one_in) == 0).collect();
     if world.rng.u32(..3) > 0 {
@@ -196,7 +196,7 @@ fn watch(seed: u64, history: usize, steps: usize, largest_batch: usize) {
     let mut job_viewers: Vec<_> = (0..2).map(|_| Viewer::open(&mut world, &jobs)).collect();
     for _ in 0..steps {
         if world.rng.u32(..15) == 0 {
-            world.step_unseen(5);
+            world.unseen(|world| world.step(5));
         }
         if world.rng.u32(..6) == 0 {
             purge_some(&mut world);

@@ -24,7 +24,7 @@ pub trait Naive: Row {
     fn folder(&self) -> &str;
 }
 
-const fn term<R>(text: &'static str, counted: &'static str, holds: fn(&R) -> bool) -> Term<R> {
+pub const fn term<R>(text: &'static str, counted: &'static str, holds: fn(&R) -> bool) -> Term<R> {
     Term { text, holds, counted }
 }
 

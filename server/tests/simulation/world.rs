@@ -77,9 +77,9 @@ impl World {
     }
 
     /// Commits a batch that the lists do not hear of, as when a commit that seemed to fail went through.
-    pub fn step_unseen(&mut self, commands: usize) {
+    pub fn unseen(&mut self, commit: impl FnOnce(&mut Self)) {
         let seeing = std::mem::replace(&mut self.coordinator, coordinator(&self.store, &Arc::default()));
-        self.step(commands);
+        commit(self);
         self.coordinator = seeing;
     }
 

@@ -33,6 +33,7 @@ pub struct Board {
 struct Runs {
     running: u32,
     waiting: u32,
+    unknown: u32,
     overdue: u32,
     /// The runs that wait for a time of the schedule.
     planned: BTreeSet<(Timestamp, RunId)>,
@@ -75,9 +76,8 @@ impl Board {
         };
         let is_last_known = runs.last.is_some() || runs.results == 0;
         recount(&mut runs.running, |run| run.status.is_working());
-        recount(&mut runs.waiting, |run| {
-            (run.status.is_waiting() || run.status == Status::Unknown) && planned(run).is_none()
-        });
+        recount(&mut runs.waiting, |run| run.status.is_waiting() && planned(run).is_none());
+        recount(&mut runs.unknown, |run| run.status == Status::Unknown);
         recount(&mut runs.overdue, |run| run.is_overdue && !run.status.has_ended());
         recount(&mut runs.results, |run| result(run).is_some());
         before.and_then(planned).inspect(|time| _ = runs.planned.remove(time));
@@ -128,6 +128,7 @@ fn row(job: &Job, runs: &Runs, table: &Table) -> JobRow {
     let last = runs.last.and_then(|(_, id)| table.get::<RunRow>(id));
     let (spec, last) = (&job.spec, last.as_ref());
     let (next_at, next_run) = runs.planned.first().copied().unzip();
+    let activities = [(runs.running, Status::Running), (runs.waiting, Status::Queued), (runs.unknown, Status::Unknown)];
     JobRow {
         id: job.id,
         name: spec.name.clone(),
@@ -141,14 +142,14 @@ fn row(job: &Job, runs: &Runs, table: &Table) -> JobRow {
         last_finished_at: last.and_then(|last| last.finished_at),
         last_duration_ms: last.and_then(|last| last.duration_ms),
         running: runs.running,
-        waiting: runs.waiting,
+        waiting: runs.waiting + runs.unknown,
         task_count: spec.tasks.len() as u32,
         summary: spec.description.lines().next().unwrap_or_default().chars().take(SUMMARY_CHARS).collect(),
         priority: spec.priority,
         r#type: spec.r#type(),
         source: spec.replicate.as_ref().map(|replicate| replicate.from.clone()),
         destination: spec.replicate.as_ref().map(|replicate| replicate.to.clone()),
-        activity: (runs.running > 0).then_some(Status::Running).or((runs.waiting > 0).then_some(Status::Queued)),
+        activity: activities.into_iter().find(|&(count, _)| count > 0).map(|(_, status)| status),
         param_count: spec.params.len() as u32,
         last_run: last.map(|last| last.id),
         last_error_count: last.map_or(0, |last| last.error_count),

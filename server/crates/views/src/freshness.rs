@@ -1,6 +1,6 @@
 //! When each job last succeeded on each of its hosts.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use jobdeck_model::{
     actor::Rights,
@@ -10,6 +10,7 @@ use jobdeck_model::{
     },
     job::{Job, JobId},
     name::folded,
+    replication::RunOptions,
     run::LOCAL_HOST,
 };
 
@@ -31,19 +32,25 @@ impl Lists {
         let remote = state.fleet.hosts.values().map(|host| (host.id, host.spec.name.as_str(), Some(&host.spec)));
         let line = |(id, name, spec): (u64, &str, Option<_>)| {
             let unfinished = state.fleet.pending(&folded(name)).filter(|it| !it.status.has_ended());
-            let awaited: HashSet<JobId> = unfinished.map(|it| it.job).collect();
+            let mut is_all_at_work = HashMap::<JobId, bool>::new();
+            unfinished.for_each(|it| *is_all_at_work.entry(it.job).or_insert(true) &= it.status.is_working());
             let cell = |(job, targets): (&&Job, &Targets)| {
                 let is_chosen = spec.map_or_else(|| targets.choose_local(), |spec| targets.choose(spec));
-                let (succeeded, is_behind) = (state.fleet.success(id, job.id), awaited.contains(&job.id));
-                is_chosen.then_some(Fresh { succeeded, is_behind })
+                let work = is_all_at_work.get(&job.id).copied();
+                let is_behind = if streams(job) { work != Some(true) } else { work.is_some() };
+                is_chosen.then(|| Fresh { succeeded: state.fleet.success(id, job.id), is_behind })
             };
             HostFreshness { host: name.into(), jobs: jobs.iter().zip(&targets).map(cell).collect() }
         };
         let lines = [(0, LOCAL_HOST, None)].into_iter().chain(remote).map(line);
         let mut hosts: Vec<_> = lines.filter(|line| line.jobs.iter().any(Option::is_some)).collect();
-        (0..jobs.len()).for_each(|column| mark_overtaken(&mut hosts, column));
+        (0..jobs.len()).filter(|&column| !streams(jobs[column])).for_each(|column| mark_overtaken(&mut hosts, column));
         Freshness { jobs: jobs.iter().map(|job| job.spec.name.clone()).collect(), hosts }
     }
+}
+
+fn streams(job: &Job) -> bool {
+    job.spec.streams(&RunOptions::default())
 }
 
 fn mark_overtaken(hosts: &mut [HostFreshness], column: usize) {
