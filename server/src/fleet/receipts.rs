@@ -124,7 +124,7 @@ impl Fleet {
             let Some(open) = member.open_mut(*attempt) else { continue };
             let mut record = record.clone();
             match &mut record {
-                Record::Notice(Notice::Returned) => {
+                Record::Notice(Notice::Returned | Notice::Lost) => {
                     if !counters.since.iter().any(|(open, since)| open == attempt && *since <= receipt.orders) {
                         continue;
                     }

@@ -1,5 +1,6 @@
 //! Tests of the built binary, through its API, its feed and its command line. One module per feature.
 
+mod agent;
 mod bad_input;
 mod capture;
 mod capture_streams;

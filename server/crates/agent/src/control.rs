@@ -93,7 +93,7 @@ async fn pull_now(agent: &Agent, bells: &Bells) -> Pulled {
     let has_worked = |way: &Option<Result<String, String>>| matches!(way, Some(Ok(_)));
     let is_done = has_worked(&link)
         || has_worked(&cloud) && has_worked(&to_cloud)
-        || route == Route::Manual && has_worked(&inbox) && has_worked(&outbox);
+        || route == Route::Manual && !matches!(inbox, Some(Err(_))) && has_worked(&outbox);
     let messages = [inbox, cloud, link, outbox, to_cloud].into_iter().flatten();
     Pulled { is_done, messages: messages.map(|said| said.unwrap_or_else(|fault| fault)).collect(), results, attempts }
 }

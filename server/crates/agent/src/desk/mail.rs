@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use jobdeck_model::{job::Task, time::Timestamp, work::AttemptId};
+use jobdeck_model::{time::Timestamp, work::AttemptId};
 use jobdeck_pack::{
     link::{Visits, Welcome},
-    mail::Orders,
+    mail::{Errand, Orders},
 };
 use uuid::Uuid;
 
-use super::{Desk, Held, Way, orders::Wish};
+use super::{Desk, Held, Way};
 use crate::journal::{Fate, Line, Page};
 
 impl Desk {
@@ -36,26 +36,32 @@ impl Desk {
             saved => saved?,
         }
         self.answers.retain(|answer| held.orders.questions.iter().any(|question| question.id == answer.id));
+        let closed = self.held.as_ref().map(|earlier| earlier.had_closed(&held.orders)).unwrap_or_default();
         (self.held, self.is_fresh) = (Some(held), true);
         self.journal.add(Line::Contact(Timestamp::now()));
-        self.note_orders();
+        self.note_orders(&closed);
         self.drop_packs();
         Ok(true)
     }
 
-    pub(super) fn note_orders(&mut self) {
-        let Some(held) = &self.held else { return };
+    /// `closed` are attempts that the orders hold although earlier ones had dropped them, as after the server's restore.
+    pub(super) fn note_orders(&mut self, closed: &HashSet<AttemptId>) {
+        let Some(held) = self.held.take() else { return };
         let Orders { number, receipt, .. } = held.orders;
-        for errand in held.orders.errands.iter().filter(|errand| errand.assignment.is_some()) {
-            if matches!(self.journal.memory.fate(errand.attempt), Some(&Fate::Returned { since }) if since < errand.since)
-            {
-                self.journal.add(Line::Page(errand.attempt, None));
+        let is_restored = self.journal.has_missed(receipt) || receipt < self.journal.memory.doubt;
+        for &Errand { attempt, since, .. } in &held.orders.errands {
+            match self.journal.memory.fate(attempt) {
+                Some(&(Fate::Returned { since: last } | Fate::Lost { since: Some(last) })) if last < since => {
+                    self.journal.add(Line::Page(attempt, None));
+                }
+                Some(Fate::Lost { since: None }) => self.lose(attempt, Some(since)),
+                _ => {}
+            }
+            if is_restored || closed.contains(&attempt) {
+                self.lose(attempt, Some(since));
             }
         }
-        if self.journal.has_missed(receipt) || receipt < self.journal.memory.doubt {
-            let doubtful = held.errands().filter(|(_, wish)| !is_safe_to_repeat(wish));
-            self.lose(doubtful.map(|(errand, _)| errand.attempt).collect());
-        }
+        self.held = Some(held);
         if receipt > self.journal.memory.receipt {
             self.journal.add(Line::Receipt(receipt));
         }
@@ -67,10 +73,10 @@ impl Desk {
     /// For a folder that was copied, or whose journal is damaged.
     pub(super) fn doubt_the_past(&mut self) {
         tracing::warn!("the data folder has been copied or restored, so work that may have run is not started");
-        let was_at_work = self.journal.memory.at_work().map(|(attempt, _)| attempt).collect();
+        let was_at_work: Vec<_> = self.journal.memory.at_work().map(|(attempt, _)| attempt).collect();
         // The first line writes the file anew, after which it passes for an original.
         self.journal.add(Line::Doubt(self.journal.coming_receipt()));
-        self.lose(was_at_work);
+        was_at_work.into_iter().for_each(|attempt| self.lose(attempt, None));
     }
 
     pub fn begin_visit(&mut self) -> Result<Visits> {
@@ -91,7 +97,7 @@ impl Desk {
         }
         if let Some(restored) = welcome.restored {
             tracing::warn!("the server says that the data folder has been restored from a backup");
-            self.lose(restored.doubtful.into_iter().collect());
+            restored.doubtful.into_iter().for_each(|attempt| self.lose(attempt, None));
             self.journal.add(Line::Receipt(restored.receipt.max(self.journal.memory.receipt)));
         }
         self.journal.add(Line::Visits(Visits { last: self.journal.memory.visits.next, next: None }));
@@ -99,20 +105,20 @@ impl Desk {
         self.journal.try_sync();
     }
 
-    /// Spares those whose result is known, or will be.
-    fn lose(&mut self, attempts: HashSet<AttemptId>) {
-        for attempt in attempts.into_iter().filter(|attempt| !self.progress.contains_key(attempt)) {
-            let subject = match self.journal.memory.pages.get(&attempt) {
-                Some(Page { fate: Fate::Ended(_) | Fate::Lost, .. }) => continue,
-                page => page.map(|page| page.subject.clone()).unwrap_or_default(),
-            };
-            tracing::warn!("run {} may have run before the data folder was restored; it is not started", attempt.run);
-            self.journal.add(Line::Page(attempt, Some(Page { subject, fate: Fate::Lost })));
-        }
+    /// Spares an attempt whose result is known, or will be.
+    fn lose(&mut self, attempt: AttemptId, since: Option<u64>) {
+        let subject = match self.journal.memory.pages.get(&attempt) {
+            _ if self.progress.contains_key(&attempt) => return,
+            Some(Page { fate: Fate::Ended(_) | Fate::Lost { since: Some(_) }, .. }) => return,
+            Some(Page { fate: Fate::Lost { .. }, subject }) => subject.clone(),
+            page => {
+                tracing::warn!(
+                    "run {} may have run in a time that a restore has undone; it is not started",
+                    attempt.run
+                );
+                page.map(|page| page.subject.clone()).unwrap_or_default()
+            }
+        };
+        self.journal.add(Line::Page(attempt, Some(Page { subject, fate: Fate::Lost { since } })));
     }
-}
-
-/// Packs are read and applied by their marks, so a second try of that repeats nothing.
-fn is_safe_to_repeat(wish: &Wish) -> bool {
-    wish.assignment().is_some_and(|it| it.shipping.is_some() && it.job.spec.tasks.iter().all(Task::is_replication))
 }

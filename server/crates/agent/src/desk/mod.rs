@@ -108,7 +108,7 @@ impl Desk {
             desk.doubt_the_past();
         }
         // Orders can be saved a moment before the journal hears of them.
-        desk.note_orders();
+        desk.note_orders(&HashSet::new());
         desk.sign_packs_anew();
         desk.tidy();
         desk.advance();
@@ -155,8 +155,14 @@ impl Desk {
     }
 
     pub fn set_link(&mut self, link: Link) {
-        if self.link.is_open() || link.is_open() {
+        if self.link.is_open() != link.is_open() {
             self.journal.add(Line::Contact(Timestamp::now()));
+        }
+        if matches!(link, Link::Refused { .. }) {
+            // Nobody could stop them any more.
+            let endless: Vec<_> =
+                self.journal.memory.at_work().filter(|(_, it)| it.is_continuous).map(|it| it.0).collect();
+            endless.into_iter().for_each(|attempt| self.stop(attempt));
         }
         self.link = link;
     }

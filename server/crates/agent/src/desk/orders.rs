@@ -1,9 +1,9 @@
 //! The newest orders, as the agent has understood them and keeps them on disk.
 
-use std::io::Write;
+use std::{collections::HashSet, io::Write};
 
 use anyhow::{Context, Result};
-use jobdeck_model::work::{Assignment, Part};
+use jobdeck_model::work::{Assignment, AttemptId, Part};
 use jobdeck_pack::mail::{self, Orders};
 use jobdeck_runner::files;
 use serde::{Deserialize, Serialize};
@@ -59,6 +59,13 @@ impl Held {
     pub fn come_again(&self) -> bool {
         let Orders { route, errands, .. } = &self.orders;
         self.came_by == Way::Link && !route.is_carried() && errands.iter().all(|errand| !errand.is_carried)
+    }
+
+    /// The attempts of later orders that were handed over before these, and are not among them.
+    pub fn had_closed(&self, later: &Orders) -> HashSet<AttemptId> {
+        let open: HashSet<_> = self.orders.errands.iter().map(|errand| errand.attempt).collect();
+        let old = later.errands.iter().filter(|errand| errand.since <= self.orders.number);
+        old.map(|errand| errand.attempt).filter(|attempt| !open.contains(attempt)).collect()
     }
 
     pub fn errands(&self) -> impl Iterator<Item = (&mail::Errand, &Wish)> {

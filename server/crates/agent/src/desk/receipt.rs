@@ -30,7 +30,7 @@ pub fn record(memory: &Memory, attempt: AttemptId, progress: Option<&Report>) ->
         }
         Fate::Ended(report) => Record::Report(report.clone()),
         Fate::Returned { .. } => Record::Notice(Notice::Returned),
-        Fate::Lost => Record::Notice(Notice::Lost),
+        Fate::Lost { .. } => Record::Notice(Notice::Lost),
     })
 }
 
@@ -66,7 +66,7 @@ impl Desk {
         let is_open = |(_, page): (_, &crate::journal::Page)| match page.fate {
             Fate::Started { .. } => endless || !page.subject.is_continuous,
             Fate::Ended(_) | Fate::Returned { .. } => true,
-            Fate::Lost => false,
+            Fate::Lost { .. } => false,
         };
         self.journal.memory.pages.iter().any(is_open) || self.open_question().is_some()
     }

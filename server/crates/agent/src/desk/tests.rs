@@ -81,7 +81,7 @@ fn carried_errands_take_turns_and_continuous_ones_stand_aside() {
     assert_eq!(decide(&errands, None, false), ["Start", "Start", "Start", &behind(2), &behind(1)]);
     let started = Fate::Started { boot: String::new() };
     assert_eq!(decide(&[script(1), script(2)], Some(started), false), [behind(1)]);
-    assert_eq!(decide(&[script(1), script(2)], Some(Fate::Lost), false), ["Start"]);
+    assert_eq!(decide(&[script(1), script(2)], Some(Fate::Lost { since: None }), false), ["Start"]);
 }
 
 #[test]

@@ -68,7 +68,8 @@ impl Desk {
         match &report.ending {
             // The runner takes it for unstarted, but a power cut may have taken its claim.
             Some(ending) if is_of_other_boot && ending.status == Status::Killed && report.tasks.is_empty() => {
-                self.write(report.attempt, subject, Fate::Lost);
+                self.write(report.attempt, subject, Fate::Lost { since: None });
+                self.stopping.remove(&report.attempt);
             }
             Some(_) => self.end(report, subject),
             None => drop(self.progress.insert(report.attempt, report)),
@@ -77,9 +78,7 @@ impl Desk {
 
     fn hindrance(&self) -> Option<String> {
         Some(match &self.link {
-            Link::Refused { .. } if !self.route().is_carried() => {
-                "Waiting, since the server refuses this agent.".into()
-            }
+            Link::Refused { .. } => "Waiting, since the server refuses this agent.".into(),
             _ if self.facts.is_disk_full => "Waiting for room on the host's disk.".into(),
             _ if !self.unread.is_empty() => "Waiting while the host looks for newer orders.".into(),
             _ => return None,
@@ -102,7 +101,8 @@ impl Desk {
             }
         }
         // The server may know of one that these orders, saved before a restart, do not.
-        closed.retain(|&attempt| self.is_fresh || !matches!(self.journal.memory.fate(attempt), Some(Fate::Lost)));
+        closed
+            .retain(|&attempt| self.is_fresh || !matches!(self.journal.memory.fate(attempt), Some(Fate::Lost { .. })));
         let at_work: Vec<_> = self.journal.memory.at_work().map(|(it, _)| it).filter(|it| closed.remove(it)).collect();
         at_work.into_iter().for_each(|attempt| self.stop(attempt));
 
@@ -140,7 +140,7 @@ impl Desk {
         self.runner.send((self.resolve)(Order::Start(Box::new(assignment))));
     }
 
-    fn stop(&mut self, attempt: AttemptId) {
+    pub(super) fn stop(&mut self, attempt: AttemptId) {
         if self.stopping.insert(attempt) {
             self.runner.send(Order::Stop(attempt));
         }

@@ -74,10 +74,17 @@ pub struct Subject {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Fate {
-    Started { boot: String },
+    Started {
+        boot: String,
+    },
     Ended(Report),
-    Returned { since: u64 },
-    Lost,
+    /// `since` is the errand's. The server may hand either of these over anew, with a later one.
+    Returned {
+        since: u64,
+    },
+    Lost {
+        since: Option<u64>,
+    },
 }
 
 /// An attempt that has ended.

@@ -23,6 +23,11 @@ impl Engine {
     pub(super) fn retry(&mut self, id: RunId, position: usize, failure: &Verdict, knows_tasks: bool) -> bool {
         let (run, now) = (&self.ledger[id], self.clock.now);
         let delivery = &run.deliveries[position];
+        let facts = self.roster.get(&delivery.host).and_then(|host| host.facts.as_ref());
+        let is_refused = |task: &TaskResult| task.needs_person && task.pid.is_none();
+        if facts.is_some_and(|facts| facts.refuses_scripts) && results(delivery).iter().any(is_refused) {
+            return false;
+        }
         let Some(policy) = policy(run, delivery, failure.status, knows_tasks) else { return false };
         let (tried, started_at) = (delivery.attempts.len(), delivery.attempts.last().map_or(now, |it| it.started_at));
         let used = if run.streams() && now.since(started_at) >= RECOVERED_AFTER { 0 } else { delivery.retries };

@@ -93,7 +93,7 @@ impl<'a> Visit<'a> {
 
 /// True for orders.
 async fn hear(agent: &Agent, listener: &mut Listener<'_>) -> Result<bool, Break> {
-    let newer = |_| Break::Refused("The server's Jobdeck is newer, so upgrade Jobdeck on this machine.".into());
+    let newer = |_| Break::Down("The server's Jobdeck is newer, so upgrade Jobdeck on this machine.".into());
     match serde_json::from_str(&listener.next().await?).map_err(drop).map_err(newer)? {
         Down::Welcome(welcome) => agent.change(|desk| desk.take_welcome(welcome)),
         Down::Refused(Refused { reason, may_retry: true }) => return Err(Break::Down(reason)),
