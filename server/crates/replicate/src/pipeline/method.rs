@@ -4,7 +4,7 @@ use jobdeck_model::replication::{Deletes, ExistingRows, Replication};
 
 use super::Standing;
 use crate::{
-    Error, Result,
+    Error, Result, Work,
     data::{Batch, Schema},
     stream::{Change, DELETED_AT},
 };
@@ -32,14 +32,18 @@ pub fn deletes(chosen: Option<Deletes>, replaces: bool, schema: &Schema, standin
     }
 }
 
-pub fn require_key(schema: &Schema, deletes: Deletes, settings: &Replication) -> Result<()> {
-    let appends = deletes == Deletes::Ignore && settings.existing_rows == ExistingRows::Append;
-    if schema.key.is_empty() && deletes != Deletes::Hard && !appends {
-        return Err(Error::new(
-            "It has no key, so its rows can only be replaced or appended. Set `key` to merge them.",
-        ));
+pub fn require_key(schema: &Schema, deletes: Deletes, work: &Work) -> Result<()> {
+    let appends = deletes == Deletes::Ignore && work.settings.existing_rows == ExistingRows::Append;
+    match schema.key.is_empty() && deletes != Deletes::Hard && !appends {
+        true if work.collects() => Err(Error::new(
+            "It has no key, so rows that were collected before cannot be told from new ones. Set `key`, or `deletes` \
+             to hard to keep only what each host has now.",
+        )),
+        true => {
+            Err(Error::new("It has no key, so its rows can only be replaced or appended. Set `key` to merge them."))
+        }
+        false => Ok(()),
     }
-    Ok(())
 }
 
 impl Method {

@@ -132,9 +132,7 @@ impl Feed for TableFeed<'_> {
         let replaces = (self.checked_by.is_none() || context.work.options.repair) && !self.gathers(context);
         let (chosen, collects) = (self.table.task.deletes, context.work.collects());
         self.deletes = method::deletes(chosen, replaces && !collects, &self.selection.schema, standing)?;
-        if !collects {
-            method::require_key(&self.selection.schema, self.deletes, &context.work.settings)?;
-        }
+        method::require_key(&self.selection.schema, self.deletes, context.work)?;
         let meaning = self.meaning(context, &standing.claim.source);
         let removes_rows = self.deletes != Deletes::Ignore && standing.has_rows() && !standing.must_replace;
         if self.table.has_params && removes_rows && meaning != standing.claim.meaning {

@@ -11,7 +11,7 @@ use super::{
     record::{Entry, Stamp, covers},
 };
 use crate::{
-    Error, Result,
+    Error, Result, Work,
     capture::{Action, Edit, Edits},
     data::Batch,
     packs::content::{Decoder, Extent, Table},
@@ -70,7 +70,7 @@ impl<'a> Arrival<'a> {
         let deletes = method::deletes(chosen, table.deletes != Deletes::Ignore && !collects, &table.schema, &standing)?;
         let has_written = is_intact && saved.is_some_and(|saved| saved.has_written);
         if table.schema.key.is_empty() && settings.mode != Mode::LoadFolder {
-            check_keyless(applier, table, deletes, has_written)?;
+            check_keyless(applier.context.work, table, deletes, has_written)?;
         }
         if collects && standing.must_replace && Stamp::are_in(&standing.claim) {
             // The rows from elsewhere can no longer be told from the hosts'.
@@ -97,6 +97,8 @@ impl<'a> Arrival<'a> {
         }
 
         let mut method = Method::choose(deletes != Deletes::Ignore, is_whole, schema, settings, &standing);
+        // Whoever reads a change log may have taken the host's earlier rows out of it.
+        method.truncates |= collects && is_whole && deletes != Deletes::Ignore;
         let is_repeatable = method.truncates || !schema.key.is_empty();
         has = has.filter(|_| !(name.is_snapshot && applier.context.work.options.snapshot && is_repeatable));
         let appends = settings.existing_rows == ExistingRows::Append && standing.claim.has_foreign_rows;
@@ -210,16 +212,9 @@ fn is_replaced(pack: &Decoder, position: usize, saved: Option<&Entry>) -> Result
     })
 }
 
-fn check_keyless(applier: &Applier<'_>, table: &Table, deletes: Deletes, has_written: bool) -> Result<()> {
-    let settings = &applier.context.work.settings;
-    method::require_key(&table.schema, deletes, settings).map_err(|error| match applier.collects() {
-        true => Error::new(
-            "It has no key, so the rows that were collected before cannot be told from new ones. Set `key`, or \
-             `deletes` to hard to keep only what each host has now.",
-        ),
-        false => error,
-    })?;
-    if settings.mode == Mode::Cdc && table.extent == Extent::Whole && deletes == Deletes::Ignore && has_written {
+fn check_keyless(work: &Work, table: &Table, deletes: Deletes, has_written: bool) -> Result<()> {
+    method::require_key(&table.schema, deletes, work)?;
+    if work.settings.mode == Mode::Cdc && table.extent == Extent::Whole && deletes == Deletes::Ignore && has_written {
         return Err(Error::new("It has no key, so a new snapshot would add its rows a second time. Set `key`."));
     }
     Ok(())

@@ -241,7 +241,7 @@ impl Applier<'_> {
     }
 
     fn collects(&self) -> bool {
-        self.shipping.stream.source != 0
+        self.context.work.collects()
     }
 }
 

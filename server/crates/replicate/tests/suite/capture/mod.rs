@@ -26,7 +26,7 @@ pub mod busy;
 mod change_log;
 mod constraints;
 mod postgres;
-mod rig;
+pub mod rig;
 mod scenarios;
 mod sqlite;
 mod sqlite_source;

@@ -75,11 +75,16 @@ impl Rig {
         }
     }
 
-    /// As `Place::rows`, but a change log is replayed.
     #[track_caller]
     pub fn rows_in(&self, to: &Place, table: &str) -> Vec<String> {
-        if to.is_database() { to.rows(table) } else { replay(to, table, &self.source.schema(table).key) }
+        rows_in(&self.source, to, table)
     }
+}
+
+/// As `Place::rows`, but a change log is replayed.
+#[track_caller]
+pub fn rows_in(source: &Place, to: &Place, table: &str) -> Vec<String> {
+    if to.is_database() { to.rows(table) } else { replay(to, table, &source.schema(table).key) }
 }
 
 impl Drop for Rig {
