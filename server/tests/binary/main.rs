@@ -18,6 +18,7 @@ mod full_disk;
 mod groups;
 mod harness;
 mod jobs;
+mod lists;
 mod logs;
 mod params;
 mod purge;
