@@ -13,7 +13,7 @@ use super::{
 use crate::{
     Error, Result, Work,
     capture::{Action, Edit, Edits},
-    data::Batch,
+    data::{Batch, Schema},
     packs::content::{Decoder, Extent, Table},
     pipeline::{
         Context, Landing, Meter, Planned, Standing,
@@ -57,12 +57,7 @@ impl<'a> Arrival<'a> {
             return Err(Fault::lost(&planned.destination));
         }
 
-        let mut generation = stamp.map_or(1, |stamp| stamp.1);
-        let mut has = stamp.map(|stamp| stamp.0);
-        // A stamp that is ahead of the record has counted this pack's origin already.
-        if is_whole && stamp.is_some_and(|stamp| saved.is_some_and(|saved| saved.pack.mark == stamp.0.mark)) {
-            generation += i32::from(is_replaced(pack, position, saved)?);
-        }
+        let generation = generation(pack, position, stamp, saved)?;
         let mark = || Marker::new(&table.schema, (host, generation), settings, standing.existing.as_ref());
         let marker = collects.then(mark).transpose()?;
 
@@ -86,25 +81,17 @@ impl<'a> Arrival<'a> {
         let mut landing = standing.land(planned, &*applier.destination, schema, settings, deletes == Deletes::Soft)?;
         landing.target.snapshot_at = table.position;
         landing.target.scope = marker.as_ref().filter(|_| !clears_all).map(|it| it.scope(&landing)).transpose()?;
+        let method = choose_method(applier.context.work, table, schema, deletes, &standing);
         // New files may bring new columns. Elsewhere, the rows that are there would lack their values.
-        let lacks_column = landing.added().next().is_some() && settings.mode != Mode::LoadFolder;
-        if lacks_column || clears_all {
-            if !is_whole && saved.is_some() {
-                let table = &planned.destination;
-                return Err(Fault::Gap(format!("The table {table} has to be filled again.")));
-            }
-            has = None;
+        let refills = clears_all || (landing.added().next().is_some() && settings.mode != Mode::LoadFolder);
+        let is_old = stamp.is_some_and(|stamp| covers(stamp.0, name) && stamp.0.mark != name.mark);
+        // An old pack of a host may be of an earlier generation.
+        if refills && saved.is_some() && (!is_whole || (collects && is_old)) {
+            return Err(Fault::Gap(format!("The table {} has to be filled again.", planned.destination)));
         }
-
-        let mut method = Method::choose(deletes != Deletes::Ignore, is_whole, schema, settings, &standing);
-        // Whoever reads a change log may have taken the host's earlier rows out of it.
-        method.truncates |= collects && is_whole && deletes != Deletes::Ignore;
-        let is_repeatable = method.truncates || !schema.key.is_empty();
-        has = has.filter(|_| !(name.is_snapshot && applier.context.work.options.snapshot && is_repeatable));
-        let appends = settings.existing_rows == ExistingRows::Append && standing.claim.has_foreign_rows;
-        if appends && settings.mode == Mode::LoadFolder {
-            method.kind = Change::Insert;
-        }
+        let is_asked_for = name.is_snapshot && applier.context.work.options.snapshot && !is_old;
+        let repeats = refills || (is_asked_for && (method.truncates || !schema.key.is_empty()));
+        let has = stamp.map(|stamp| stamp.0).filter(|_| !repeats);
         if table.is_strangely_empty && (has_written || !collects) {
             method.empties(0, settings.allow_empty)?;
         }
@@ -201,15 +188,30 @@ impl Entry {
     }
 }
 
-/// Whether the host's table is another than the one whose rows were collected so far.
-fn is_replaced(pack: &Decoder, position: usize, saved: Option<&Entry>) -> Result<bool> {
-    let table = &pack.contents.tables[position];
+/// It rises if the host's table is another than the one whose rows were collected so far.
+fn generation(pack: &Decoder, position: usize, stamp: Option<Stamp>, saved: Option<&Entry>) -> Result<i32> {
+    let (table, Some(Stamp(last, generation))) = (&pack.contents.tables[position], stamp) else { return Ok(1) };
+    // A stamp that is ahead of the record has counted this pack's origin already.
+    let saved = saved.filter(|saved| table.extent == Extent::Whole && saved.pack.mark == last.mark);
     let Some((now, before)) = table.origin.as_ref().zip(saved.and_then(|saved| saved.origin.as_ref())) else {
-        return Ok(false);
+        return Ok(generation);
     };
-    now.is_other_than(before, &table.schema, &mut |take| {
+    let is_other = now.is_other_than(before, &table.schema, &mut |take| {
         pack.changes(position).try_for_each(|change| change.map(|it| it.into_rows().iter().for_each(&mut *take)))
-    })
+    })?;
+    Ok(generation + i32::from(is_other))
+}
+
+fn choose_method(work: &Work, table: &Table, schema: &Schema, deletes: Deletes, standing: &Standing) -> Method {
+    let (mirrors, is_whole, settings) = (deletes != Deletes::Ignore, table.extent == Extent::Whole, &work.settings);
+    let mut method = Method::choose(mirrors, is_whole, schema, settings, standing);
+    // Whoever reads a change log may have taken the host's earlier rows out of it.
+    method.truncates |= work.collects() && is_whole && mirrors;
+    let appends = settings.existing_rows == ExistingRows::Append && standing.claim.has_foreign_rows;
+    if appends && settings.mode == Mode::LoadFolder {
+        method.kind = Change::Insert;
+    }
+    method
 }
 
 fn check_keyless(work: &Work, table: &Table, deletes: Deletes, has_written: bool) -> Result<()> {

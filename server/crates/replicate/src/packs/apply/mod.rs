@@ -90,7 +90,12 @@ impl Applier<'_> {
         let (packs, goal) = (self.at_hand()?, self.no_earlier_than_applied(through));
         // One that was asked for is applied even where nothing is known to be missing.
         let is_asked_for = work.options.snapshot && owed(&packs, None, goal).is_some();
-        let loss = self.find_loss()?.or(is_asked_for.then(|| "The run asks for one.".into()));
+        let loss = self.find_loss()?;
+        if is_asked_for && self.collects() && loss.is_none() {
+            // The packs before it may have rows that the host no longer has.
+            self.reach(goal, packs.clone(), None, &AtomicBool::new(false))?;
+        }
+        let loss = loss.or(is_asked_for.then(|| "The run asks for one.".into()));
         self.reach(goal, packs, loss, &AtomicBool::new(false))?;
         self.tell_applied();
         Ok(())
@@ -141,7 +146,8 @@ impl Applier<'_> {
     ) -> Result<(), Fault> {
         while !stop.load(Ordering::Relaxed) {
             let start = self.applied().filter(|_| loss.is_none());
-            let way = owed(&packs, start, goal).map(|way| self.detour(&packs, start, &way).unwrap_or(way));
+            let detour = |way: &[PackName]| self.detour(&packs, start, way).filter(|_| loss.is_none());
+            let way = owed(&packs, start, goal).map(|way| detour(&way).unwrap_or(way));
             let way = way.ok_or_else(|| Fault::Gap(loss.take().unwrap_or_else(|| self.gap(goal))))?;
             let Some(&first) = way.first() else { break };
             loss = match self.open(&way).and_then(|opened| self.commit(&opened)) {

@@ -55,6 +55,27 @@ fn pruning_and_a_reinstall_take_nothing_from_the_office() {
 }
 
 #[test]
+fn kept_packs_from_before_a_reinstall_are_not_collected_again() {
+    let ([store], office) = (stores(Place::sqlite, Mode::Standard, checked("sales", "id")), Place::sqlite());
+    let from_snapshot = || {
+        store.carry_out(store.reader(true).changed(|work| work.options.snapshot = true));
+        store.applier(0, &office).changed(|work| work.options.snapshot = true).succeeds();
+        office.query("SELECT amount, _jobdeck_host_generation FROM sales WHERE amount > 0")
+    };
+    store.after(REINSTALL);
+    store.deliver(0, &office);
+    store.after("INSERT INTO sales VALUES (2, 22)");
+    store.source.execute("DELETE FROM sales WHERE id = 2; INSERT INTO sales VALUES (3, 23)");
+    assert_eq!(from_snapshot(), ["11|1", "12|1", "21|2", "22|2", "23|2"]);
+    office.execute("ALTER TABLE sales DROP COLUMN amount");
+    let applied = *store.known.lock().unwrap();
+    store.shelf().remove(store.packs().into_iter().rfind(|pack| pack.is_snapshot).unwrap()).unwrap();
+    store.after("INSERT INTO sales VALUES (4, 24)");
+    store.gap(&office, applied);
+    assert_eq!((from_snapshot(), office.rows("sales").len()), (["21|2", "23|2", "24|2"].map(String::from).into(), 6));
+}
+
+#[test]
 fn captured_deletes_and_truncates_take_nothing_by_default() {
     let (stores, office) = (stores::<2>(Place::postgres, Mode::Cdc, table("sales")), Place::mysql());
     stores[0].after("DELETE FROM sales WHERE id = 1; UPDATE sales SET amount = 22");
