@@ -92,9 +92,16 @@ impl Shelf {
         streams.into_iter().try_for_each(|stream| sync(&self.folder(stream)))
     }
 
-    /// The pack stays unseen until `release`, and is durable once the state has been saved.
+    /// The pack stays unseen until `commit` or `release`.
     pub fn hold(&self, Finished { file, name }: Finished) -> Result<()> {
         self.place(file.as_file(), file.path(), name.stream, &format!("{name}{HELD}"))
+    }
+
+    /// Saves a state that has reached `mark`, together with the packs that are held for that: all of it or none.
+    pub fn commit(&self, stream: Stream, state: &impl Serialize, mark: Option<Mark>) -> Result<()> {
+        sync(&self.make_folder(stream)?)?;
+        self.save_state(stream, state)?;
+        self.release(stream, mark)
     }
 
     /// Adds the held packs of the mark that the state has, and drops those of a read that did not get so far.

@@ -65,9 +65,9 @@ pub trait Source: Send {
             Relation::Query(query) => query.clone(),
         })
     }
-    /// Any text that changes when the table, or with none the database, is made anew, as far as the source can tell.
-    fn birth(&mut self, _table: Option<&TableName>) -> Result<String> {
-        Ok(String::new())
+    /// The table's, or with none the database's.
+    fn birth(&mut self, _table: Option<&TableName>) -> Result<Birth> {
+        Ok(Birth::default())
     }
 
     /// How the column's values are ordered as marks. None if the source cannot select a range of them.
@@ -118,6 +118,15 @@ pub struct Listed {
     /// Estimates, where the catalog has them.
     pub rows: Option<u64>,
     pub bytes: Option<u64>,
+}
+
+/// Texts that change on certain events, as far as a source can tell of those.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Birth {
+    /// When it is made anew.
+    pub made: String,
+    /// When it may have been, or has been truncated. It also changes for harmless reasons.
+    pub rebuilt: String,
 }
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]

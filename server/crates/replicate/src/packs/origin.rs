@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     Result,
+    connectors::Birth,
     data::{Batch, Row, Schema, Type},
 };
 
@@ -26,8 +27,7 @@ pub struct Origin {
 /// What a table looked like when it last had rows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Witness {
-    /// Changes when the database or the table is made anew.
-    pub birth: String,
+    pub birth: Birth,
     pub span: Option<Span>,
     /// The table has been seen without rows since.
     pub was_emptied: bool,
@@ -60,7 +60,7 @@ impl Origin {
 }
 
 impl Witness {
-    pub fn new(birth: String, span: Option<Span>, schema: &Schema, rows: &[Row<'_>]) -> Self {
+    pub fn new(birth: Birth, span: Option<Span>, schema: &Schema, rows: &[Row<'_>]) -> Self {
         let columns = schema.columns.iter().map(|column| column.name.clone()).collect();
         Self { birth, span, was_emptied: false, columns, rows: rows.iter().map(|&row| digests(row, schema)).collect() }
     }
@@ -71,7 +71,7 @@ impl Witness {
 
     /// Pruning, updates and a move to another server are no succession.
     pub fn is_succeeded_by(&self, now: &Self, schema: &Schema, rows: Rows<'_>) -> Result<bool> {
-        let is_reborn = self.birth != now.birth;
+        let (is_reborn, is_rebuilt) = (self.birth.made != now.birth.made, self.birth.rebuilt != now.birth.rebuilt);
         let spans = self.span.as_ref().zip(now.span.as_ref()).filter(|(was, is)| was.column == is.column);
         let may_reuse_keys = spans.map_or(is_reborn, |(was, is)| is.least <= was.greatest);
         if self.is_empty() || !may_reuse_keys {
@@ -83,7 +83,7 @@ impl Witness {
         Ok(match spans {
             Some(_) if is_reborn || self.was_emptied => !found.last().is_some_and(is_same),
             Some((was, is)) => {
-                same == 0 && (is.greatest < was.greatest || is.least < was.least || differ_throughout(&found, schema))
+                same == 0 && (is_rebuilt || is.greatest < was.greatest || is.least < was.least || differ_throughout(&found, schema))
             }
             None => same * 2 <= found.len(),
         })

@@ -2,7 +2,7 @@
 
 use crate::{
     Dialect, Result,
-    connectors::{Existing, Listed, Mapped, Mark, Naming, Relation, Rows, Scale, Selection},
+    connectors::{Birth, Existing, Listed, Mapped, Mark, Naming, Relation, Rows, Scale, Selection},
     data::{Batch, Column, Schema, TableName},
     stream::Alteration,
 };
@@ -26,7 +26,7 @@ pub struct Reference {
 /// The methods that share a name with one of `Source` or `Destination` mean the same.
 pub trait Database: Send {
     fn identity(&mut self) -> Result<String>;
-    fn birth(&mut self, table: Option<&TableName>) -> Result<String>;
+    fn birth(&mut self, table: Option<&TableName>) -> Result<Birth>;
     fn tables(&mut self) -> Result<Vec<Listed>>;
     /// A query has no key, and its columns allow NULL.
     fn describe(&mut self, relation: &Relation) -> Result<Schema>;

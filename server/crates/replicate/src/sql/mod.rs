@@ -14,7 +14,7 @@ pub use self::database::{Database, Loadable, Reference};
 use crate::{
     Dialect, Error, Result,
     capture::Steps,
-    connectors::{Destination, End, Existing, Listed, Mapped, Mark, Naming, Relation, Rows, Scale, Selection, Source},
+    connectors::{Birth, Destination, End, Existing, Listed, Mapped, Mark, Naming, Relation, Rows, Scale, Selection, Source},
     data::{Column, Schema, TableName},
     stream::{Changes, Claim, Target},
 };
@@ -66,7 +66,7 @@ impl Source for Sql {
         Ok(format!("SELECT {} FROM {}", columns.join(", "), select::from(&mut *self.0, selection)?))
     }
 
-    fn birth(&mut self, table: Option<&TableName>) -> Result<String> {
+    fn birth(&mut self, table: Option<&TableName>) -> Result<Birth> {
         self.0.birth(table)
     }
 

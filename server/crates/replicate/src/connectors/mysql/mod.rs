@@ -17,7 +17,7 @@ mod types;
 use std::time::Duration;
 
 use self::{capture::Amendments, session::Session, types::SqlType};
-use super::{
+use super::{Birth, 
     Existing, LOCK_PATIENCE, Listed, Mapped, Mark, Naming, Options, Relation, Rows, Scale, Selection, wait_for_lock,
 };
 use crate::{
@@ -56,8 +56,9 @@ impl Database for Mysql {
         Ok(format!("mysql:{}/{}", self.0.server.id, self.0.server.database))
     }
 
-    fn birth(&mut self, table: Option<&TableName>) -> Result<String> {
-        table.map_or(Ok(String::new()), |table| catalog::created(&mut self.0, table))
+    fn birth(&mut self, table: Option<&TableName>) -> Result<Birth> {
+        let made = table.map(|table| catalog::created(&mut self.0, table)).transpose()?;
+        Ok(Birth { made: made.unwrap_or_default(), ..Birth::default() })
     }
 
     fn tables(&mut self) -> Result<Vec<Listed>> {

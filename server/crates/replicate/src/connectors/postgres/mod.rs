@@ -14,7 +14,7 @@ mod url;
 use std::time::Duration;
 
 use self::session::Session;
-use super::{Existing, LOCK_PATIENCE, Listed, Mapped, Mark, Naming, Options, Relation, Rows, wait_for_lock};
+use super::{Birth, Existing, LOCK_PATIENCE, Listed, Mapped, Mark, Naming, Options, Relation, Rows, wait_for_lock};
 use crate::{
     Dialect, Result,
     data::{Batch, Column, Schema, TableName, Type, calendar},
@@ -78,11 +78,12 @@ impl Database for Postgres {
         self.0.value(sql, &[])
     }
 
-    fn birth(&mut self, table: Option<&TableName>) -> Result<String> {
-        let sql = "SELECT concat(oid, ' ', to_regclass(nullif($1, ''))::oid) FROM pg_database
-            WHERE datname = current_database()";
+    fn birth(&mut self, table: Option<&TableName>) -> Result<Birth> {
+        let sql = "SELECT ARRAY[concat(d.oid, ' ', t::oid), concat(pg_relation_filenode(t))]
+            FROM pg_database d, to_regclass(nullif($1, '')) t WHERE datname = current_database()";
         let name = table.map(|table| self.quote_table(table)).unwrap_or_default();
-        self.0.value(sql, &[&name])
+        let texts: Vec<String> = self.0.value(sql, &[&name])?;
+        Ok(Birth { made: texts[0].clone(), rebuilt: texts[1].clone() })
     }
 
     fn tables(&mut self) -> Result<Vec<Listed>> {

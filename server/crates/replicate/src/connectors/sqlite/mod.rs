@@ -14,7 +14,7 @@ use std::collections::HashMap;
 
 pub use self::capture::connect as connect_changes;
 use self::{locks::LockFile, session::Session};
-use super::{Existing, LOCK_PATIENCE, Listed, Mapped, Mark, Naming, Options, Relation, Rows, Scale};
+use super::{Birth, Existing, LOCK_PATIENCE, Listed, Mapped, Mark, Naming, Options, Relation, Rows, Scale};
 use crate::{
     Dialect, Error, Result,
     data::{Batch, Column, Schema, TableName, Type, calendar},
@@ -47,11 +47,13 @@ impl Database for Sqlite {
         Ok(format!("sqlite:{} on {machine:016x}", self.session.path.display()))
     }
 
-    fn birth(&mut self, _: Option<&TableName>) -> Result<String> {
+    fn birth(&mut self, _: Option<&TableName>) -> Result<Birth> {
         let path = &self.session.path;
         let file = path.metadata().map_err(|fault| Error::caused(format!("Cannot read {}", path.display()), &fault))?;
         let created = file.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
-        Ok(format!("{} {}", std::os::unix::fs::MetadataExt::ino(&file), created.unwrap_or_default().as_nanos()))
+        let made = format!("{} {}", std::os::unix::fs::MetadataExt::ino(&file), created.unwrap_or_default().as_nanos());
+        let version: Option<i64> = self.session.value("PRAGMA schema_version", [])?;
+        Ok(Birth { made, rebuilt: version.unwrap_or_default().to_string() })
     }
 
     fn tables(&mut self) -> Result<Vec<Listed>> {

@@ -7,6 +7,7 @@
 mod cargo;
 mod loader;
 mod places;
+mod publish;
 mod shares;
 mod shipment;
 mod sink;
@@ -21,7 +22,7 @@ use std::{
 
 use jobdeck_model::{
     pack::{Mark, Share},
-    replication::{ALL_TABLES, Mode, RunOptions, Verbosity},
+    replication::{ALL_TABLES, Mode, RunOptions},
 };
 
 use self::{cargo::Cargo, shipment::Shipment, writer::Writer};
@@ -64,12 +65,11 @@ pub fn run(
         Mode::Cdc => read.capture(stop),
         _ => read.tables(),
     };
-    let mut warnings = shipment.warnings();
     if has_lost_place && work.settings.mode == Mode::LoadFolder {
         let risk = "A file that was renamed or has grown since it was last loaded is now in the table twice.";
-        warnings.push(format!("The record of the loaded files was lost, so all were read again. {risk}"));
+        shipment.warn(format!("The record of the loaded files was lost, so all were read again. {risk}"));
     }
-    last.tell(outcome, &warnings)
+    last.tell(outcome, &shipment.warnings())
 }
 
 fn has_all_tasks(work: &Work) -> bool {
@@ -102,18 +102,18 @@ impl Read<'_> {
 
     /// A continuous run has no end, so it begins with the snapshot.
     fn capture(&self, stop: &AtomicBool) -> Result<Vec<TableResult>> {
-        let add_snapshot = || match self.wanting.is_empty() || self.shipment.has_made_snapshot() {
-            true => Ok(()),
-            false => self.shipment.add_snapshot(self.quiet_snapshot(None)?, &self.wanting),
+        let add_snapshot = || {
+            let is_done = self.wanting.is_empty() || self.shipment.progress().snapshot.is_some();
+            if is_done { Ok(()) } else { self.shipment.add_snapshot(self.quiet_snapshot(None)?, &self.wanting) }
         };
         let is_continuous = self.work.settings.continuous;
-        if is_continuous && self.shipment.has_mark() {
+        if is_continuous && self.shipment.progress().state.mark.is_some() {
             add_snapshot()?;
             self.shipment.tell();
         }
         let results = capture::run(self.work, self.listener.clone(), Some(self.shipment.clone()), stop)?;
         if !is_continuous && !results.is_empty() && !has_failed(&results) {
-            if !self.shipment.has_published() {
+            if !self.shipment.progress().has_published {
                 self.shipment.publish(self.shipment.take_cargo()?, None)?;
             }
             add_snapshot()?;
@@ -184,7 +184,6 @@ impl Last {
             return Ok(results);
         };
         if !warnings.is_empty() {
-            (self.listener)(Event::Log { level: Verbosity::Quiet, text: warnings.join(" ") });
             first.warning = Some(Vec::from_iter(first.warning.into_iter().chain(warnings.iter().cloned())).join(" "));
         }
         results[0] = first.clone();

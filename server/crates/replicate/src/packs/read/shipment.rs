@@ -7,7 +7,7 @@ use std::{
 };
 
 use jobdeck_model::{
-    pack::{Mark, PackNews, Share},
+    pack::{Mark, Share},
     replication::{Deletes, Mode, Verbosity},
 };
 
@@ -23,21 +23,21 @@ use super::{
     writer::Writer,
 };
 use crate::{
-    Error, Event, Listener, Result, Work,
-    connectors::{self, Connection, Relation},
+    Event, Listener, Result, Work,
+    connectors::{Connection, Relation},
     data::TableName,
     packs::content::{Extent, Table},
-    pipeline::{Context, Packer, Planned, Prepared, is_chosen},
+    pipeline::{Context, Packer, Planned, Prepared},
     stream::{Claim, Target},
 };
 
 const MOST_WARNINGS: usize = 5;
 
 pub struct Shipment {
-    work: Work,
-    shares: Vec<Share>,
-    writer: Writer,
-    listener: Listener,
+    pub work: Work,
+    pub shares: Vec<Share>,
+    pub writer: Writer,
+    pub listener: Listener,
     /// In a snapshot's pass, which saves nothing: the stream's own state.
     stream: Option<State>,
     progress: Mutex<Progress>,
@@ -46,16 +46,16 @@ pub struct Shipment {
 pub struct Progress {
     pub state: State,
     pub cargo: Cargo,
-    planned: usize,
+    pub planned: usize,
     /// Each as if it came as edits.
     expected: HashMap<TableName, (Planned, Table)>,
     /// How the tables that are under way are read.
     pub readings: HashMap<TableName, (String, Extent)>,
     /// The run's reload has yet to reach a pack.
-    reloads: bool,
-    has_published: bool,
-    snapshot: Option<Mark>,
-    warnings: BTreeSet<String>,
+    pub reloads: bool,
+    pub has_published: bool,
+    pub snapshot: Option<Mark>,
+    warnings: Vec<String>,
 }
 
 impl Shipment {
@@ -117,142 +117,24 @@ impl Shipment {
         Ok(mem::replace(&mut self.progress().cargo, Cargo::new(&self.writer.shelf)?))
     }
 
-    /// Whether no host needs the packs before it.
-    pub fn is_self_contained(&self, cargo: &Cargo) -> bool {
-        let progress = self.progress();
-        let replaces = |load: &Load| load.table.extent == Extent::Whole && load.table.deletes == Deletes::Hard;
-        let has_all = has_all_tasks(&self.work) && progress.planned == cargo.loads.len();
-        progress.state.mark.is_none() || (has_all && !cargo.loads.is_empty() && cargo.loads.iter().all(replaces))
-    }
-
-    /// Moves the stream on by one pack.
-    pub fn publish(&self, mut cargo: Cargo, mut snapshot: Option<(Cargo, &[Share])>) -> Result<()> {
-        let (is_snapshot, mut progress) = (self.is_self_contained(&cargo), self.progress());
-        let (mark, follows) = (progress.state.next_mark(), progress.state.mark.filter(|_| !is_snapshot));
-        if cargo.loads.iter().all(|load| load.table.extent != Extent::Edits) && mem::take(&mut progress.reloads) {
-            // Not even a reload deletes what has been collected.
-            let is_kept = |table: &Table| self.work.collects() && table.deletes == Deletes::Ignore;
-            let chosen = |table: &&Table| is_chosen(&self.work.options.tasks, &table.task) && !is_kept(table);
-            for table in cargo.loads.iter().map(|load| &load.table).filter(chosen) {
-                progress.state.tables.entry(table.destination.to_string()).or_default().reloaded = Some(mark.at);
-            }
-        }
-        self.complete(&mut cargo, &self.shares, &mut progress)?;
-        self.writer.hold(&cargo, &self.shares, mark, follows)?;
-        if let Some((cargo, shares)) = &mut snapshot {
-            self.complete(cargo, shares, &mut progress)?;
-            self.writer.hold(cargo, shares, mark, None)?;
-        }
-        (progress.state.mark, progress.has_published) = (Some(mark), true);
-        progress.snapshot = progress.snapshot.or((is_snapshot || snapshot.is_some()).then_some(mark));
-        self.writer.commit(&progress.state)?;
-        drop(progress);
-        self.tell();
-        Ok(())
-    }
-
-    /// At the stream's present mark.
-    pub fn add_snapshot(&self, mut cargo: Cargo, shares: &[Share]) -> Result<()> {
-        let mut progress = self.progress();
-        let mark = progress.state.mark.expect("a stream's first pack is a snapshot");
-        self.complete(&mut cargo, shares, &mut progress)?;
-        // A capture's state may be another run's.
-        if self.work.settings.mode != Mode::Cdc {
-            self.writer.save(&progress.state)?;
-        }
-        self.writer.add_snapshot(&cargo, shares, mark)?;
-        progress.snapshot = Some(mark);
-        drop(progress);
-        self.tell();
-        Ok(())
-    }
-
-    /// A capture's positions have moved on without any change.
-    pub fn save(&self) -> Result<()> {
-        self.writer.save(&self.progress().state)
-    }
-
-    pub fn tell(&self) {
-        let progress = self.progress();
-        let news = progress.state.mark.map(|mark| PackNews::Written { mark, snapshot: progress.snapshot });
-        news.into_iter().for_each(|news| (self.listener)(Event::Packs(news)));
-    }
-
-    pub fn has_mark(&self) -> bool {
-        self.progress().state.mark.is_some()
-    }
-
-    pub fn has_published(&self) -> bool {
-        self.progress().has_published
-    }
-
-    pub fn has_made_snapshot(&self) -> bool {
-        self.progress().snapshot.is_some()
-    }
-
     pub fn warn(&self, warning: String) {
-        self.progress().warnings.insert(warning);
+        self.progress().warn(warning, &self.listener);
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        self.progress().warnings.iter().take(MOST_WARNINGS).cloned().collect()
+        self.progress().warnings.clone()
     }
 
-    /// Adds what the state says of each table. A host's table is looked at again, since it may have been replaced while
-    /// it was read.
-    fn complete(&self, cargo: &mut Cargo, shares: &[Share], progress: &mut Progress) -> Result<()> {
-        progress.warnings.extend(shares.iter().filter_map(|share| cargo.fault(share.id).cloned()));
-        let (mut source, options) = (None, Context::new(&self.work, self.listener.clone()).options(false));
-        for Load { planned, table, .. } in &mut cargo.loads {
-            let mut kept = progress.state.tables.get_mut(&table.destination.to_string());
-            table.reloaded = kept.as_ref().and_then(|kept| kept.reloaded);
-            if !survey::is_needed(&self.work, planned) {
-                continue;
-            }
-            let source = match &mut source {
-                Some(source) => source,
-                none => none.insert(connectors::connect(&self.work.source, &options)?),
-            };
-            let saved = kept.as_ref().and_then(|kept| kept.origin.as_ref());
-            let origin =
-                survey::origin(&self.work, planned, &mut **source, saved).map_err(|it| it.in_table(&table.task))?;
-            if saved.is_some_and(|saved| saved.since != origin.since) {
-                return Err(Error::passing("It has been replaced by another. Run again.").in_table(&table.task));
-            }
-            kept.iter_mut().for_each(|kept| kept.origin = Some(origin.clone()));
-            table.origin = Some(origin);
-        }
-        Ok(())
-    }
-
-    /// A table that has taken another's place is read whole. In a capture all are, since its log has gone too.
-    fn survey(&self, context: &Context<'_>, tables: &[Planned], source: &mut dyn Connection) -> Result<()> {
-        let (identity, mut progress) = (source.identity()?, self.progress());
-        let (kept, mut is_other_database): (&mut BTreeMap<_, _>, _) = (&mut progress.state.tables, false);
-        for table in tables.iter().filter(|table| survey::is_needed(&self.work, table)) {
-            let kept = kept.entry(table.destination.to_string()).or_default();
-            let origin = survey::origin(&self.work, table, source, kept.origin.as_ref())
-                .map_err(|it| it.in_table(&table.name))?;
-            let is_successor = kept.origin.as_ref().is_some_and(|saved| saved.since != origin.since);
-            if is_successor {
-                let text =
-                    "It is another table than before, as after a reinstall. Its rows are kept apart from the old ones.";
-                context.log(Verbosity::Quiet, table, text);
-            }
-            is_other_database |= is_successor || kept.claims.iter().any(|claim| claim.source != identity);
-            if is_successor || kept.origin.is_none() {
-                kept.forget_position();
-            }
-            kept.origin = Some(origin);
-        }
-        kept.values_mut()
-            .filter(|_| is_other_database && self.work.settings.mode == Mode::Cdc)
-            .for_each(|it| it.forget_position());
-        Ok(())
-    }
 }
 
 impl Progress {
+    pub fn warn(&mut self, text: String, listener: &Listener) {
+        if self.warnings.len() < MOST_WARNINGS && !self.warnings.contains(&text) {
+            self.warnings.push(text.clone());
+            listener(Event::Log { level: Verbosity::Quiet, text });
+        }
+    }
+
     pub fn note(&mut self, table: &TableName, claims: Vec<Claim>) -> &mut Kept {
         claims.iter().for_each(|claim| self.cargo.identity.clone_from(&claim.source));
         let kept = self.state.tables.entry(table.to_string()).or_default();
@@ -290,16 +172,11 @@ impl Packer for Shipment {
         // A table that comes back must come whole, since the snapshots in between lack it.
         if self.work.settings.mode != Mode::LoadFolder && has_all_tasks(context.work) {
             let names = BTreeSet::from_iter(tables.iter().map(|table| table.destination.to_string()));
-            progress
-                .state
-                .tables
-                .iter_mut()
-                .filter(|(name, _)| !names.contains(*name))
-                .for_each(|(_, kept)| kept.forget_position());
+            let absent = progress.state.tables.iter_mut().filter(|(name, _)| !names.contains(*name));
+            absent.for_each(|(_, kept)| kept.forget_position());
         }
         progress.planned = tables.len();
-        drop(progress);
-        if self.work.collects() { self.survey(context, tables, source) } else { Ok(()) }
+        if self.work.collects() { survey::review(context, tables, source, &mut progress.state) } else { Ok(()) }
     }
 
     fn expect(&self, planned: &Planned, prepared: &Prepared) {
@@ -327,9 +204,8 @@ impl Packer for Shipment {
     }
 
     fn reads(&self, table: &Planned, query: String, is_whole: bool) {
-        self.progress()
-            .readings
-            .insert(table.destination.clone(), (query, if is_whole { Extent::Whole } else { Extent::Changes }));
+        let extent = if is_whole { Extent::Whole } else { Extent::Changes };
+        self.progress().readings.insert(table.destination.clone(), (query, extent));
     }
 
     fn settle(&self) -> Result<()> {

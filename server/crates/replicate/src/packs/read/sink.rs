@@ -10,7 +10,7 @@ use jobdeck_model::replication::{Deletes, RowCounts};
 use super::{cargo::Lot, loader::Loader, shipment::Shipment};
 use crate::{
     Dialect, Error, Result,
-    capture::{Action, Step, Steps},
+    capture::{Action, Edits, Step, Steps},
     connectors::{Destination, End, Existing, Listed, Mapped, Mark, Naming, Relation, Rows, Scale, Selection, Source},
     data::{Column, Schema, TableName},
     packs::content::{Block, Extent},
@@ -85,11 +85,11 @@ impl Destination for Sink {
             (*end, *count) =
                 (edits.numbers().map(|number| number + 1).fold(*end, u64::max), *count + edits.len() as u64);
             let is_gapless = *end - *first == *count;
-            self.count(&targets[target].table, edits.iter().map(|edit| edit.action), &mut counts[target]);
-            let loader = match loaders.entry(target) {
+            let (loader, rows) = match loaders.entry(target) {
                 Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => entry.insert(self.0.loader(&targets[target])?),
+                Entry::Vacant(entry) => entry.insert((self.0.loader(&targets[target])?, self.rows(&targets[target].table))),
             };
+            tally(&edits, rows, &mut counts[target]);
             loader.edits(edits)?;
             if is_gapless {
                 stretch = None;
@@ -101,7 +101,10 @@ impl Destination for Sink {
             progress.note(&targets[target].table, after);
         }
         let has_edits = !loaders.is_empty();
-        progress.cargo.loads.extend(loaders.into_values().map(|loader| loader.load));
+        for (Loader { load, .. }, rows) in loaders.into_values() {
+            progress.state.tables.entry(load.table.destination.to_string()).or_default().rows = rows;
+            progress.cargo.loads.push(load);
+        }
         progress.cargo.pauses = pauses;
         drop(progress);
         if has_edits { self.0.publish(self.0.take_cargo()?, None) } else { self.0.save() }.map(|()| counts)
@@ -109,6 +112,10 @@ impl Destination for Sink {
 }
 
 impl Sink {
+    fn rows(&self, table: &TableName) -> u64 {
+        self.0.progress().state.tables.get(&table.to_string()).map_or(0, |kept| kept.rows)
+    }
+
     fn take(&self, mut loader: Loader, update: ClaimUpdate) -> Result<()> {
         loader.flush()?;
         let (mut progress, Loader { mut load, read, kept: keys, .. }) = (self.0.progress(), loader);
@@ -122,18 +129,16 @@ impl Sink {
         progress.cargo.loads.push(load);
         Ok(())
     }
+}
 
-    /// A capture must know when its own changes have emptied a table.
-    fn count<'a>(&self, table: &TableName, actions: impl Iterator<Item = Action<'a>>, counts: &mut RowCounts) {
-        let mut progress = self.0.progress();
-        let rows = &mut progress.state.tables.entry(table.to_string()).or_default().rows;
-        for action in actions {
-            match action {
-                Action::Insert(_) => (*rows, counts.inserted) = (*rows + 1, counts.inserted + 1),
-                Action::Update { .. } => counts.updated += 1,
-                Action::Delete(_) => (*rows, counts.deleted) = (rows.saturating_sub(1), counts.deleted + 1),
-                Action::Truncate => counts.deleted += std::mem::take(rows),
-            }
+/// A capture must know when its own changes have emptied a table, so `rows` follows them.
+fn tally(edits: &Edits, rows: &mut u64, counts: &mut RowCounts) {
+    for edit in edits.iter() {
+        match edit.action {
+            Action::Insert(_) => (*rows, counts.inserted) = (*rows + 1, counts.inserted + 1),
+            Action::Update { .. } => counts.updated += 1,
+            Action::Delete(_) => (*rows, counts.deleted) = (rows.saturating_sub(1), counts.deleted + 1),
+            Action::Truncate => counts.deleted += std::mem::take(rows),
         }
     }
 }

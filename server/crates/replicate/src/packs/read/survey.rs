@@ -1,16 +1,17 @@
 //! Looks at a host's table, to tell whether it is still the one whose rows have been collected.
 
 use jobdeck_model::{
-    replication::{Deletes, Mode},
+    replication::{Deletes, Mode, Verbosity},
     time::Timestamp,
 };
 
+use super::state::{Kept, State};
 use crate::{
     Result, Work,
     connectors::{Connection, End, Mark, Range, Relation, Rows, Scale, Selection},
     data::{Batch, Column, Row, Type, Value},
     packs::origin::{Origin, Span, Witness},
-    pipeline::{Planned, Shape},
+    pipeline::{Context, Planned, Shape},
 };
 
 const SAMPLE_ROWS: usize = 16;
@@ -19,6 +20,29 @@ const MOST_ROWS: u64 = 4096;
 
 pub fn is_needed(work: &Work, table: &Planned) -> bool {
     work.collects() && work.settings.mode != Mode::LoadFolder && table.task.deletes != Some(Deletes::Hard)
+}
+
+/// A table that has taken another's place is to be read whole. In a capture all are, since its log has gone too.
+pub fn review(context: &Context<'_>, tables: &[Planned], source: &mut dyn Connection, state: &mut State) -> Result<()> {
+    let (work, identity, mut is_other_database) = (context.work, source.identity()?, false);
+    for table in tables.iter().filter(|table| is_needed(work, table)) {
+        let kept = state.tables.entry(table.destination.to_string()).or_default();
+        let now = origin(work, table, source, kept.origin.as_ref()).map_err(|error| error.in_table(&table.name))?;
+        let is_successor = kept.origin.as_ref().is_some_and(|saved| saved.since != now.since);
+        if is_successor {
+            let text = "It is another table than before, as after a reinstall, so its rows are kept apart.";
+            context.log(Verbosity::Quiet, table, text);
+        }
+        is_other_database |= is_successor || kept.claims.iter().any(|claim| claim.source != identity);
+        if is_successor || kept.origin.is_none() {
+            kept.forget_position();
+        }
+        kept.origin = Some(now);
+    }
+    if is_other_database && work.settings.mode == Mode::Cdc {
+        state.tables.values_mut().for_each(Kept::forget_position);
+    }
+    Ok(())
 }
 
 /// Its `since` is that of `saved` if it is the same table.
@@ -55,7 +79,8 @@ pub fn origin(work: &Work, table: &Planned, source: &mut dyn Connection, saved: 
 fn witness(table: &Planned, source: &mut dyn Connection, selection: &Selection) -> Result<Witness> {
     let (schema, name) =
         (&selection.schema, if let Relation::Table(name) = &table.relation { Some(name) } else { None });
-    let birth = format!("{} {}", source.identity()?, source.birth(name)?);
+    let mut birth = source.birth(name)?;
+    birth.made += &source.identity()?;
     let span = if name.is_none() && table.has_params { None } else { span(source, selection)? };
     let Some((at, mut span)) = span else {
         let first = Selection { limit: Some(SAMPLE_ROWS as u64), ..selection.clone() };

@@ -62,8 +62,7 @@ impl Writer {
     }
 
     pub fn commit(&self, state: &State) -> Result<()> {
-        self.save(state)?;
-        Ok(self.shelf.release(self.stream, state.mark)?)
+        Ok(self.shelf.commit(self.stream, state, state.mark)?)
     }
 
     pub fn save(&self, state: &State) -> Result<()> {

@@ -95,10 +95,39 @@ fn a_new_database_is_told_from_a_copy_although_it_has_more_rows() {
 }
 
 #[test]
-fn an_update_of_every_row_and_a_voided_sale_are_no_reinstall() {
-    let (line, office) = (store(Place::sqlite(), Mode::Standard, table("sales")), Place::sqlite());
-    line.read();
+fn a_table_that_is_refilled_past_its_old_keys_is_another() {
+    let refills = [
+        (Place::sqlite(), format!("DROP TABLE sales; {SALES}")),
+        (Place::postgres(), "TRUNCATE sales".into()),
+    ];
+    for (source, emptying) in refills {
+        let (line, office) = (store(source, Mode::Standard, checked("sales", "id")), Place::sqlite());
+        line.read();
+        line.after(&format!("{emptying}; INSERT INTO sales VALUES (1, 21), (2, 22), (3, 23), (4, 24)"));
+        has(&line, &office, &[11, 12, 13, 21, 22, 23, 24]);
+    }
+}
+
+#[test]
+fn only_rows_that_differ_throughout_tell_a_refill_by_delete_from_an_update() {
+    let (line, office) = (store(Place::mysql(), Mode::Standard, table("sales")), Place::sqlite());
+    line.after("ALTER TABLE sales ADD item INTEGER DEFAULT 1");
     line.after("UPDATE sales SET amount = amount + 10");
     line.after("DELETE FROM sales WHERE id = 3");
     has(&line, &office, &[21, 22, 23]);
+    line.after("DELETE FROM sales; INSERT INTO sales VALUES (1, 31, 2), (2, 32, 2), (3, 33, 2)");
+    has(&line, &office, &[21, 22, 23, 31, 32, 33]);
+}
+
+#[test]
+fn a_query_with_a_key_is_watched_like_a_table() {
+    let query = Some("SELECT id * 1000 AS id, amount FROM sales".into());
+    let task = Task { query, to: Some("sales".into()), key: vec!["id".into()], ..Task::default() };
+    for source in sources() {
+        let (line, office) = (store(source, Mode::Standard, task.clone()), Place::sqlite());
+        line.read();
+        line.after("DELETE FROM sales WHERE id = 3");
+        line.after("DELETE FROM sales; INSERT INTO sales VALUES (1, 21)");
+        has(&line, &office, &[11, 12, 13, 21]);
+    }
 }
