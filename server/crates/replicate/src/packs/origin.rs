@@ -83,7 +83,11 @@ impl Witness {
         Ok(match spans {
             Some(_) if is_reborn || self.was_emptied => !found.last().is_some_and(is_same),
             Some((was, is)) => {
-                same == 0 && (is_rebuilt || is.greatest < was.greatest || is.least < was.least || differ_throughout(&found, schema))
+                same == 0
+                    && (is_rebuilt
+                        || is.greatest < was.greatest
+                        || is.least < was.least
+                        || differ_throughout(&found, schema))
             }
             None => same * 2 <= found.len(),
         })

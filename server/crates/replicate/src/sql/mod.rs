@@ -14,7 +14,9 @@ pub use self::database::{Database, Loadable, Reference};
 use crate::{
     Dialect, Error, Result,
     capture::Steps,
-    connectors::{Birth, Destination, End, Existing, Listed, Mapped, Mark, Naming, Relation, Rows, Scale, Selection, Source},
+    connectors::{
+        Birth, Destination, End, Existing, Listed, Mapped, Mark, Naming, Relation, Rows, Scale, Selection, Source,
+    },
     data::{Column, Schema, TableName},
     stream::{Changes, Claim, Target},
 };

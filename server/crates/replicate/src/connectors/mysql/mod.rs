@@ -17,8 +17,9 @@ mod types;
 use std::time::Duration;
 
 use self::{capture::Amendments, session::Session, types::SqlType};
-use super::{Birth, 
-    Existing, LOCK_PATIENCE, Listed, Mapped, Mark, Naming, Options, Relation, Rows, Scale, Selection, wait_for_lock,
+use super::{
+    Birth, Existing, LOCK_PATIENCE, Listed, Mapped, Mark, Naming, Options, Relation, Rows, Scale, Selection,
+    wait_for_lock,
 };
 use crate::{
     Dialect, Error, Result,

@@ -84,7 +84,10 @@ impl Shipment {
     /// Adds what the state says of each table. A host's table is looked at again, since it may have been replaced while
     /// it was read.
     fn complete(&self, cargo: &mut Cargo, shares: &[Share], progress: &mut Progress) -> Result<()> {
-        shares.iter().filter_map(|share| cargo.fault(share.id)).for_each(|fault| progress.warn(fault.clone(), &self.listener));
+        shares
+            .iter()
+            .filter_map(|share| cargo.fault(share.id))
+            .for_each(|fault| progress.warn(fault.clone(), &self.listener));
         let (mut source, options) = (None, Context::new(&self.work, self.listener.clone()).options(false));
         for Load { planned, table, .. } in &mut cargo.loads {
             let mut kept = progress.state.tables.get_mut(&table.destination.to_string());
@@ -107,5 +110,4 @@ impl Shipment {
         }
         Ok(())
     }
-
 }

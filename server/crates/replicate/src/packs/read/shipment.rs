@@ -124,7 +124,6 @@ impl Shipment {
     pub fn warnings(&self) -> Vec<String> {
         self.progress().warnings.clone()
     }
-
 }
 
 impl Progress {

@@ -87,7 +87,9 @@ impl Destination for Sink {
             let is_gapless = *end - *first == *count;
             let (loader, rows) = match loaders.entry(target) {
                 Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => entry.insert((self.0.loader(&targets[target])?, self.rows(&targets[target].table))),
+                Entry::Vacant(entry) => {
+                    entry.insert((self.0.loader(&targets[target])?, self.rows(&targets[target].table)))
+                }
             };
             tally(&edits, rows, &mut counts[target]);
             loader.edits(edits)?;

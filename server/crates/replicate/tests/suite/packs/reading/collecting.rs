@@ -96,10 +96,8 @@ fn a_new_database_is_told_from_a_copy_although_it_has_more_rows() {
 
 #[test]
 fn a_table_that_is_refilled_past_its_old_keys_is_another() {
-    let refills = [
-        (Place::sqlite(), format!("DROP TABLE sales; {SALES}")),
-        (Place::postgres(), "TRUNCATE sales".into()),
-    ];
+    let refills =
+        [(Place::sqlite(), format!("DROP TABLE sales; {SALES}")), (Place::postgres(), "TRUNCATE sales".into())];
     for (source, emptying) in refills {
         let (line, office) = (store(source, Mode::Standard, checked("sales", "id")), Place::sqlite());
         line.read();
