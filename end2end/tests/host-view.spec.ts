@@ -56,7 +56,7 @@ test("Freshness puts the hosts that lack a job's last run on top of 500", async 
   await expect(prices).toHaveText("prices 1 of 2 behind");
   await expect(page.getByText("500 hosts, 1 behind")).toBeVisible();
   await expect(hosts.first()).toHaveText("store-b");
-  await expect(ui.cellsOf(table, "store-b")).toHaveText([/^Behind: /, "Never"]);
+  await expect(ui.cellsOf(table, "store-b")).toHaveText([/^Behind · .*(ago|now)$/, "Never"]);
   expect(await hosts.count()).toBeLessThan(50);
   await ui.scrollToFraction(table, 1);
   await expect(hosts.last()).toHaveText("store-a");

@@ -17,7 +17,7 @@ use jobdeck_model::{
 };
 use web_sys::Blob;
 
-use super::{Answer, accepted, get, json, parameter, post, read, send, unreachable, url};
+use super::{Answer, accepted, get, json, only_parameter, post, read, send, unreachable, url};
 use crate::address::encoded;
 
 pub async fn hosts(filter: &str, limit: u64) -> Answer<Page<HostRow>> {
@@ -52,8 +52,8 @@ pub async fn act_on_hosts(act: &HostAct) -> Answer<Vec<HostResult>> {
     post("host-actions", act).await
 }
 
-pub async fn test_connection(host: &str, test: &TestConnection) -> Answer<Tested> {
-    post(&format!("hosts/{}/connection-test", encoded(host)), test).await
+pub async fn test_connection(host: &str, delivery: Option<u64>, test: &TestConnection) -> Answer<Tested> {
+    post(&format!("hosts/{}/connection-test{}", encoded(host), only_parameter("delivery", delivery)), test).await
 }
 
 pub async fn deliveries(filter: &str, limit: u64) -> Answer<Page<DeliveryRow>> {
@@ -95,5 +95,5 @@ pub async fn upload(name: &str, file: &Blob) -> Answer<Uploaded> {
 }
 
 fn transfer_path(host: &str, rest: &str, pack: Option<PackName>) -> String {
-    format!("transfers/{}{rest}{}", encoded(host), parameter("pack", pack).replacen('&', "?", 1))
+    format!("transfers/{}{rest}{}", encoded(host), only_parameter("pack", pack))
 }

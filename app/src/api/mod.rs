@@ -122,11 +122,11 @@ pub async fn sample(connection: &str, request: &SampleRequest) -> Answer<Arc<Tab
 }
 
 pub async fn preview(job: &JobSpec, saved: Option<String>) -> Answer<Vec<TablePreview>> {
-    post(&about_saved("preview", saved), job).await
+    post(&format!("preview{}", only_parameter("job", saved)), job).await
 }
 
 pub async fn check_capture(job: &JobSpec, saved: Option<String>) -> Answer<CaptureCheck> {
-    post(&about_saved("capture-check", saved), job).await
+    post(&format!("capture-check{}", only_parameter("job", saved)), job).await
 }
 
 pub async fn preview_schedule(schedule: &Schedule) -> Answer<SchedulePreview> {
@@ -212,12 +212,12 @@ fn parameter(key: &str, value: Option<impl Display>) -> String {
     value.map(|value| format!("&{key}={}", encoded(&value.to_string()))).unwrap_or_default()
 }
 
-fn job_path(name: &str, rest: &str) -> String {
-    format!("jobs/{}{rest}", encoded(name))
+fn only_parameter(key: &str, value: Option<impl Display>) -> String {
+    parameter(key, value).replacen('&', "?", 1)
 }
 
-fn about_saved(path: &str, job: Option<String>) -> String {
-    job.map_or(path.into(), |name| format!("{path}?job={}", encoded(&name)))
+fn job_path(name: &str, rest: &str) -> String {
+    format!("jobs/{}{rest}", encoded(name))
 }
 
 fn connection_path(name: &str, rest: &str) -> String {

@@ -21,7 +21,7 @@ pub fn ConnectionDialog(
     on_saved: Callback<ConnectionInfo>,
     on_close: Callback<()>,
 ) -> impl IntoView {
-    let (submission, test, attempted) = (Submission::default(), Test::on(None), RwSignal::new(false));
+    let (submission, test, attempted) = (Submission::default(), Test::on(None, None), RwSignal::new(false));
     let address = Address::new(saved.as_ref().and_then(|saved| Url::parse(&saved.url).ok()));
     let (is_new, name) = (saved.is_none(), RwSignal::new(saved.map(|saved| saved.name).unwrap_or_default()));
     let title = if is_new { "Add connection".into() } else { format!("Edit {}", name.get_untracked()) };

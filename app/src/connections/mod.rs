@@ -96,7 +96,7 @@ fn list(connections: Vec<ConnectionInfo>, prompt: RwSignal<Option<Prompt>>) -> A
 
 fn line(connection: ConnectionInfo, prompt: RwSignal<Option<Prompt>>) -> AnyView {
     let ConnectionInfo { name, url, jobs, .. } = connection.clone();
-    let (test, connection, tables) = (Test::on(None), StoredValue::new(connection), href(&browse(&name, None)));
+    let (test, connection, tables) = (Test::on(None, None), StoredValue::new(connection), href(&browse(&name, None)));
     let kind = Kind::of_text(&url).map(|kind| view! { <span class="labelled">{kind.icon.view()}{kind.title}</span> });
     let unused = jobs.is_empty().then(|| view! { <span class="hint">"No job"</span> });
     let job = |job: String| view! { <a class="link" href=href(&edit_job(&job))>{job.clone()}</a> };

@@ -16,12 +16,12 @@ pub struct Test {
 }
 
 impl Test {
-    /// Without a host, it is made from the server's machine.
-    pub fn on(host: Option<String>) -> Self {
+    /// Without a host, it is made from the server's machine. A delivery lends it the secrets that it was given.
+    pub fn on(host: Option<String>, delivery: Option<u64>) -> Self {
         let asked = RwSignal::new((0, None::<TestConnection>));
-        let question = move || asked.with(|(press, test)| Some((*press, host.clone(), test.clone()?)));
-        let result = fetched(question, async |(_, host, test)| match host {
-            Some(host) => api::fleet::test_connection(&host, &test).await,
+        let question = move || asked.with(|(press, test)| Some((*press, host.clone(), delivery, test.clone()?)));
+        let result = fetched(question, async |(_, host, delivery, test)| match host {
+            Some(host) => api::fleet::test_connection(&host, delivery, &test).await,
             None => api::test_connection(&test).await,
         });
         Self { asked, result }

@@ -26,7 +26,7 @@ const FIGURES: [Chosen; 7] = [
 
 /// Errors first. Any order by status would move the rows under the pointer all through the run.
 pub fn of_run() -> Layout {
-    layout("-error_count", &[("subject", 136, None), ("status", 104, None)])
+    layout("rank", &[("subject", 136, None), ("status", 104, None)])
 }
 
 pub fn of_host() -> Layout {

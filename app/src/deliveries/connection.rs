@@ -27,10 +27,9 @@ struct End {
 pub fn connection_dialog(asking: Asking) -> AnyView {
     let Asking { submission, send, on_close, .. } = asking;
     let row = asking.first();
-    let (host, retries) = (Some(row.host.clone()).filter(|host| host != LOCAL_HOST), row.error_count > 0);
-    let keeps = host
-        .as_ref()
-        .map_or("For every job that uses the connection.", |_| "For this host, in every job that uses the connection.");
+    let (id, host, retries) = (row.id, row.host.clone(), row.error_count > 0);
+    let keeps =
+        if host == LOCAL_HOST { "For every job that uses it." } else { "For this host, in every job that uses it." };
     let ends = fetched(|| Some(()), move |()| ends(row.clone()));
     let (role, save, edited) =
         (RwSignal::new(String::new()), RwSignal::new(false), RwSignal::new(None::<(String, Address)>));
@@ -38,7 +37,7 @@ pub fn connection_dialog(asking: Asking) -> AnyView {
         move || edited.get().and_then(|(name, address)| Some(ConnectionSpec { name, url: address.check().ok()? }));
 
     let fields = move |End { name, url, .. }| {
-        let (address, test) = (Address::new(Url::parse(&url).ok()), Test::on(host.clone()));
+        let (address, test) = (Address::new(Url::parse(&url).ok()), Test::on(Some(host.clone()), Some(id)));
         edited.set(Some((name, address)));
         Effect::watch(move || address.check(), move |_, _, _| test.forget(), false);
         let run_test = move |_| {
@@ -47,7 +46,7 @@ pub fn connection_dialog(asking: Asking) -> AnyView {
         view! {
             <AddressFields address error=Signal::derive(move || address.check().err()) />
             <div class="test">
-                <button type="button" class="button" on:click=run_test>{format!("Test on {}", host.as_deref().unwrap_or("the server"))}</button>
+                <button type="button" class="button" on:click=run_test>{format!("Test on {host}")}</button>
                 {test.view()}
             </div>
         }

@@ -83,6 +83,12 @@ impl View {
         Self::of_ids(List::Deliveries, Qualifier::Delivery, "id", ids, pace)
     }
 
+    /// It changes with a run's counts of deliveries by status, which the run's own row may not.
+    pub fn counting_deliveries(run: RunId, pace: Pace) -> Self {
+        let query = Query { filter: format!("{}:{run}", Qualifier::Id), sort: String::new() };
+        Self::new(List::Deliveries, query.into(), pace, Window { offset: 0, limit: 1 })
+    }
+
     fn of_ids(list: List, qualifier: Qualifier, sort: &'static str, ids: Signal<Vec<u64>>, pace: Pace) -> Self {
         let query = Memo::new(move |_| {
             // No row has the id 0. Without any, the filter would match all.

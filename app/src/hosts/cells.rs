@@ -19,7 +19,7 @@ use crate::{
 
 pub fn layout() -> Layout {
     let columns = [
-        ("name", 96, None),
+        ("name", 150, None),
         ("state", 116, None),
         ("route", 84, None),
         ("backlog", 64, None),
@@ -28,7 +28,7 @@ pub fn layout() -> Layout {
         ("seen_at", 84, None),
         ("succeeded_at", 96, None),
         ("error", 260, None),
-        ("labels", 140, None),
+        ("labels", 120, None),
     ];
     Layout::of::<HostRow>().choose("name", &columns)
 }

@@ -130,7 +130,7 @@ fn own_connections(
     error: Signal<Option<String>>,
 ) -> AnyView {
     let line = move |name: String| {
-        let (label, test, name) = (format!("URL of {name}"), Test::on(host.clone()), StoredValue::new(name));
+        let (label, test, name) = (format!("URL of {name}"), Test::on(host.clone(), None), StoredValue::new(name));
         let url = move || urls.read().get(&*name.read_value()).cloned().unwrap_or_default();
         let set = move |url| {
             test.forget();

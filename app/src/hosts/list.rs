@@ -44,7 +44,7 @@ pub fn host_list(monitor: ListLocation, pace: Pace) -> AnyView {
     view! {
         <section class="list host-list" aria-label="Host list">
             <header>
-                <h2>"Hosts"</h2>
+                <h2>"Host list"</h2>
                 <Total listing />
                 <IconButton icon=Icon::PLUS label="Add a host" on:click=move |_| steering.ask(Prompt::Edit(None)) />
                 <IconButton icon=Icon::UPLOAD label="Import hosts" on:click=move |_| steering.ask(Prompt::Import) />

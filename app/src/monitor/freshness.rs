@@ -188,7 +188,7 @@ fn cell(fresh: Option<&Fresh>, now: Timestamp) -> AnyView {
     };
     let when = succeeded.map_or("never".into(), |success| format::ago(success.at, now));
     let label = match succeeded {
-        _ if is_behind => toned_label(Status::Warning, Icon::WARNING, &format!("Behind: {when}")),
+        _ if is_behind => toned_label(Status::Warning, Icon::WARNING, &format!("Behind · {when}")),
         Some(_) => toned_label(Status::Succeeded, Icon::SUCCEEDED, &when),
         None => toned_label(Status::Skipped, Icon::QUEUED, &when),
     };

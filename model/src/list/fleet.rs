@@ -38,6 +38,8 @@ row! {
         r#type: JobType = Column::new("Type", Kind::Text).qualifier(Qualifier::Type).bytes(1),
         /// 1 if it ended badly or waits after a failure, else 0.
         error_count: u32 = Column::new("In error", Kind::Integer).qualifier(Qualifier::Is).bytes(1),
+        /// Sorts those in error first.
+        rank: u32 = Column::new("Rank", Kind::Integer).bytes(1),
         overdue: bool = Column::new("Overdue", Kind::Flag).qualifier(Qualifier::Is),
         /// A schedule made its run.
         is_recurring: bool = Column::new("Recurring", Kind::Flag),

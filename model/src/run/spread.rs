@@ -136,6 +136,7 @@ impl Run {
             job_id: self.job.id as u32,
             r#type: self.r#type(),
             error_count: delivery.is_in_error().into(),
+            rank: (!delivery.is_in_error()).into(),
             overdue: delivery.is_overdue,
             is_recurring: self.fired.is_some(),
             exit_code: latest.and_then(|attempt| attempt.exit_code),

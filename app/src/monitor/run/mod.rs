@@ -51,8 +51,9 @@ fn RunPanel(
     let watched = RwSignal::new(vec![id]);
     let watch = View::of_runs(watched.into(), pace);
     let own = delivery.map(|position| View::of_deliveries(vec![delivery_id(id, position)].into(), pace));
-    let cue = own.unwrap_or(watch);
-    let version = Memo::new(move |_| (cue.with(|mirror| mirror.seq), cue.stale.get(), pace.refreshes.get()));
+    let cues = own.map_or_else(|| [watch, View::counting_deliveries(id, pace)], |own| [own; 2]);
+    let version =
+        Memo::new(move |_| (cues.map(|cue| cue.with(|mirror| mirror.seq)), watch.stale.get(), pace.refreshes.get()));
     let fetched = LocalResource::new(move || {
         version.track();
         api::run_or_delivery(id, delivery)
@@ -113,9 +114,10 @@ fn RunPanel(
         let (run, now) = (run.read(), Signal::derive(move || watch.now()));
         let run = run.as_ref()?;
         let tone = if run.row.error_count > 0 { Status::Failed } else { run.row.status };
+        let lists_errors = is_spread(run) && run.row.error_count > 0;
         let reason = |text: String| view! { <p class="reason" data-status=tone.to_string()>{text}</p> };
         Some(view! {
-            {run.row.reason.as_deref().map(format::message).map(reason)}
+            {run.row.reason.as_deref().filter(|_| !lists_errors).map(format::message).map(reason)}
             {run.parent.as_ref().map(|parent| family::parent(parent, open))}
             {options(run)}
             {has_work(run).then(|| differences(run))}
