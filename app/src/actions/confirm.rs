@@ -73,6 +73,8 @@ pub fn ConfirmDialog(
     let reach = if offer.asks == Asks::AllHosts { "This is done on every host where it still can be." } else { "" };
     let mut about = vec![which, reach.into(), note.clone(), effect(offer.action, noun)];
     about.retain(|sentence| !sentence.is_empty());
+    let is_unready =
+        move || reason_error.read().is_some() || hold_error.read().is_some() || is_resolve && ending.read().is_none();
     let release = (offer.action == Action::Hold).then(|| {
         let hint = "Optional. Without it, the hold lasts until someone releases it.";
         view! { <Field label="Release after (minutes)" binding=minutes error=hold_error hint /> }
@@ -82,7 +84,7 @@ pub fn ConfirmDialog(
             title=offer.on(&subject.words())
             confirm
             dangerous=offer.is_dangerous()
-            disabled=Signal::derive(move || reason_error.read().is_some() || hold_error.read().is_some() || is_resolve && ending.read().is_none())
+            disabled=Signal::derive(is_unready)
             submission
             on_submit=Callback::new(send)
             on_close

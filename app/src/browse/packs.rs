@@ -49,7 +49,7 @@ fn browser(packs: Vec<PackFile>, first: Option<PackName>) -> AnyView {
     let Some(pack) = first.or(packs.first().map(|file| file.name)) else {
         return view! {
             <Empty icon=Icon::FILE title="There is no pack to show">
-                <p>"A pack is here from when its rows are read until it is receipted, or for as long as its job keeps packs."</p>
+                <p>"A pack is here from when it is read until it is receipted, or for as long as its job keeps it."</p>
             </Empty>
         }
         .into_any();

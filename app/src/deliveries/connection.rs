@@ -9,7 +9,7 @@ use jobdeck_model::{
 };
 use leptos::prelude::*;
 
-use super::steering::Asking;
+use super::asking::Asking;
 use crate::{
     api::{self, Answer},
     connections::{Address, AddressFields, Test},

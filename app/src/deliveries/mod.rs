@@ -1,7 +1,9 @@
 //! The second grid: the deliveries of one run, or to one host.
 
+mod asking;
 mod cells;
 mod connection;
+mod deed;
 mod place;
 mod steering;
 
@@ -52,7 +54,13 @@ fn section(of: Of, open: OpenRun, pace: Pace, on_close: Callback<()>) -> AnyView
         let DeliveryRow { run, position, .. } = *row.of();
         open.show_delivery(run, position);
     };
-    let empty = || view! { <Empty icon=Icon::QUEUED title="There are no deliveries here"><p>"A job's hosts decide where its runs go."</p></Empty> };
+    let empty = || {
+        view! {
+            <Empty icon=Icon::QUEUED title="There are no deliveries here">
+                <p>"A job's hosts decide where its runs go."</p>
+            </Empty>
+        }
+    };
     view! {
         <section class="list deliveries" aria-label="Deliveries">
             <div class="toolbar">

@@ -3,7 +3,7 @@
 use jobdeck_model::{api::Act, filter::Qualifier, host::Route};
 use leptos::prelude::*;
 
-use super::steering::Asking;
+use super::asking::Asking;
 use crate::{
     api,
     ui::{Choice, Field, FormDialog, Suggestions, fetched, last_answer},

@@ -1,83 +1,29 @@
-//! What can be done to deliveries: from a row's menu, to the ticked rows, and in one's panel.
+//! Acts on deliveries: from a row's menu, to the ticked rows, and in one's panel.
 
-use jobdeck_model::{
-    api::{Act, MAX_PAGE_ROWS},
-    filter::Qualifier,
-    host::api::DeliveryAct,
-    lifecycle::Action,
-    list::DeliveryRow,
-    run::{LOCAL_HOST, Leg},
-    status::Status,
-};
+use jobdeck_model::{api::Act, host::api::DeliveryAct, lifecycle::Action, list::DeliveryRow, status::Status};
 use leptos::{prelude::*, task::spawn_local};
 use web_sys::HtmlElement;
 
-use super::{connection::connection_dialog, place::place_dialog};
+use super::{
+    asking::{Asking, others, subject},
+    connection::connection_dialog,
+    deed::{DEEDS, Deed},
+    place::place_dialog,
+};
 use crate::{
     actions::{Asks, ConfirmDialog, Offer, Reporter, Subject},
-    address,
     api::{self, Answer},
     browse::packs_dialog,
     feed::{AnyRow, Pace, View},
     format,
     grid::{GridRow, Ticks},
-    ui::{Cards, Icon, Menu, MenuItem, Submission, fetched, is_repeat, menu_button},
+    ui::{Menu, MenuItem, Submission, fetched, is_repeat, menu_button},
 };
-
-#[derive(Clone, Copy, PartialEq)]
-enum Deed {
-    Plain(Action),
-    Connection,
-    Place,
-    Packs,
-}
-
-const DEEDS: [Deed; 11] = {
-    use {Action::*, Deed::*};
-    [
-        Plain(Retry),
-        Plain(Release),
-        Plain(Recheck),
-        Plain(Resolve),
-        Plain(Hold),
-        Plain(Kill),
-        Plain(Skip),
-        Plain(Cancel),
-        Connection,
-        Place,
-        Packs,
-    ]
-};
-
-impl Deed {
-    fn words(self) -> (Icon, &'static str) {
-        match self {
-            Self::Plain(action) => (Offer::of(action).icon, Offer::of(action).label),
-            Self::Connection => (Icon::DATABASE, "Edit connection"),
-            Self::Place => (Icon::HOST, "Change host or route"),
-            Self::Packs => (Icon::VIEW, "View packs"),
-        }
-    }
-
-    fn action(self) -> Action {
-        if let Self::Plain(action) = self { action } else { Action::Change }
-    }
-
-    fn suits(self, row: &DeliveryRow) -> bool {
-        let is_allowed = self.action().is_allowed(row.state());
-        match self {
-            Self::Plain(_) => is_allowed,
-            Self::Connection => is_allowed && row.r#type.replicates(),
-            Self::Place => is_allowed && row.host != LOCAL_HOST,
-            Self::Packs => row.leg != Leg::Whole,
-        }
-    }
-}
 
 #[derive(Clone)]
 enum Prompt {
     Menu(AnyRow, HtmlElement),
-    /// With the number of the same jobs' other deliveries to the same hosts that it suits.
+    /// With the number of `others`.
     Ask(Deed, Vec<AnyRow>, usize),
 }
 
@@ -85,18 +31,6 @@ enum Prompt {
 pub struct Steering {
     prompt: RwSignal<Option<Prompt>, LocalStorage>,
     reporter: Reporter,
-}
-
-/// What the dialogs about deliveries share.
-#[derive(Clone, Copy)]
-pub struct Asking {
-    /// Never empty.
-    pub rows: StoredValue<Vec<AnyRow>>,
-    pub submission: Submission,
-    pub send: Callback<Act>,
-    pub on_close: Callback<()>,
-    others: usize,
-    all_of_job: RwSignal<bool>,
 }
 
 impl Steering {
@@ -183,7 +117,10 @@ impl Steering {
                 let offer = Offer::of(action);
                 let subject =
                     Subject { note: handed_over_note(offer, &statuses).unwrap_or_default(), ..asking.subject() };
-                view! { <ConfirmDialog offer subject submission on_confirm=send on_close>{asking.reach()}</ConfirmDialog> }.into_any()
+                view! {
+                    <ConfirmDialog offer subject submission on_confirm=send on_close>{asking.reach()}</ConfirmDialog>
+                }
+                .into_any()
             }
         }
     }
@@ -202,29 +139,6 @@ impl Steering {
         let words = format!("{}: {}{rest}.", action.done(), subject(&done).words());
         self.reporter.report(&done.iter().map(|row| row.id).collect::<Vec<_>>(), words, refusals);
         Ok(())
-    }
-}
-
-impl Asking {
-    pub fn first(self) -> DeliveryRow {
-        self.rows.read_value()[0].of::<DeliveryRow>().clone()
-    }
-
-    pub fn subject(self) -> Subject {
-        subject(&self.rows.read_value())
-    }
-
-    /// Asks whether the job's other deliveries to the host are meant too, if there are any.
-    pub fn reach(self) -> Option<AnyView> {
-        let (only, all) = match self.rows.read_value().len() {
-            1 => ("Only this one", "All of this job for this host"),
-            _ => ("Only these", "All of their jobs for their hosts"),
-        };
-        let options = vec![(false, Icon::FILE, only, ""), (true, Icon::JOBS, all, "")];
-        let hint = format!("Other runs have {} that this suits too.", format::counted(self.others as u64, "delivery"));
-        (self.others > 0).then(|| {
-            view! { <div class="field reach"><Cards legend="Which deliveries" binding=self.all_of_job.into() options /><p class="hint">{hint}</p></div> }.into_any()
-        })
     }
 }
 
@@ -252,30 +166,6 @@ pub fn handed_over_note(offer: Offer, statuses: &[Status]) -> Option<String> {
     (asks_back && statuses.contains(&Status::Unknown)).then(|| {
         "Work that has been handed over stays unknown until its host answers, and may have been done by then.".into()
     })
-}
-
-async fn others(deed: Deed, rows: &[AnyRow]) -> Answer<usize> {
-    if matches!(deed, Deed::Packs | Deed::Plain(Action::Recheck)) {
-        return Ok(0);
-    }
-    let rows: Vec<&DeliveryRow> = rows.iter().map(AnyRow::of).collect();
-    let hosts: Vec<_> = rows.iter().map(|row| row.subject.as_str()).collect();
-    let jobs: Vec<_> = rows.iter().map(|row| row.job_id.to_string()).collect();
-    let filter = format!("is:unfinished {} {}:{}", address::only_hosts(&hosts), Qualifier::JobId, jobs.join(","));
-    let is_other = |other: &&DeliveryRow| {
-        let is_kin =
-            |row: &&DeliveryRow| (row.job_id, &row.subject) == (other.job_id, &other.subject) && row.run != other.run;
-        deed.suits(other) && rows.iter().any(is_kin) && rows.iter().all(|row| row.id != other.id)
-    };
-    Ok(api::fleet::deliveries(&filter, MAX_PAGE_ROWS).await?.items.iter().filter(is_other).count())
-}
-
-fn subject(rows: &[AnyRow]) -> Subject {
-    Subject {
-        noun: "delivery",
-        names: rows.iter().map(|row| row.of::<DeliveryRow>().name()).collect(),
-        note: String::new(),
-    }
 }
 
 fn menu_label(row: &AnyRow) -> String {

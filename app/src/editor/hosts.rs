@@ -43,7 +43,11 @@ pub fn hosts(form: Form) -> AnyView {
         view! {
             <fieldset>
                 <legend>"On the hosts"</legend>
-                <Cards legend="On the hosts" binding=form.value(|draft| &mut draft.replication.on_hosts) options=ENDS.into() />
+                <Cards
+                    legend="On the hosts"
+                    binding=form.value(|draft| &mut draft.replication.on_hosts)
+                    options=ENDS.into()
+                />
                 <FieldMessage error=form.fault("replicate.on_hosts") />
             </fieldset>
         }
@@ -51,8 +55,8 @@ pub fn hosts(form: Form) -> AnyView {
     };
     let host_column = move || {
         let (binding, error) = form.optional("replicate.host_column", |draft| Some(&mut draft.replication.host_column));
-        view! { <Field label="Host column" class="code" binding error placeholder="_jobdeck_host" hint="It names each row's host." /> }
-            .into_any()
+        let hint = "It names each row's host.";
+        view! { <Field label="Host column" class="code" binding error placeholder="_jobdeck_host" hint /> }.into_any()
     };
     let packs = move || {
         let keep = ["Keep packs", "Until receipted", "For so long after that, as in 7d."];

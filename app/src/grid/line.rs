@@ -68,11 +68,14 @@ pub fn GridLine(
             </div>
         }
     });
+    let label = move |id: u64| format!("Tick {noun} {}", row.get_untracked().as_ref().map_or(id.to_string(), name));
+    let is_selected =
+        move || selected.with(|ids| (!ids.is_empty()).then(|| id.get().is_some_and(|id| ids.contains(&id))));
     let tick = ticks.map(|ticks| {
         view! {
             <div role="gridcell" class="tick">
                 <For each=move || id.get() key=|id| *id let:id>
-                    {ticks.checkbox(format!("Tick {noun} {}", row.get_untracked().as_ref().map_or(id.to_string(), name)), vec![id].into())}
+                    {ticks.checkbox(label(id), vec![id].into())}
                 </For>
             </div>
         }
@@ -92,7 +95,7 @@ pub fn GridLine(
             data-id=id
             title=move || marked.get().then_some("Changed since the pause")
             aria-rowindex=position + 2
-            aria-selected=move || selected.with(|ids| (!ids.is_empty()).then(|| id.get().is_some_and(|id| ids.contains(&id)).to_string()))
+            aria-selected=move || is_selected().map(|is| is.to_string())
             on:pointerdown=move |_| aim.into_iter().for_each(Aim::press)
             on:click:capture=move |click| aim.iter().for_each(|aim| aim.check(&click))
             on:click=on_click

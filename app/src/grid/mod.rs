@@ -85,7 +85,10 @@ pub fn Grid(
         cursor.clear();
     });
 
-    let row = move |position| view! { <GridLine listing position element_id=line_id(position) cursor selected on_open actions ticks is_restless /> };
+    let row = move |position| {
+        let element_id = line_id(position);
+        view! { <GridLine listing position element_id cursor selected on_open actions ticks is_restless /> }
+    };
     let on_key = move |event: web_sys::KeyboardEvent| {
         if event.target() != event.current_target() {
             return;

@@ -86,12 +86,14 @@ impl GridRow for HostRow {
             "name" => {
                 let facts = [Some(&self.name), self.machine.as_ref(), self.version.as_ref()];
                 let facts = facts.into_iter().flatten().cloned().collect::<Vec<_>>().join(" · ");
-                let flag = |why: String| view! { <span class="badge bad" title=why>{Icon::FLAG.view()}<span>"Flagged"</span></span> };
+                let badge = |class: &'static str, icon: Icon, word: &'static str, why: String| {
+                    view! { <span class=class title=why>{icon.view()}<span>{word}</span></span> }
+                };
                 view! {
                     <span class="with-aside">
                         <span title=facts>{self.name.clone()}</span>
-                        {self.is_held.then(|| view! { <span class="badge held" title="Its queue is on hold">{Icon::HELD.view()}<span>"Held"</span></span> })}
-                        {self.flag.as_deref().map(format::message).map(flag)}
+                        {self.is_held.then(|| badge("badge held", Icon::HELD, "Held", "Its queue is on hold".into()))}
+                        {self.flag.as_deref().map(|why| badge("badge bad", Icon::FLAG, "Flagged", format::message(why)))}
                     </span>
                 }
                 .into_any()

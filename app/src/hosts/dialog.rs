@@ -78,13 +78,33 @@ pub fn host_dialog(saved: Option<HostSpec>, on_saved: OnSaved, on_close: Callbac
         }
     };
     view! {
-        <FormDialog title confirm=if is_new { "Add host" } else { "Save" } submission fields=FIELDS on_submit=Callback::new(save) on_close attr:class="roomy">
+        <FormDialog
+            title
+            confirm=if is_new { "Add host" } else { "Save" }
+            submission
+            fields=FIELDS
+            on_submit=Callback::new(save)
+            on_close
+            attr:class="roomy"
+        >
             {is_new.then(|| view! { <Field label="Name" binding=name error=error("name") placeholder="store-01" /> })}
             {route_fields(route, storage, connections, error("storage"))}
             <div class="pair">
-                <Field label="Slots" binding=slots error=error("slots") placeholder="As its agent says" hint="Deliveries at once." />
+                <Field
+                    label="Slots"
+                    binding=slots
+                    error=error("slots")
+                    placeholder="As its agent says"
+                    hint="Deliveries at once."
+                />
                 <Show when=move || pulls() || !pull_every.read().is_empty()>
-                    <Field label="Pull interval" binding=pull_every error=error("pull_every") placeholder=DEFAULT_PULL_EVERY.to_string() hint="How often it looks for work." />
+                    <Field
+                        label="Pull interval"
+                        binding=pull_every
+                        error=error("pull_every")
+                        placeholder=DEFAULT_PULL_EVERY.to_string()
+                        hint="How often it looks for work."
+                    />
                 </Show>
             </div>
             <Names
@@ -141,7 +161,11 @@ fn own_connections(
             <div class="own-connection">
                 <Field label class="code" binding=Binding::new(url, set) />
                 <button type="button" class="button" hidden=host.is_none() on:click=run_test>"Test"</button>
-                <IconButton icon=Icon::TRASH label=format!("Use the shared {}", name.get_value()) on:click=move |_| _ = urls.write().remove(&*name.read_value()) />
+                <IconButton
+                    icon=Icon::TRASH
+                    label=format!("Use the shared {}", name.get_value())
+                    on:click=move |_| _ = urls.write().remove(&*name.read_value())
+                />
                 {test.view()}
             </div>
         }

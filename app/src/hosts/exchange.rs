@@ -46,7 +46,15 @@ pub fn import_dialog(on_saved: OnSaved, on_close: Callback<()>) -> AnyView {
         });
     };
     view! {
-        <FormDialog title="Import hosts" confirm="Import" disabled=Signal::derive(is_blank) submission on_submit=Callback::new(import) on_close attr:class="roomy">
+        <FormDialog
+            title="Import hosts"
+            confirm="Import"
+            disabled=Signal::derive(is_blank)
+            submission
+            on_submit=Callback::new(import)
+            on_close
+            attr:class="roomy"
+        >
             <Field
                 label="Hosts"
                 class="code host-text"

@@ -158,7 +158,8 @@ impl Steering {
         let label = format!("Actions for {}", words(&hosts));
         let item = move |deed: Deed| {
             let suited: Vec<_> = hosts.iter().filter(|host| (deed.suits)(host)).cloned().collect();
-            (!suited.is_empty()).then(|| view! { <MenuItem icon=deed.icon label=deed.label on:click=move |_| self.start(deed, suited.clone()) /> })
+            let (is_offered, start) = (!suited.is_empty(), move |_| self.start(deed, suited.clone()));
+            is_offered.then(|| view! { <MenuItem icon=deed.icon label=deed.label on:click=start /> })
         };
         view! { <Menu label opener on_close>{edit}{DEEDS.into_iter().filter_map(item).collect_view()}</Menu> }
             .into_any()
@@ -194,7 +195,14 @@ impl Steering {
         let title = format!("{}: {}", deed.label, words(&hosts));
         let send = move |()| submission.send(self.send(deed, hosts.clone()), move |next| self.prompt.set(next));
         view! {
-            <FormDialog title confirm=deed.label dangerous=deed.action.is_some() submission on_submit=Callback::new(send) on_close>
+            <FormDialog
+                title
+                confirm=deed.label
+                dangerous=deed.action.is_some()
+                submission
+                on_submit=Callback::new(send)
+                on_close
+            >
                 <p>{about}</p>
             </FormDialog>
         }

@@ -63,6 +63,7 @@ pub fn JobsScreen() -> impl IntoView {
     let schedules = Schedules::new(Ticks::new(listing.filter));
     let prompter =
         Prompter { open: RwSignal::new_local(None), toasts: expect_context(), navigator: Navigator::new(), schedules };
+    let edit = move |job: AnyRow| prompter.navigator.go(&address::edit_job(&job.of::<JobRow>().name));
     view! {
         <div class="list-screen jobs">
             <h1 class="unseen">"Jobs"</h1>
@@ -76,7 +77,7 @@ pub fn JobsScreen() -> impl IntoView {
                 <Grid
                     label="Jobs"
                     listing
-                    on_open=Callback::new(move |job: AnyRow| prompter.navigator.go(&address::edit_job(&job.of::<JobRow>().name)))
+                    on_open=Callback::new(edit)
                     actions=Callback::new(move |job: AnyRow| prompter.buttons(job.of::<JobRow>().clone()))
                     ticks=schedules.ticks
                     empty=Examples

@@ -68,7 +68,12 @@ pub fn FreshnessScreen() -> impl IntoView {
                 {views.switch()}
                 <div class="list">
                     <div class="toolbar">
-                        <Field label="Filter hosts" class="unlabelled finder" binding=typed placeholder="Part of a host's name" />
+                        <Field
+                            label="Filter hosts"
+                            class="unlabelled finder"
+                            binding=typed
+                            placeholder="Part of a host's name"
+                        />
                         <span class="total">{total}</span>
                         <span class="field-error" role="alert">{fault}</span>
                         <PaceControls pace />

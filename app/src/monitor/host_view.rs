@@ -23,6 +23,7 @@ pub fn HostViewScreen() -> impl IntoView {
     let (open, views, steering) =
         (OpenRun::new(location), Views::new(HOST_VIEW, location, pace), Steering::new(Some(ticks)));
     let host = Memo::new(move |_| Some(location.address.read().host.clone()).filter(|name| !name.is_empty()));
+    let below = Signal::derive(move || host.get().map(Of::Host));
     let select = move |name: String| {
         location.change(History::Push, |address| (address.host, address.run, address.delivery) = (name, None, None));
     };
@@ -50,7 +51,7 @@ pub fn HostViewScreen() -> impl IntoView {
                     />
                     {steering.bar(ticks, listing.view)}
                 </div>
-                {deliveries(Signal::derive(move || host.get().map(Of::Host)), open, pace, Callback::new(move |()| select(String::new())))}
+                {deliveries(below, open, pace, Callback::new(move |()| select(String::new())))}
             </div>
             {open.panel(pace)}
             {views.host_list()}

@@ -93,7 +93,7 @@ fn Counts(
         <section aria-label=column.title hidden=move || names.read().is_empty()>
             <h2>{column.title}</h2>
             <For each=move || names.get() key=String::clone children=entry />
-            {move || unlisted().map(|count| view! { <p class="hint">{format!("and {} more", format::count(count as u64))}</p> })}
+            {move || unlisted().map(|count| view! { <p class="hint">{format!("and {count} more")}</p> })}
         </section>
     }
     .into_any()

@@ -20,6 +20,11 @@ pub fn line(transfer: Memo<Transfer>, prompter: Prompter) -> AnyView {
     let button = move |words: &'static str, prompt: Prompt| {
         view! { <button class="button small" on:click=move |_| ask(prompt)>{words}</button> }
     };
+    let download = move |pack| {
+        download_link("Download", api::fleet::download_url(&transfer.read_untracked().host, pack), String::new())
+    };
+    let since = move || transfer.read().since;
+    let error = move || transfer.read().error.as_deref().map(format::message);
     let waiting = move || {
         let Transfer { deliveries, packs, .. } = &*transfer.read();
         let (deliveries, bytes) =
@@ -39,8 +44,12 @@ pub fn line(transfer: Memo<Transfer>, prompter: Prompter) -> AnyView {
                 <td>
                     <div class="buttons">
                         {button("View", Prompt::View(name))}
-                        {download_link("Download", api::fleet::download_url(&transfer.read_untracked().host, Some(name)), String::new())}
-                        <IconButton icon=Icon::TRASH label=format!("Delete {title}") on:click=move |_| ask(Prompt::Delete(Some(name))) />
+                        {download(Some(name))}
+                        <IconButton
+                            icon=Icon::TRASH
+                            label=format!("Delete {title}")
+                            on:click=move |_| ask(Prompt::Delete(Some(name)))
+                        />
                     </div>
                 </td>
             </tr>
@@ -61,21 +70,29 @@ pub fn line(transfer: Memo<Transfer>, prompter: Prompter) -> AnyView {
                 </th>
                 <td>{move || route_label(transfer.read().route)}</td>
                 <td>{waiting}</td>
-                <td title=move || clock::exact(transfer.read().since)>{move || format::ago(transfer.read().since, clock.now())}</td>
+                <td title=move || clock::exact(since())>{move || format::ago(since(), clock.now())}</td>
                 <td class="place">
                     <code>{move || transfer.read().place.clone()}</code>
-                    {move || transfer.read().error.as_deref().map(|error| finding("bad", Icon::FAILED, format::message(error)))}
+                    {move || error().map(|error| finding("bad", Icon::FAILED, error))}
                 </td>
                 <td>
                     <div class="buttons">
                         {button("Load as online", Prompt::Load(HostAction::LoadOnline))}
                         {button("Load as offline", Prompt::Load(HostAction::LoadOffline))}
-                        {download_link("Download", api::fleet::download_url(&host, None), String::new())}
-                        <IconButton icon=Icon::TRASH label=format!("Delete the packs for {host}") on:click=move |_| ask(Prompt::Delete(None)) />
+                        {download(None)}
+                        <IconButton
+                            icon=Icon::TRASH
+                            label=format!("Delete the packs for {host}")
+                            on:click=move |_| ask(Prompt::Delete(None))
+                        />
                     </div>
                 </td>
             </tr>
-            <For each=move || if is_open.get() { transfer.get().packs } else { Vec::new() } key=|pack| pack.name children=pack />
+            <For
+                each=move || if is_open.get() { transfer.get().packs } else { Vec::new() }
+                key=|pack| pack.name
+                children=pack
+            />
         </tbody>
     }
     .into_any()

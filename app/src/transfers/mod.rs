@@ -52,7 +52,12 @@ pub fn TransfersScreen() -> impl IntoView {
                 <h1>"Transfers"</h1>
                 <span class="hint">{move || count.get().map(|count| format::counted(count as u64, "host"))}</span>
                 <div class="buttons">
-                    <Field label="Filter hosts" class="unlabelled finder" binding=typed placeholder="Part of a host's name" />
+                    <Field
+                        label="Filter hosts"
+                        class="unlabelled finder"
+                        binding=typed
+                        placeholder="Part of a host's name"
+                    />
                     {receipts.button()}
                 </div>
                 {move || fault.get().map(|fault| view! { <p class="error" role="alert">{fault}</p> })}

@@ -63,7 +63,7 @@ impl Prompter {
                 let route = if action == HostAction::LoadOnline { "online" } else { "offline" };
                 let work = format::counted(deliveries.into(), "delivery");
                 let effect = format!(
-                    "The host's route becomes {route}, and it takes its {work} over its link. Work that has reached it meanwhile is not done twice."
+                    "The host's route becomes {route}, and it takes its {work} over its link. Nothing is done twice."
                 );
                 (format!("Load as {route}"), effect, format!("Loaded back to the queue: {host} is now {route}."))
             }
@@ -77,7 +77,14 @@ impl Prompter {
             });
         };
         view! {
-            <FormDialog title confirm dangerous=matches!(prompt, Prompt::Delete(_)) submission on_submit=Callback::new(submit) on_close>
+            <FormDialog
+                title
+                confirm
+                dangerous=matches!(prompt, Prompt::Delete(_))
+                submission
+                on_submit=Callback::new(submit)
+                on_close
+            >
                 <p>{effect}</p>
             </FormDialog>
         }

@@ -29,7 +29,7 @@ pub fn host_filter(form: Form, position: usize) -> AnyView {
                     binding=Binding::new(filter, set).as_pairs()
                     error=form.fault_in(format!("tasks.{position}.host_filter"))
                     placeholder="column=label, as in store_id=store"
-                    hint="Each host gets only the rows in which the column has its label's value. Its name is the label “name”."
+                    hint="A host gets only the rows in which the column equals its label, or its “name”."
                 />
             </div>
         }

@@ -49,7 +49,8 @@ pub fn Actions(id: RunId, run: Memo<Option<RunDetail>>, open: OpenRun, on_change
         let submission = Submission::default();
         let on_confirm = Callback::new(move |act| send(submission, offer, act));
         let note = run.read_untracked().as_ref().map(|run| reach(offer, run)).unwrap_or_default();
-        view! { <ConfirmDialog offer subject=Subject { note, ..Subject::runs(&[id]) } submission on_confirm on_close /> }.into_any()
+        let subject = Subject { note, ..Subject::runs(&[id]) };
+        view! { <ConfirmDialog offer subject submission on_confirm on_close /> }.into_any()
     };
     view! {
         // Keyed, so that a press which began on Cancel cannot end on Kill.

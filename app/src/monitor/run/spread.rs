@@ -23,14 +23,16 @@ pub fn summary(run: &RunDetail, open: OpenRun) -> AnyView {
         Some((status, run.deliveries.iter().filter(|it| it.status == status).count())).filter(|it| it.1 > 0)
     };
     let counts: Vec<_> = Status::ALL.iter().rev().filter_map(count).collect();
-    let share = |&(status, count): &(Status, usize)| view! { <span data-status=status.to_string() style:flex-grow=count.to_string()></span> };
+    let share = |&(status, count): &(Status, usize)| {
+        view! { <span data-status=status.to_string() style:flex-grow=count.to_string()></span> }
+    };
     let entry =
         |&(status, count): &(Status, usize)| view! { <li>{status_label(status)}" "{format::count(count as u64)}</li> };
     let error = |delivery: &Delivery| {
-        let position = delivery.position;
+        let (position, host) = (delivery.position, delivery.subject().to_owned());
         view! {
             <li>
-                <button class="link" on:click=move |_| open.show_delivery(id, position)>{delivery.subject().to_owned()}</button>
+                <button class="link" on:click=move |_| open.show_delivery(id, position)>{host}</button>
                 " "
                 {delivery.reason.as_deref().map(format::message)}
             </li>
