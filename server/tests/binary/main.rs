@@ -14,6 +14,7 @@ mod connections;
 mod crashes;
 mod events;
 mod feed;
+mod fleet_carried;
 mod full_disk;
 mod groups;
 mod harness;

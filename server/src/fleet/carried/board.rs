@@ -45,7 +45,9 @@ impl Board {
     }
 
     pub fn note_refusal(&self, host: u64, refusal: Option<String>) {
-        self.change(host, |entry| entry.map(|entry| Entry { refusal, ..entry }));
+        // The host's courier may have yet to make its first round.
+        let unseen = || Entry { transfers: Vec::new(), orders: u64::MAX, refusal: None };
+        self.change(host, |entry| Some(Entry { refusal, ..entry.unwrap_or_else(unseen) }));
     }
 
     /// Returns once it shows these orders or later ones, or does not have the host.

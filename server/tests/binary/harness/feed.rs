@@ -74,6 +74,13 @@ impl Feed {
         });
     }
 
+    pub fn wait_for_transfers(&mut self, hosts: u32) {
+        wait_until("a heartbeat", || {
+            let message = serde_json::from_slice(&self.socket.read().unwrap().into_data()).unwrap();
+            matches!(message, Message::Heartbeat { transfers, .. } if transfers == hosts)
+        });
+    }
+
     /// Applies the next frame, and gives the rows that it carried.
     pub fn advance(&mut self) -> Vec<RunRow> {
         match self.receive() {

@@ -1,6 +1,6 @@
 //! Keeps the outbox, or the host's part of cloud storage, up to date: the join request, its packs and a receipt.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, future::pending, sync::Arc, time::Duration};
 
 use jobdeck_pack::{
     Direction, Result,
@@ -25,6 +25,13 @@ const PROGRESS_EVERY: Duration = Duration::from_secs(30);
 const GATHER: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5 * 60);
 
+struct Sent {
+    /// In words.
+    place: String,
+    /// The names of the files, if the server is waiting for any of them.
+    awaited: Vec<String>,
+}
+
 pub async fn keep(agent: Arc<Agent>, way: Way, mut callers: Callers) {
     let state = |desk: &Desk| place(desk, way).map(|place| (place, desk.identity.has_joined, gist(desk.draft())));
     let (mut failures, mut is_left_over) = (0, way == Way::Folder);
@@ -39,7 +46,8 @@ pub async fn keep(agent: Arc<Agent>, way: Way, mut callers: Callers) {
             let outbox = Place::Folder(agent.desk().home.outbox());
             outbox.carrier().and_then(|outbox| dispatch(&*outbox, &[])).ok();
         }
-        let outcome = sent.map(|sent| sent.map(|place| format!("The receipt is in {place}.")).map_err(|it| it.message));
+        let awaited = sent.iter().flatten().flat_map(|sent| sent.awaited.clone()).collect();
+        let outcome = sent.map(|it| it.map(|it| format!("The receipt is in {}.", it.place)).map_err(|it| it.message));
         let fault = outcome.clone().and_then(Result::err);
         failures = if fault.is_some() { failures + 1 } else { 0 };
         agent.desk().set_fault(way, WRITING, fault);
@@ -54,7 +62,23 @@ pub async fn keep(agent: Arc<Agent>, way: Way, mut callers: Callers) {
             () = news => {}
             () = sleep(back_off(failures, LONGEST_PAUSE)), if failures > 0 => {}
             () = sleep(PROGRESS_EVERY), if is_at_work => {}
+            () = until_missed(&agent, way, awaited) => {}
             () = callers.ring() => {}
+        }
+    }
+}
+
+/// The server removes a damaged file from cloud storage to have it sent again, and a person may lose one.
+async fn until_missed(agent: &Agent, way: Way, names: Vec<String>) {
+    let Some(place) = place(&agent.desk(), way).filter(|_| !names.is_empty()) else { return pending().await };
+    loop {
+        let pull_every = agent.desk().pull_every();
+        sleep(pull_every.duration()).await;
+        let place = place.clone();
+        let listed = blocking(move || place.carrier()?.list()).await;
+        let paths = listed.map(|files| HashSet::<_>::from_iter(files.into_iter().map(|file| file.path)));
+        if paths.is_ok_and(|paths| names.iter().any(|name| !paths.contains(name))) {
+            return;
         }
     }
 }
@@ -78,8 +102,7 @@ fn gist(mut receipt: Receipt) -> Value {
     json!([receipt, marks])
 }
 
-/// Gives the place, in words.
-async fn send(agent: &Agent, place: Place) -> Result<String> {
+async fn send(agent: &Agent, place: Place) -> Result<Sent> {
     let (mut receipt, mut sent, identity, shelf, logs) = {
         let mut desk = agent.desk();
         let receipt = Receipt { number: desk.journal.next_receipt(), ..desk.draft() };
@@ -90,7 +113,9 @@ async fn send(agent: &Agent, place: Place) -> Result<String> {
         let (line, carrier) = (identity.line(), place.carrier()?);
         let packs = receipt.packs.iter().map(|pack| line.pack(&shelf, pack.name));
         let files: Vec<_> = identity.request().into_iter().chain(packs).chain([line.receipt(&receipt)]).collect();
-        dispatch(&*carrier, &files).map(|()| carrier.place())
+        let is_awaited = files.len() > 1 || !receipt.entries.is_empty();
+        let awaited = files.iter().filter(|_| is_awaited).map(|file| file.label.file_name()).collect();
+        dispatch(&*carrier, &files).map(|()| Sent { place: carrier.place(), awaited })
     })
     .await
 }

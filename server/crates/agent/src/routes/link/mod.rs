@@ -45,6 +45,8 @@ pub async fn keep(agent: &Agent, mut callers: Callers) -> anyhow::Error {
             failures = if was.is_open() { short_visits } else { failures + 1 };
             let link = match ended {
                 Ok(()) => Link::Closed,
+                // Such a host is not expected to reach the server.
+                Err(_) if route.is_carried() && !was.is_open() && callers.waiting.is_empty() => Link::Closed,
                 Err(Break::Refused(reason)) if !has_joined && !route.is_carried() => {
                     let desk = agent.desk();
                     return desk.identity.withdraw(&desk.home).err().unwrap_or_else(|| anyhow!(reason));
@@ -55,7 +57,7 @@ pub async fn keep(agent: &Agent, mut callers: Callers) -> anyhow::Error {
             if let Link::Down { reason } | Link::Refused { reason } = &link {
                 callers.answer(&Some(Err(reason.clone())));
             }
-            if link != was {
+            if link != was && (was.is_open() || link != Link::Closed) {
                 announce(&link);
             }
             agent.change(|desk| desk.set_link(link));
@@ -66,23 +68,21 @@ pub async fn keep(agent: &Agent, mut callers: Callers) -> anyhow::Error {
             (settings(&desk), pause(&desk, failures))
         };
         is_due = tokio::select! {
-            () = sleep(pause.unwrap_or_default()), if pause.is_some() => true,
+            () = sleep(pause) => true,
             (route, _) = agent.until(|desk| Some(settings(desk)).filter(|now| *now != before)) => !route.is_carried(),
             () = callers.ring() => true,
         };
     }
 }
 
-/// None waits for a pull.
-fn pause(desk: &Desk, failures: u32) -> Option<Duration> {
+fn pause(desk: &Desk, failures: u32) -> Duration {
     let pull_every = desk.pull_every().duration();
-    Some(match (desk.route(), &desk.link) {
-        (Route::Manual | Route::Cloud, _) => return None,
+    match (desk.route(), &desk.link) {
         (_, Link::Refused { .. }) => PAUSE_WHEN_REFUSED,
-        (Route::Offline, Link::Closed) => pull_every,
+        (Route::Manual | Route::Cloud, _) | (Route::Offline, Link::Closed) => pull_every,
         (Route::Offline, _) if !desk.has_business(true) => back_off(failures, pull_every),
         _ => back_off(failures, LONGEST_PAUSE),
-    })
+    }
 }
 
 fn announce(link: &Link) {
