@@ -15,6 +15,7 @@ use crate::{
 };
 
 pub const NO_SUCH_TABLE: u16 = 1146;
+const UNDER_DDL: u16 = 1684;
 
 pub struct Described {
     pub column: Column,
@@ -98,7 +99,15 @@ pub fn definitions(session: &mut Session, table: &TableName) -> Outcome<String> 
 }
 
 pub fn columns(session: &mut Session, table: &TableName) -> Outcome<Vec<Described>> {
-    let rows = session.query::<Row>(&format!("SHOW FULL COLUMNS FROM {}", quoting::table(table)))?;
+    let show = format!("SHOW FULL COLUMNS FROM {}", quoting::table(table));
+    let rows = match session.query::<Row>(&show) {
+        // SHOW does not wait for a table that is being created or altered, and SELECT does.
+        Err(fault) if fault.code == UNDER_DDL => {
+            session.query::<u8>(&format!("SELECT 1 FROM {} LIMIT 0", quoting::table(table)))?;
+            session.query(&show)?
+        }
+        rows => rows?,
+    };
     // MariaDB's JSON shows only as a check on a long text.
     let may_be_json = |row: &Row| text(row, 1) == "longtext" && text(row, 2) == "utf8mb4_bin";
     let checks = match session.server.is_mariadb && rows.iter().any(may_be_json) {
