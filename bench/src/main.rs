@@ -2,6 +2,7 @@
 
 mod capture;
 mod console;
+mod fleet;
 mod history;
 mod load;
 mod memory;
@@ -25,7 +26,7 @@ struct Options {
     /// The jobdeck binary to measure
     binary: PathBuf,
     /// The parts to run
-    #[arg(long, value_delimiter = ',', default_value = "queue,console,purge,replication,capture,schedules")]
+    #[arg(long, value_delimiter = ',', default_value = "queue,console,purge,replication,capture,schedules,fleet")]
     only: Vec<Part>,
     /// Where the throwaway folders go. It must be on a disk: in memory, a durable write costs nothing
     #[arg(long, default_value = "target")]
@@ -45,6 +46,9 @@ struct Options {
     /// pgbench transactions for capture to catch up on
     #[arg(long, default_value_t = 100_000, value_parser = value_parser!(u64).range(1000..))]
     transactions: u64,
+    /// Agents in the fleet
+    #[arg(long, default_value_t = 500, value_parser = value_parser!(u64).range(1..))]
+    hosts: u64,
     /// Samples for each latency
     #[arg(long, default_value_t = 200, value_parser = value_parser!(u64).range(1..))]
     samples: u64,
@@ -64,6 +68,7 @@ enum Part {
     Replication,
     Capture,
     Schedules,
+    Fleet,
 }
 
 // One thread, since the benchmarks share the machine with what they measure.
@@ -116,6 +121,10 @@ async fn measure(options: &Options) -> Result<Table> {
         eprintln!("a crowded queue");
         let title = format!("{} schedules, and ten times as many waiting runs", options.schedules);
         queue::crowd::measure(options, table.section(&title)).await?;
+    }
+    for _ in rounds(Part::Fleet) {
+        eprintln!("a fleet");
+        fleet::measure(options, table.section(&format!("{} agents on loopback", options.hosts))).await?;
     }
     Ok(table)
 }

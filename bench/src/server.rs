@@ -34,11 +34,12 @@ pub struct Server {
     pub client: Client,
     pub start_up: Duration,
     // Dropped in this order.
-    process: Process,
+    pub process: Process,
     data: TempDir,
 }
 
-struct Process(Child);
+/// It is ended when it is dropped.
+pub struct Process(pub Child);
 
 impl Server {
     /// Each server gets a copy of the history, so that no round changes the next.
@@ -51,9 +52,8 @@ impl Server {
             File::open(file(STORE))?.sync_all()?;
         }
         keep_all_runs(&file(STORE))?;
-        let mut command = Command::new(&options.binary);
+        let mut command = jobdeck(options);
         command.args(["serve", "--listen", "127.0.0.1:0", "--slots", &SLOTS.to_string(), "--data"]).arg(data.path());
-        command.env_clear().envs(env::vars_os().filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"JOBDECK_")));
         command.stdout(Stdio::piped());
 
         let started = Instant::now();
@@ -119,12 +119,19 @@ impl Server {
 
     /// Of the server and its supervisors together.
     pub fn pss_mib(&self) -> Result<f64> {
-        self.supervisors().into_iter().chain([self.process.0.id()]).map(memory::pss_mib).sum()
+        self.process.family().map(memory::pss_mib).sum()
     }
 
     pub fn peak_resident_mib(&self) -> Result<f64> {
         memory::peak_resident_mib(self.process.0.id())
     }
+}
+
+/// The binary, without any of this shell's settings for it.
+pub fn jobdeck(options: &Options) -> Command {
+    let mut command = Command::new(&options.binary);
+    command.env_clear().envs(env::vars_os().filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"JOBDECK_")));
+    command
 }
 
 /// Retention goes on looking, and finds nothing to take from under a measurement.
@@ -136,6 +143,19 @@ fn keep_all_runs(store: &Path) -> Result<()> {
 }
 
 impl Process {
+    /// With its children.
+    pub fn family(&self) -> impl Iterator<Item = u32> {
+        self.children().into_iter().chain([self.0.id()])
+    }
+
+    /// User and system time, of threads that have ended too.
+    pub fn cpu_time(&self) -> Result<Duration> {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.0.id()))?;
+        let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+        let ticks = fields.skip(11).take(2).map(str::parse::<u64>).sum::<Result<u64, _>>()?;
+        Ok(Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()))
+    }
+
     fn children(&self) -> Vec<u32> {
         let threads = fs::read_dir(format!("/proc/{}/task", self.0.id())).into_iter().flatten().flatten();
         let lists: String = threads.flat_map(|thread| fs::read_to_string(thread.path().join("children"))).collect();
