@@ -43,7 +43,7 @@ Exit status: 0 done (warnings too), 1 the work failed or was refused, 2 bad usag
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// The server's or agent's data folder [default: ~/.local/share/jobdeck]
+    /// The data folder [default: ~/.local/share/jobdeck, or jobdeck-agent there]
     #[arg(long, global = true, env = "JOBDECK_DATA", value_name = "DIR", display_order = 100)]
     data: Option<PathBuf>,
     /// Print the API's own JSON

@@ -95,6 +95,7 @@ impl Status {
             refuses_scripts: false,
             is_fresh: true,
             hindrance: Some(not_running.into()),
+            fault: None,
             lacks: &|pack| !memory.has_applied(pack) && !shelf.has(pack),
         };
         let steps = held.iter().flat_map(|held| desk::steps(held, &memory, &conditions));

@@ -24,8 +24,10 @@ use crate::{
 /// A token holds a certificate at most.
 const MAX_TOKEN_FILE_BYTES: u64 = 1 << 20;
 
-/// The options are remembered in the data folder, whose default is ~/.local/share/jobdeck-agent.
 #[derive(clap::Args)]
+#[command(
+    after_help = "The options are remembered in the data folder, which is by default ~/.local/share/jobdeck-agent."
+)]
 pub struct Agent {
     #[command(subcommand)]
     command: Option<Command>,

@@ -1,5 +1,6 @@
 //! `jobdeck agent`, as the people at a host meet it.
 
+mod absence;
 mod inbox;
 mod joining;
 mod office;

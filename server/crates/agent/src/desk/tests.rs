@@ -60,7 +60,8 @@ fn decide(errands: &[Value], fate: Option<Fate>, refuses_scripts: bool) -> Vec<S
     let (first, wish) = held.errands().next().unwrap();
     memory.pages.extend(fate.map(|fate| (first.attempt, Page { subject: wish.subject(), fate })));
     let lacks = |name| name != pack(1);
-    let conditions = Conditions { now: NOW, refuses_scripts, is_fresh: false, hindrance: None, lacks: &lacks };
+    let conditions =
+        Conditions { now: NOW, refuses_scripts, is_fresh: false, hindrance: None, fault: None, lacks: &lacks };
     let mut steps = steps(&held, &memory, &conditions);
     let words = |step| match step {
         Step::Wait(Notice::Waiting(why)) => why,

@@ -25,6 +25,8 @@ pub struct Conditions<'a> {
     pub is_fresh: bool,
     /// Why nothing may start now.
     pub hindrance: Option<String>,
+    /// What keeps packs from coming.
+    pub fault: Option<&'a String>,
     pub lacks: &'a dyn Fn(PackName) -> bool,
 }
 
@@ -97,7 +99,8 @@ fn step(held: &Held, errand: &Errand, wish: &Wish, ahead: &Ahead, conditions: &C
         let names: Vec<_> = missing.iter().take(PACKS_NAMED).map(PackName::to_string).collect();
         let more = missing.len() - names.len();
         let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-        return wait(format!("Waiting for packs to reach the host: {}{more}.", names.join(", ")));
+        let fault = conditions.fault.map(|fault| format!(" It says: {fault}")).unwrap_or_default();
+        return wait(format!("Waiting for packs to reach the host: {}{more}.{fault}", names.join(", ")));
     }
     if !(conditions.is_fresh || errand.is_carried || held.orders.route.is_carried()) {
         return wait("Waiting for the link, since it may have been canceled meanwhile.".into());

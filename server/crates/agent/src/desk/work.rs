@@ -26,6 +26,7 @@ impl Desk {
             refuses_scripts: self.choices.refuses_scripts(),
             is_fresh: self.is_fresh,
             hindrance: self.hindrance(),
+            fault: self.faults.values().min(),
             lacks: &|pack| self.lacks(pack),
         };
         let mut steps = steps(&held, &self.journal.memory, &conditions);

@@ -30,6 +30,9 @@ impl Watch {
 
     /// To be called before each look, since the folder may have been replaced. False if a change could go untold.
     pub fn arm(&self) -> bool {
+        if !self.folder.exists() {
+            jobdeck_runner::files::create_private_dir(&self.folder).ok();
+        }
         let Some(events) = &self.events else { return false };
         while rustix::io::read(events, &mut [0; EVENT_BYTES]).is_ok() {}
         let changes = WatchFlags::CREATE | WatchFlags::CLOSE_WRITE | WatchFlags::MOVED_TO | WatchFlags::MOVE_SELF;

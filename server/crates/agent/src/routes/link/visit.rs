@@ -6,7 +6,7 @@ use jobdeck_client::{Client, Listener, Speaker};
 use jobdeck_model::host::Route;
 use jobdeck_pack::{
     link::{Hello, MAX_LOG_BYTES, Refused, SILENCE, Up, Welcome},
-    mail::{self, Receipt, VERSION},
+    mail::{self, Parcel, Receipt, VERSION},
 };
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -25,6 +25,7 @@ const LOG_EVERY: Duration = Duration::from_millis(250);
 const GATHER: Duration = Duration::from_millis(10);
 /// A run's next step is handed over a moment after the last has ended.
 const LINGER: Duration = Duration::from_secs(2);
+const PACKS_AT_EACH_END: usize = 500;
 
 /// [`jobdeck_pack::link::Down`], with orders that are read once their version is known.
 #[derive(Deserialize)]
@@ -140,10 +141,20 @@ fn news(desk: &mut Desk, sent: &mut Sent, last: &mut Option<String>) -> Option<R
         |(attempt, received): (_, u64)| (attempt, sent.get(&attempt).map_or(received, |&it| received.max(it)));
     *sent = desk.logs_received().map(further).collect();
     let mut receipt = desk.draft();
+    receipt.packs = abridged(&receipt.packs);
     let draft = serde_json::to_string(&receipt).ok();
     add_logs(&mut receipt, &desk.logs, sent, MAX_LOG_BYTES);
     let has_news = std::mem::replace(last, draft) != *last || receipt.entries.iter().any(|entry| !entry.log.is_empty());
     has_news.then(|| Receipt { number: desk.journal.next_receipt(), ..receipt })
+}
+
+/// A long backlog would not fit in a message. Packs are uploaded in order, so the ends of each stream tell enough.
+fn abridged(packs: &[Parcel]) -> Vec<Parcel> {
+    let ends = |stream: &[Parcel]| {
+        let (oldest, others) = stream.split_at(stream.len().min(PACKS_AT_EACH_END));
+        [oldest, &others[others.len().saturating_sub(PACKS_AT_EACH_END)..]].concat()
+    };
+    packs.chunk_by(|a, b| a.name.stream == b.name.stream).flat_map(ends).collect()
 }
 
 async fn run_out_of_work(agent: &Agent) {
