@@ -113,12 +113,13 @@ pub async fn test_connection(test: &TestConnection) -> Answer<Tested> {
     post("connection-test", test).await
 }
 
-pub async fn tables(connection: &str) -> Answer<Arc<[TableInfo]>> {
-    get::<Vec<_>>(&connection_path(connection, "/tables")).await.map(Arc::from)
+/// With `hosts`, as a job has them, one of those is asked.
+pub async fn tables(connection: &str, hosts: &[String]) -> Answer<Arc<[TableInfo]>> {
+    get::<Vec<_>>(&connection_path(connection, &on_hosts("/tables", hosts))).await.map(Arc::from)
 }
 
-pub async fn sample(connection: &str, request: &SampleRequest) -> Answer<Arc<TableSample>> {
-    post(&connection_path(connection, "/sample"), request).await.map(Arc::new)
+pub async fn sample(connection: &str, hosts: &[String], request: &SampleRequest) -> Answer<Arc<TableSample>> {
+    post(&connection_path(connection, &on_hosts("/sample", hosts)), request).await.map(Arc::new)
 }
 
 pub async fn preview(job: &JobSpec, saved: Option<String>) -> Answer<Vec<TablePreview>> {
@@ -214,6 +215,10 @@ fn parameter(key: &str, value: Option<impl Display>) -> String {
 
 fn only_parameter(key: &str, value: Option<impl Display>) -> String {
     parameter(key, value).replacen('&', "?", 1)
+}
+
+fn on_hosts(path: &str, hosts: &[String]) -> String {
+    format!("{path}{}", only_parameter("host", (!hosts.is_empty()).then(|| hosts.join("\n"))))
 }
 
 fn job_path(name: &str, rest: &str) -> String {

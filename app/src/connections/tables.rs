@@ -23,7 +23,7 @@ pub fn TablesScreen() -> impl IntoView {
     let (params, connections) = (use_params_map(), Connections::load());
     let name = Memo::new(move |_| params.read().get("name").unwrap_or_default());
     Effect::new(move || set_title(&name.read()));
-    let tables = fetched(move || Some(name.get()), async |name| api::tables(&name).await);
+    let tables = fetched(move || Some(name.get()), async |name| api::tables(&name, &[]).await);
     let show = move |tables| browser(name.get_untracked(), tables);
     let counts = move || {
         let tables = tables.get()?.ok()?;
@@ -56,6 +56,7 @@ fn browser(connection: String, tables: Arc<[TableInfo]>) -> AnyView {
         async |(connection, table)| {
             api::sample(
                 &connection,
+                &[],
                 &SampleRequest { task: Task { table: Some(table), ..Task::default() }, ..SampleRequest::default() },
             )
             .await

@@ -16,7 +16,7 @@ pub struct Test {
 }
 
 impl Test {
-    /// Without a host, it is made from the server's machine. A delivery lends it the secrets that it was given.
+    /// Without a host, it is made where jobs open the connection. A delivery lends it the secrets that it was given.
     pub fn on(host: Option<String>, delivery: Option<u64>) -> Self {
         let asked = RwSignal::new((0, None::<TestConnection>));
         let question = move || asked.with(|(press, test)| Some((*press, host.clone(), delivery, test.clone()?)));

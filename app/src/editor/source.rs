@@ -7,7 +7,7 @@ use std::{
 
 use jobdeck_model::{
     job::Task,
-    replication::{SampleRequest, TableInfo, TableSample, find_table},
+    replication::{OnHosts, SampleRequest, TableInfo, TableSample, find_table},
 };
 use leptos::{prelude::*, task::spawn_local};
 
@@ -30,6 +30,8 @@ type Question = (String, Relation);
 pub struct Source {
     /// None until one is chosen, and in a job that reads no tables.
     pub name: Memo<Option<String>>,
+    /// Where it is opened. Empty for the server's machine.
+    hosts: Memo<Vec<String>>,
     pub tables: Fetched<Arc<[TableInfo]>>,
     /// For the parameters that a query takes.
     draft: RwSignal<Draft>,
@@ -40,8 +42,14 @@ pub struct Source {
 
 impl Source {
     pub fn new(name: Memo<Option<String>>, draft: RwSignal<Draft>) -> Self {
-        let tables = fetched(move || name.get(), async |name| api::tables(&name).await);
-        Self { name, tables, draft, samples: RwSignal::default(), queue: StoredValue::default() }
+        let hosts = Memo::new(move |_| {
+            let draft = draft.read();
+            let is_on_hosts = draft.is_on_hosts() && draft.replication.on_hosts != OnHosts::To;
+            if is_on_hosts { draft.hosts.clone() } else { Vec::new() }
+        });
+        let question = move || Some((name.get()?, hosts.get()));
+        let tables = fetched(question, async |(name, hosts)| api::tables(&name, &hosts).await);
+        Self { name, hosts, tables, draft, samples: RwSignal::default(), queue: StoredValue::default() }
     }
 
     /// The table that a task means, once the tables are known.
@@ -79,7 +87,8 @@ impl Source {
             let is_stale = self.name.get_untracked().as_ref() != Some(&question.0);
             if !is_stale {
                 let params = self.draft.try_read_untracked()?.params.iter().filter_map(ParamDraft::declared).collect();
-                let answer = api::sample(&question.0, &SampleRequest { task, params }).await;
+                let answer =
+                    api::sample(&question.0, &self.hosts.try_get_untracked()?, &SampleRequest { task, params }).await;
                 self.samples.try_write()?.insert(question, answer);
             }
             self.queue.try_write_value()?.pop_front();

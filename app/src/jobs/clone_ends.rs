@@ -42,7 +42,7 @@ impl Ends {
 
     pub fn check(self, clone: Memo<JobSpec>) -> Memo<Check> {
         let source = move || self.chosen().0.filter(|source| !source.is_empty());
-        let tables = fetched(source, async |source| api::tables(&source).await);
+        let tables = fetched(source, async |source| api::tables(&source, &[]).await);
         Memo::new(move |_| {
             let Some(source) = source() else { return Check::Needless };
             let listed = match tables.get() {

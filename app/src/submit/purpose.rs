@@ -75,7 +75,7 @@ pub fn task_field(job: &JobSpec, purpose: Purpose, task: RwSignal<String>) -> An
     }
     let takes_all = job.named_tasks().iter().any(|task| task.is_all_tables());
     let source = job.replicate.as_ref().filter(|_| takes_all).map(|ends| ends.from.clone());
-    let tables = fetched(move || source.clone(), async |source| api::tables(&source).await);
+    let tables = fetched(move || source.clone(), async |source| api::tables(&source, &[]).await);
     let (label, none) = match (purpose, purpose.needs_task()) {
         (Purpose::OneTask, _) => ("Task", "Choose a task"),
         (_, true) => ("Table", "Choose a table"),

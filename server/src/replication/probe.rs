@@ -97,11 +97,21 @@ impl Question {
         })
     }
 
-    fn mask(&self) -> Mask {
+    fn urls(&mut self) -> Vec<&mut Url> {
         match self {
-            Self::Test(url) | Self::Tables(url) | Self::Sample(url, _) => Mask::new([url]),
-            Self::Preview(draft) | Self::CaptureCheck(draft) => Mask::new(draft.to.iter().chain([&draft.from])),
+            Self::Test(url) | Self::Tables(url) | Self::Sample(url, _) => vec![url],
+            Self::Preview(draft) | Self::CaptureCheck(draft) => draft.to.iter_mut().chain([&mut draft.from]).collect(),
         }
+    }
+
+    /// Answering it would run SQL text that came with it.
+    fn has_sql(&self) -> bool {
+        let tasks = match self {
+            Self::Test(_) | Self::Tables(_) => &[],
+            Self::Sample(_, request) => std::slice::from_ref(&request.task),
+            Self::Preview(draft) | Self::CaptureCheck(draft) => &draft.job.tasks,
+        };
+        tasks.iter().any(|task| task.query.is_some() || task.filter.is_some())
     }
 
     fn answer(&self) -> jobdeck_replicate::Result<Value> {
@@ -122,12 +132,17 @@ impl Question {
     }
 }
 
-/// For an agent, which is asked only about a connection. Gives a `Result` whose error is a sentence.
-pub fn answer_on_host(question: &RawValue, host: &str) -> Box<RawValue> {
-    let resolved = match serde_json::from_str(question.get()) {
-        Ok(Question::Test(url)) => super::resolve(&url, host).map(Question::Test),
-        Ok(Question::Tables(url)) => super::resolve(&url, host).map(Question::Tables),
-        _ => Err(format!("The agent on {host} does not know that question, so upgrade it.")),
+/// For an agent. Gives a `Result` whose error is a sentence.
+pub fn answer_on_host(question: &RawValue, host: &str, refuses_scripts: bool) -> Box<RawValue> {
+    let resolved = match serde_json::from_str::<Question>(question.get()) {
+        Ok(question) if refuses_scripts && question.has_sql() => {
+            Err(format!("The host {host} refuses scripts, and a task's `query` or `filter` is SQL."))
+        }
+        Ok(mut question) => {
+            let resolve = |url: &mut Url| super::resolve(url, host).map(|resolved| *url = resolved);
+            question.urls().into_iter().try_for_each(resolve).map(|()| question)
+        }
+        Err(_) => Err(format!("The agent on {host} does not know that question, so upgrade it.")),
     };
     let answer = resolved.and_then(|question| {
         question.ask::<Value>().map_err(|fault| match fault {
@@ -169,7 +184,7 @@ fn tables(job: &JobSpec) -> Vec<Task> {
 }
 
 pub fn main() -> ExitCode {
-    let Ok(question) = serde_json::from_reader::<_, Question>(io::stdin().lock()) else {
+    let Ok(mut question) = serde_json::from_reader::<_, Question>(io::stdin().lock()) else {
         eprintln!("The server starts probes by itself; this command is not for use by hand.");
         return ExitCode::from(2);
     };
@@ -179,6 +194,7 @@ pub fn main() -> ExitCode {
         thread::sleep(limit);
         process::exit(TIMED_OUT)
     });
-    let answer = question.answer().map_err(|error| question.mask().hide(&error.to_string()));
+    let mask = Mask::new(question.urls().into_iter().map(|url| &*url));
+    let answer = question.answer().map_err(|error| mask.hide(&error.to_string()));
     writeln!(io::stdout(), "{}", json!(answer)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -46,8 +46,8 @@ pub struct Program {
     pub supervisor: Vec<OsString>,
     /// Fills in what an order takes from this machine's environment.
     pub resolve: fn(Order) -> Order,
-    /// Answers a question, given the host's name. It blocks.
-    pub answer: fn(&RawValue, &str) -> Box<RawValue>,
+    /// Answers a question, given the host's name and whether it refuses scripts. It blocks.
+    pub answer: fn(&RawValue, &str, bool) -> Box<RawValue>,
 }
 
 /// What the agent's tasks share.
@@ -120,11 +120,12 @@ impl Agent {
     }
 
     /// One at a time, since each takes a process.
-    async fn answer_questions(&self, answer: fn(&RawValue, &str) -> Box<RawValue>) {
+    async fn answer_questions(&self, answer: fn(&RawValue, &str, bool) -> Box<RawValue>) {
         loop {
             let asked = |desk: &Desk| Some((desk.open_question()?.clone(), desk.identity.token.host.clone()));
             let (mut question, host) = self.until(asked).await;
-            question.body = blocking(move || answer(&question.body, &host)).await;
+            let refuses_scripts = self.desk().choices.refuses_scripts();
+            question.body = blocking(move || answer(&question.body, &host, refuses_scripts)).await;
             self.change(|desk| desk.answers.push(question));
         }
     }

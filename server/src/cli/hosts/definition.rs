@@ -90,10 +90,13 @@ impl Settings {
 pub async fn add(client: &Client, add: Add, output: Output) -> Result<(), Failure> {
     let shared = add.settings.applied_to(HostSpec::default())?;
     add.handover.prepare()?;
-    let mut outcome = Ok(());
+    let (is_only, mut invitations, mut outcome) = (add.names.len() == 1, Vec::new(), Ok(()));
     for name in add.names {
         match client.add_host(&HostSpec { name, ..shared.clone() }).await {
-            Ok(invitation) => add.handover.print(&invitation, output)?,
+            Ok(invitation) => {
+                add.handover.print(&invitation, is_only, output)?;
+                invitations.push(invitation);
+            }
             Err(Error::Refused(problem)) if problem.status == 409 => {
                 complain(&problem.detail);
                 outcome = Err(Failure::Shown);
@@ -101,7 +104,8 @@ pub async fn add(client: &Client, add: Add, output: Output) -> Result<(), Failur
             Err(error) => return Err(error.into()),
         }
     }
-    outcome.inspect(|()| add.handover.explain(output))
+    add.handover.explain(&invitations, output);
+    outcome
 }
 
 pub async fn edit(client: &Client, edit: Edit, output: Output) -> Result<(), Failure> {

@@ -5,6 +5,7 @@ use std::{fs::DirBuilder, io::Write, os::unix::fs::DirBuilderExt, path::PathBuf}
 use anyhow::Context;
 use jobdeck_client::Client;
 use jobdeck_model::host::api::{HostNames, Invitation};
+use jobdeck_pack::JoinToken;
 use tempfile::NamedTempFile;
 
 use super::name;
@@ -49,15 +50,24 @@ impl Handover {
         Ok(path.display().to_string())
     }
 
-    pub fn print(&self, invitation: &Invitation, output: Output) -> Result<(), Failure> {
+    /// For a command about one host the name is left out, so that its output can be saved as the token's file.
+    pub fn print(&self, invitation: &Invitation, is_only: bool, output: Output) -> Result<(), Failure> {
         let token = self.hand_over(invitation)?;
-        output.print(invitation, |invitation| format!("{}  {token}", invitation.name))
+        output.print(invitation, |invitation| if is_only { token } else { format!("{}  {token}", invitation.name) })
     }
 
-    pub fn explain(&self, output: Output) {
-        if !output.json {
-            let token = if self.token_dir.is_some() { "FILE" } else { "TOKEN" };
-            eprintln!("A token works once. On the host, run: jobdeck agent --data DIR --join {token}");
+    pub fn explain(&self, invitations: &[Invitation], output: Output) {
+        if output.json || invitations.is_empty() {
+            return;
+        }
+        let given = if self.token_dir.is_some() { "FILE" } else { "TOKEN" };
+        eprintln!("A token works once. On the host, run: jobdeck agent --data DIR --join {given}");
+        let tokens = invitations.iter().filter_map(|invitation| invitation.join_token.parse::<JoinToken>().ok());
+        let mut servers = tokens.filter(|token| !token.route.is_carried()).map(|token| token.server);
+        if let Some(server) =
+            servers.next().filter(|server| ["//127.", "//localhost", "//[::1]"].iter().any(|it| server.contains(it)))
+        {
+            eprintln!("It leads to {server}. On another machine, add --url, or start the server with --public-url.");
         }
     }
 }
@@ -65,7 +75,7 @@ impl Handover {
 pub async fn renew(client: &Client, Renew { hosts, handover }: Renew, output: Output) -> Result<(), Failure> {
     handover.prepare()?;
     let invitations = client.invite_hosts(&HostNames { hosts }).await?;
-    invitations.iter().try_for_each(|invitation| handover.print(invitation, output))?;
-    handover.explain(output);
+    invitations.iter().try_for_each(|invitation| handover.print(invitation, invitations.len() == 1, output))?;
+    handover.explain(&invitations, output);
     Ok(())
 }

@@ -57,9 +57,7 @@ pub async fn import(client: &Client, import: Import, output: Output) -> Result<(
         lines.push(format!("{}  {}", invitation.name, handover.hand_over(invitation)?));
     }
     output.print(&imported, |_| lines.join("\n"))?;
-    if !imported.invitations.is_empty() {
-        handover.explain(output);
-    }
+    handover.explain(&imported.invitations, output);
     Ok(())
 }
 

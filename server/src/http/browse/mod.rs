@@ -43,7 +43,8 @@ pub fn routes() -> OpenApiRouter<App> {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct Where {
-    /// A name, pattern or label that chooses a connected host, or `local`. Default: where saved jobs open the connection.
+    /// Entries as in a job's `hosts`, one a line, that choose a connected host or `local`.
+    /// Default: where saved jobs open the connection.
     host: Option<String>,
 }
 
@@ -154,7 +155,7 @@ fn about_saved(
 fn place_of(app: &Server, connection: Option<&str>, url: &Url, host: Option<String>) -> Result<Place> {
     let mut reading = app.store.read()?;
     match host {
-        Some(entry) => Place::among(&[entry], reading.hosts()?),
+        Some(entries) => Place::asked(&entries, reading.hosts()?),
         None => Place::usual(connection, url, &reading.jobs()?, reading.hosts()?),
     }
 }

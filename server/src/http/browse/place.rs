@@ -21,7 +21,7 @@ pub enum Place {
 
 impl Place {
     /// The first connected one among the hosts that the entries choose, or else the server's machine if they name it.
-    pub fn among(entries: &[String], hosts: Vec<Host>) -> Result<Self> {
+    fn among(entries: &[String], hosts: Vec<Host>) -> Result<Self> {
         let targets = Targets::new(entries);
         let hint = did_you_mean(&entries.join(" "), hosts.iter().map(|host| host.spec.name.as_str()));
         let mut chosen = hosts.into_iter().filter(|host| targets.choose(&host.spec)).peekable();
@@ -35,6 +35,11 @@ impl Place {
             ))),
             (None, None) => Err(refused(format!("No host matches `{}`.{hint}", entries.join("` or `")))),
         }
+    }
+
+    /// For a request's `host`, which has one entry a line.
+    pub fn asked(entries: &str, hosts: Vec<Host>) -> Result<Self> {
+        Self::among(&entries.lines().map(String::from).collect::<Vec<_>>(), hosts)
     }
 
     /// Where the saved jobs open a connection, which may itself be unsaved.
@@ -60,7 +65,7 @@ impl Place {
     pub fn of_source(job: &JobSpec, asked: Option<String>, hosts: Vec<Host>) -> Result<Self> {
         match asked {
             _ if !job.is_on_hosts() || job.ships() && !job.collects() => Ok(Self::Server),
-            Some(entry) => Self::among(&[entry], hosts),
+            Some(entries) => Self::asked(&entries, hosts),
             None => Self::among(&job.hosts, hosts),
         }
     }
