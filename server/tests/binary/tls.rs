@@ -138,3 +138,23 @@ fn the_settings_file_and_variables_name_the_files_too() {
     server.launch(server.serve_command().env("JOBDECK_TLS_KEY", path(&leash, "self.key")));
     assert!(server.cli(&["link"]).exits_with(0).stdout().starts_with("https://127.0.0.1:"));
 }
+
+#[test]
+fn a_join_token_makes_its_agent_trust_a_private_authority_or_a_self_signed_certificate() {
+    let leash = certificates();
+    leash.certify("renewed", &format!("-CA ca.crt -CAkey ca.key {SIGNED}"));
+    for (chain, key) in [(&["first.crt", "ca.crt"][..], "first.key"), (&["self.crt"], "self.key")] {
+        let server = serve(&leash, chain, key);
+        server.cli(&["hosts", "add", "a", "--token-dir", "."]).exits_with(0);
+        if key == "first.key" {
+            install(&server, &leash, "chain.pem", &["renewed.crt", "ca.crt"]);
+            install(&server, &leash, "key.pem", &["renewed.key"]);
+        }
+        let agent = server.prepare_agent("a");
+        agent.start_with(&["--join", "a.token"]);
+        fs::write(server.file("jobs.toml"), r#"jobs = [{ name = "job", hosts = ["a"], tasks = [{ run = "true" }] }]"#)
+            .unwrap();
+        server.cli(&["apply", "jobs.toml"]).exits_with(0);
+        server.cli(&["run", "job", "--wait"]).exits_with(0);
+    }
+}
