@@ -68,9 +68,12 @@ impl Engine {
 
     fn check_route(&self, id: RunId, remote: &[usize], new_host: Option<&str>, route: Route) -> Result<(), Refusal> {
         let hosts = remote.iter().map(|&position| new_host.unwrap_or(&self.ledger[id].deliveries[position].host));
-        let lacks_storage = |name: &&str| self.roster.get(name).is_none_or(|host| host.spec.storage.is_none());
+        // No other host looks at its storage.
+        let lacks_storage = |name: &&str| self.roster.get(name).is_none_or(|host| host.spec.route != Route::Cloud);
         match hosts.into_iter().find(lacks_storage).filter(|_| route == Route::Cloud) {
-            Some(host) => Err(Refusal::invalid("route", format!("Give {host} a `storage` first."))),
+            Some(host) => {
+                Err(Refusal::invalid("route", format!("Give {host} the route `cloud` and a `storage` first.")))
+            }
             None if remote.is_empty() => Err(Refusal::invalid("route", "Only work for a remote host has one.".into())),
             None => Ok(()),
         }
