@@ -80,7 +80,8 @@ pub struct Replication {
     /// How long packs stay after every host has receipted them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub keep_packs: Option<Period>,
-    /// A host that is more packs behind gets one snapshot instead. Default: 100.
+    /// A host that is more packs behind gets one snapshot instead. Default: 100, or 10,000 if continuous; none for a
+    /// job that collects, loads a folder or has parameters.
     #[serde(default, skip_serializing_if = "is_default")]
     pub max_backlog: Option<u32>,
 }

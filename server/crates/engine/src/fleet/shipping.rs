@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jobdeck_model::{
     host::HostSpec,
-    job::JobSpec,
+    job::{JobSpec, JobType},
     lifecycle::Action,
     name::folded,
     pack::{DEFAULT_MAX_BACKLOG, Mark, PackNews, Share, Stream, Success, Track},
@@ -216,7 +216,11 @@ fn backlog(track: &Track, written: Mark) -> u64 {
     written.number.saturating_sub(start.map_or(0, |start| start.number))
 }
 
+/// A snapshot lacks pruned rows, files that are gone, and what other parameters selected. So a job that gathers those
+/// keeps all its packs unless it says otherwise.
 fn max_backlog(run: &Run) -> u64 {
-    let default = DEFAULT_MAX_BACKLOG * if run.streams() { STREAM_BACKLOG_FACTOR } else { 1 };
-    run.job.spec.replicate.as_ref().and_then(|settings| settings.max_backlog).unwrap_or(default).into()
+    let job = &run.job.spec;
+    let gathers = job.collects() || job.r#type() == JobType::LoadFolder || !job.params.is_empty();
+    let default = (!gathers).then(|| DEFAULT_MAX_BACKLOG * if run.streams() { STREAM_BACKLOG_FACTOR } else { 1 });
+    job.replicate.as_ref().and_then(|settings| settings.max_backlog).or(default).map_or(u64::MAX, u64::from)
 }

@@ -202,3 +202,16 @@ fn a_host_that_leaves_a_collecting_capture_has_it_torn_down() {
     assert!(teardown.options.teardown);
     assert_eq!(teardown.deliveries.iter().map(|delivery| delivery.host.as_str()).collect::<Vec<_>>(), ["b"]);
 }
+
+#[test]
+fn collected_packs_are_not_replaced_however_many_wait() {
+    let mut world = World::new(&[("a", Online)]);
+    world.submit("sales");
+    world.work(&["a"]);
+    world.failing.push("local".into());
+    for _ in 0..110 {
+        world.submit("sales");
+        world.work(&["a"]);
+    }
+    assert_eq!((world.packs.len(), world.packs.iter().filter(|pack| pack.is_snapshot).count()), (112, 1));
+}
