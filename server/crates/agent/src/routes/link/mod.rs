@@ -46,7 +46,9 @@ pub async fn keep(agent: &Agent, mut callers: Callers) -> anyhow::Error {
             let link = match ended {
                 Ok(()) => Link::Closed,
                 // Such a host is not expected to reach the server.
-                Err(_) if route.is_carried() && !was.is_open() && callers.waiting.is_empty() => Link::Closed,
+                Err(Break::Down(_)) if route.is_carried() && !was.is_open() && callers.waiting.is_empty() => {
+                    Link::Closed
+                }
                 Err(Break::Refused(reason)) if !has_joined && !route.is_carried() => {
                     let desk = agent.desk();
                     return desk.identity.withdraw(&desk.home).err().unwrap_or_else(|| anyhow!(reason));
