@@ -8,6 +8,7 @@ mod capture_teardown;
 mod cli_hosts;
 mod cli_import;
 mod cli_jobs;
+mod cli_pack;
 mod cli_runs;
 mod cli_schedule;
 mod cli_sync;
