@@ -74,7 +74,6 @@ impl Fleet {
             roster.member(pass)?.recheck();
             return Err(failure.into());
         }
-        roster.counters(pass)?.receipt = receipt.number;
         roster.member(pass)?.awaiting = (taken == Taken::AwaitsPacks).then_some(receipt);
         Ok(taken)
     }
@@ -106,6 +105,8 @@ impl Fleet {
     /// What the engine has yet to hear.
     fn commands(&self, roster: &mut Roster, pass: Pass, receipt: &Receipt) -> Result<(Vec<Command>, Taken)> {
         let counters = roster.counters(pass)?.clone();
+        // Before the commit, since the orders that follow from it must name this receipt.
+        roster.counters(pass)?.receipt = receipt.number;
         let Roster { members, catalog, .. } = roster;
         let member = members.get_mut(&pass.host).expect("it has counters");
         let name = member.name().to_owned();

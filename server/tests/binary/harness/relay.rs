@@ -53,13 +53,12 @@ impl Relay {
     /// Both ends see their connections close, and new ones fail.
     pub fn cut(&self) {
         let mut state = self.state.lock().unwrap();
-        state.is_cut = true;
+        (state.is_cut, state.limit) = (true, None);
         state.sockets.drain(..).for_each(|socket| drop(socket.shutdown(Shutdown::Both)));
     }
 
     pub fn mend(&self) {
-        let mut state = self.state.lock().unwrap();
-        (state.is_cut, state.limit) = (false, None);
+        self.state.lock().unwrap().is_cut = false;
     }
 
     /// The present connections fall silent without closing, as when a router has forgotten them. New ones work.
@@ -72,7 +71,7 @@ impl Relay {
         self.state.lock().unwrap().carried
     }
 
-    /// Calls `start`, and returns once so many more bytes have passed. No more do until the relay is cut and mended.
+    /// Calls `start`, and returns once so many more bytes have passed. No more do until the relay is cut.
     pub fn stall_after<T>(&self, bytes: usize, start: impl FnOnce() -> T) -> T {
         let limit = self.bytes_carried() + bytes;
         self.state.lock().unwrap().limit = Some(limit);
