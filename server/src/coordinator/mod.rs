@@ -88,9 +88,9 @@ impl Coordinator {
         let answers = outcomes.into_iter().map(|outcome| outcome.map(answer)).collect();
         let decision = engine.take_decision();
 
-        crash::at("decided", &decision.orders);
+        crash::at("decided", &decision.orders, &decision.post);
         let seq = batch.commit(&decision.changes)?;
-        crash::at("committed", &decision.orders);
+        crash::at("committed", &decision.orders, &decision.post);
         self.note_slots(engine.used_slots(LOCAL_HOST));
         (self.engine, self.seen) = (Some(engine), seq);
 

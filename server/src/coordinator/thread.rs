@@ -106,7 +106,7 @@ impl Coordinator {
                         tracing::info!("the store is working again");
                     }
                     turn.orders.iter().cloned().for_each(&send);
-                    crash::at("ordered", &turn.orders);
+                    crash::at("ordered", &turn.orders, &[]);
                     turn.answers.into_iter().map(|answer| answer.map_err(Failure::Refused)).collect()
                 }
                 Err(error) => {

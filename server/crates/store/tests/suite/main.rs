@@ -1,6 +1,7 @@
 //! One suite, run on SQLite and on a real PostgreSQL.
 
 mod accounts;
+mod agents;
 mod batches;
 mod connections;
 mod fleet;
@@ -48,6 +49,7 @@ on_each_database! {
     fleet::the_urls_of_hosts_and_deliveries_are_sealed,
     accounts::credentials_are_found_listed_and_removed_once,
     accounts::a_new_password_ends_other_sessions,
+    agents::agents_are_sealed_counted_replaced_and_removed,
 }
 
 #[test]
