@@ -18,7 +18,7 @@ use serde_json::json;
 use tokio_tungstenite::tungstenite::{self, ClientRequestBuilder, Message, WebSocket};
 use uuid::Uuid;
 
-use crate::harness::{Ask, Reply, Server, assert_contains, wait_until};
+use crate::harness::{Ask, Reply, Server, assert_contains, wait_for, wait_until};
 
 /// An agent that says what the test tells it to.
 struct Puppet<'a> {
@@ -62,11 +62,10 @@ impl<'a> Puppet<'a> {
     }
 
     fn hear(&mut self) -> Down {
-        loop {
-            if let Message::Text(text) = self.socket.read().unwrap() {
-                return serde_json::from_str(&text).unwrap();
-            }
-        }
+        wait_for("a message", || match self.socket.read().unwrap() {
+            Message::Text(text) => Some(serde_json::from_str(&text).unwrap()),
+            _ => None,
+        })
     }
 
     fn orders_with(&mut self, errands: usize) -> Orders {
