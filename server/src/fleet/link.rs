@@ -27,7 +27,7 @@ use tokio::{
 };
 use uuid::Uuid;
 
-use super::{Fleet, Pass, bounds, receipts::TOO_NEW, sighted};
+use super::{Fleet, Pass, bounds, receipts::TOO_NEW, sighted, visits::Numbers};
 use crate::http::{Error, Result};
 
 /// An agent that is connected has this long to show that it is alive, when another process says hello in its name.
@@ -108,8 +108,10 @@ impl Fleet {
                 counters.lineage.refuse(hello.visits);
                 return Err(self.flag_twin(&name, &facts));
             }
+            let said = Numbers { orders: hello.orders, receipt: hello.receipt };
+            let known = Numbers { orders: counters.orders, receipt: counters.receipt };
+            let is_restored = counters.lineage.welcome(hello.visits, said, known);
             counters.orders = counters.orders.max(hello.orders);
-            let is_restored = counters.lineage.welcome(hello.visits, hello.receipt, counters.receipt);
             let doubtful = counters.since.iter().map(|(attempt, _)| *attempt).collect();
             let restored = is_restored.then_some(Restored { receipt: counters.receipt, doubtful });
             let member = roster.member(pass)?;

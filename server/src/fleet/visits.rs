@@ -12,7 +12,16 @@ const CLOSED_KEPT: usize = 16;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Lineage {
     current: Option<Uuid>,
+    /// The number of the last orders before that visit.
+    orders_before: u64,
     closed: Vec<Uuid>,
+}
+
+/// Of the last orders and the last receipt.
+#[derive(Clone, Copy, Default)]
+pub struct Numbers {
+    pub orders: u64,
+    pub receipt: u64,
 }
 
 impl Lineage {
@@ -27,16 +36,16 @@ impl Lineage {
         }
     }
 
-    /// True if the agent was restored. The numbers are those of the last receipt that it has written, and of the last
-    /// that the server has taken in.
-    pub fn welcome(&mut self, visits: Visits, written: u64, taken: u64) -> bool {
+    /// True if the agent was restored. `known` is how far the server takes the mail to be, and `said` the agent.
+    pub fn welcome(&mut self, visits: Visits, said: Numbers, known: Numbers) -> bool {
         let left = std::mem::replace(&mut self.current, visits.next);
-        if left.is_none() || left == visits.last || left == visits.next {
-            return written < taken;
+        let before_it = std::mem::replace(&mut self.orders_before, said.orders.max(known.orders));
+        let has_strayed = left.is_some() && left != visits.last && left != visits.next;
+        if has_strayed {
+            self.close(left);
         }
-        self.close(left);
-        // If the agent is ahead, it is the server that has gone back.
-        written <= taken
+        // If it has later orders, it is the server that has gone back.
+        said.receipt < known.receipt || has_strayed && said.orders <= before_it
     }
 
     /// A person has looked into it.
@@ -57,13 +66,13 @@ mod tests {
     #[derive(Clone, Default)]
     struct Folder {
         visits: Visits,
-        receipt: u64,
+        said: Numbers,
     }
 
     #[derive(Clone, Default)]
     struct Server {
         lineage: Lineage,
-        taken: u64,
+        known: Numbers,
     }
 
     impl Server {
@@ -72,10 +81,11 @@ mod tests {
             if self.lineage.is_closed_to(folder.visits) {
                 return "twin";
             }
-            let is_restored = self.lineage.welcome(folder.visits, folder.receipt, self.taken);
+            let is_restored = self.lineage.welcome(folder.visits, folder.said, self.known);
             folder.visits = Visits { last: folder.visits.next, next: None };
-            self.taken = self.taken.max(folder.receipt) + 1;
-            folder.receipt = self.taken;
+            let next = self.known.orders.max(folder.said.orders) + 1;
+            self.known = Numbers { orders: next, receipt: next };
+            folder.said = self.known;
             if is_restored { "restored" } else { "same" }
         }
     }
@@ -91,7 +101,7 @@ mod tests {
         let (mut server, mut folder) = joined();
         assert_eq!(server.visit(&mut folder), "same");
         folder.visits.next = Some(Uuid::new_v4());
-        assert!(!server.lineage.welcome(folder.visits, folder.receipt, server.taken));
+        assert!(!server.lineage.welcome(folder.visits, folder.said, server.known));
         assert_eq!(server.visit(&mut folder), "same");
     }
 
@@ -105,7 +115,15 @@ mod tests {
     #[test]
     fn a_backup_from_within_the_last_visit_is_known_by_its_receipts() {
         let (mut server, mut backup) = joined();
-        server.taken += 1;
+        server.known.receipt += 1;
+        assert_eq!(server.visit(&mut backup), "restored");
+    }
+
+    #[test]
+    fn a_backup_is_known_although_a_crash_has_cost_the_server_its_count_of_receipts() {
+        let (mut server, mut backup) = joined();
+        server.visit(&mut backup.clone());
+        server.known.receipt = 0;
         assert_eq!(server.visit(&mut backup), "restored");
     }
 

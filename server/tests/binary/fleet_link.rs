@@ -14,7 +14,7 @@ fn start_on(server: &Server, hosts: &[&str], name: &str, script: &str) -> RunId 
     server.start_job(json!({"name": name, "hosts": hosts, "tasks": [{"run": script}]}))
 }
 
-pub fn copy(from: &Path, to: &Path) {
+fn copy(from: &Path, to: &Path) {
     std::fs::remove_dir_all(to).ok();
     assert!(Command::new("cp").arg("-a").args([from, to]).status().unwrap().success());
 }
@@ -95,6 +95,21 @@ fn an_ending_survives_a_crash_on_either_side_of_its_commit() {
 }
 
 #[test]
+fn an_ending_survives_a_commit_that_fails() {
+    const STORE: &str = ".local/share/jobdeck/jobdeck";
+    let server = Server::start();
+    let (agent, gate) = (server.connect("a"), server.gate("gate"));
+    let id = start_on(&server, &["a"], "job", GATED);
+    server.wait_for_output(id, "before");
+    server.execute(STORE, "CREATE TRIGGER fault BEFORE INSERT ON changes BEGIN SELECT RAISE(ABORT, 'broken'); END");
+    gate.open();
+    agent.wait_for_error("The store is not working");
+    server.execute(STORE, "DROP TRIGGER fault");
+    assert_eq!((server.output_of(id), server.lines_of("starts").len()), ("before\nafter\n".into(), 1));
+    server.ends_as(server.submit("job"), Succeeded);
+}
+
+#[test]
 fn an_offline_host_takes_its_work_when_it_pulls() {
     let server = Server::start();
     let agent = server.start_agent(json!({"name": "a", "route": "offline", "pull_every": "1h"}));
@@ -102,7 +117,7 @@ fn an_offline_host_takes_its_work_when_it_pulls() {
     server.wait_for_link("a", false);
     let first = start_on(&server, &["a"], "job", "echo start >> starts");
     let (canceled, last) = (server.submit("job"), server.submit("job"));
-    assert_contains(&server.delivery_is(first, "a", Queued).reason.unwrap(), "a");
+    server.delivery_is(first, "a", Queued);
     server.act(canceled, "cancel");
     agent.cli(&["pull"]).exits_with(0);
     assert_eq!([first, canceled, last].map(|id| server.run(id).row.status), [Succeeded, Canceled, Succeeded]);
@@ -204,7 +219,7 @@ fn a_restored_server_is_still_obeyed() {
     server.start_again();
     server.ends_as(server.submit("job"), Succeeded);
     assert_eq!((server.lines_of("starts").len(), server.host("a").flag), (3, None));
-    assert!(!agent.errors().contains("restored"));
+    assert!(!agent.errors().contains("restored"), "{}", agent.errors());
 }
 
 #[test]

@@ -154,8 +154,7 @@ fn streams(server: &Server, source: &str, id: RunId, agent: &Agent, names: impl 
     agent.relay.mend();
     comes_to("ant bee cat dog eel fox");
     server.post("/jobs/rows/stop", json!({})).has_status(200);
-    wait_until("the run to end", || server.run(id).row.status.has_ended());
-    assert!(!server.run(id).row.status.is_error() || server.run(id).row.status == Killed);
+    server.ends_as(id, Succeeded);
 }
 
 fn names_once_there(server: &Server, database: &str) -> String {
