@@ -67,7 +67,11 @@ fn sends(mode: &str, task: Value, after_change: &str) {
 fn collects(mode: &str, task: Value) {
     let server = office();
     let agents = both_routes(&server);
-    ["near", "far"].into_iter().for_each(|host| server.fill_shop(host));
+    ["near", "far"].into_iter().for_each(|host| {
+        server.fill_shop(host);
+        // Without a key, its rows could not be collected.
+        server.execute(host, "DROP TABLE notes");
+    });
     server.add_job(collecting(json!({"mode": mode}), task));
     run_everywhere(&server, &agents);
     assert_eq!(server.select("office", COLLECTED), "far:ant far:bee far:cat near:ant near:bee near:cat");
@@ -154,7 +158,7 @@ fn streams(server: &Server, source: &str, id: RunId, agent: &Agent, names: impl 
     agent.relay.mend();
     comes_to("ant bee cat dog eel fox");
     server.post("/jobs/rows/stop", json!({})).has_status(200);
-    server.ends_as(id, Succeeded);
+    server.ends_as(id, Killed);
 }
 
 fn names_once_there(server: &Server, database: &str) -> String {
