@@ -1,8 +1,9 @@
 // Hosts of a server, with real agents on data folders of their own.
 
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import type { Listed } from "./api.ts";
 import { terminate, until } from "./process.ts";
 import { BINARY, type Server } from "./server.ts";
@@ -53,6 +54,10 @@ export class Fleet {
   async stop(name: string): Promise<void> {
     const agent = this.#agents.get(name);
     if (agent) await terminate(agent);
+  }
+
+  async pull(name: string): Promise<void> {
+    await promisify(execFile)(BINARY, ["agent", "pull", "--data", this.folder(name)]);
   }
 
   folder(name: string): string {

@@ -165,7 +165,7 @@ test("a failing delivery shows its pack, is retried, and succeeds with a tested 
   await choose(delivery, "Edit connection");
   await expect(ui.field(page, "URL")).toHaveValue(wrong);
   await confirm(page, "Test on store-a");
-  await expect(page.getByRole("status", { name: "Test result" })).toContainText("missing");
+  await expect(page.getByRole("status", { name: "Test result" }).locator(".bad")).toContainText("missing");
   await ui.field(page, "URL").fill(`sqlite:${till.path}`);
   await confirm(page, "Test on store-a");
   await expect(page.getByRole("status", { name: "Test result" }).locator(".good")).toBeVisible();

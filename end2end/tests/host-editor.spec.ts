@@ -1,8 +1,9 @@
 import * as ui from "../support/console.ts";
+import { Sqlite } from "../support/sqlite.ts";
 import { addName, edit, enter, entry, save, section, summary, unfold } from "./editor.ts";
 import { expect, test } from "./fixtures.ts";
 import { confirm } from "./hosts.ts";
-import { copyJob, shopAndCopy } from "./shop.ts";
+import { chooseEnds, copyJob, shopAndCopy } from "./shop.ts";
 
 test("a job's settings for hosts are edited, and survive a save and a clone", async ({ page, server, api, fleet }) => {
   await fleet.add("store-a", { labels: { region: "north" } });
@@ -56,4 +57,19 @@ test("a group gets a deadline, and a submit chooses among the job's hosts", asyn
   await ui.button(page, "Use store-b").click();
   await confirm(page, "Run");
   await expect.poll(() => fleet.deliveries()).toEqual(["1 store-b queued"]);
+});
+
+test("a new job that collects from hosts picks its tables on one of them", async ({ page, server, api, fleet }) => {
+  await shopAndCopy(server);
+  const till = new Sqlite(server, "till");
+  till.run("CREATE TABLE sales (id INTEGER PRIMARY KEY)");
+  await fleet.join("store-a");
+  await api.call("PUT", "hosts/store-a", { name: "store-a", connections: { shop: `sqlite:${till.path}` } });
+  await ui.addJob(page, "Standard", "sales");
+  await chooseEnds(page, "shop", "copy");
+  await unfold(page, "Hosts");
+  await ui.button(page, "Use *").click();
+  await page.getByRole("radio", { name: "The source" }).check();
+  await ui.button(page, "Add tables").click();
+  await expect(ui.dialog(page).locator(".table-name")).toHaveText(["sales"]);
 });

@@ -79,7 +79,11 @@ test("deleted packs cancel nothing, and transfers are loaded back to the queue",
   expect(await api.call("GET", "hosts?sort=name")).toMatchObject({
     items: [{ route: "online" }, { route: "offline" }],
   });
-  for (const name of ["store-a", "store-b"]) fleet.start(name);
+  for (const name of ["store-a", "store-b"]) {
+    fleet.start(name);
+    // It fails until the agent is up.
+    await expect(() => fleet.pull(name)).toPass({ timeout: 20_000 });
+  }
   await api.untilNone("is:unfinished");
   for (const name of ["store-a", "store-b"])
     expect(new Sqlite(server, name).run("SELECT count(*) FROM items")).toEqual(["3"]);

@@ -63,7 +63,8 @@ impl Prompter {
                 let route = if action == HostAction::LoadOnline { "online" } else { "offline" };
                 let work = format::counted(deliveries.into(), "delivery");
                 let effect = format!(
-                    "The host's route becomes {route}, and it takes its {work} over its link. Nothing is done twice."
+                    "The host's route becomes {route}, and it takes its {work} over its link. \
+                     Run “jobdeck agent pull” there once, so that it learns of this."
                 );
                 (format!("Load as {route}"), effect, format!("Loaded back to the queue: {host} is now {route}."))
             }

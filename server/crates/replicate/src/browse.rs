@@ -107,7 +107,9 @@ fn destination_or_stand_in(url: &str, given: Options) -> Result<(Box<dyn Connect
     let missing =
         url.split_once(':').filter(|(scheme, _)| matches!(*scheme, "sqlite" | "file")).and_then(|(scheme, rest)| {
             let (path, options) = rest.split_at(rest.find('?').unwrap_or(rest.len()));
-            (!Path::new(path).exists()).then_some((scheme, options))
+            // A job creates a missing folder of files, but not the folder of a database.
+            let can_be_made = scheme == "file" || Path::new(path).with_file_name(".").is_dir();
+            (can_be_made && !Path::new(path).exists()).then_some((scheme, options))
         });
     match (connectors::connect(&url, &given), missing) {
         (Err(error), Some((scheme, options))) if !error.is_usage() => {
