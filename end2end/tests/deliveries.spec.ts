@@ -56,6 +56,7 @@ test("deliveries are held, released and canceled: one, ticked, a job's, or a run
   await api.addScript("count", "true", { hosts: ["*"] });
   await api.submit("count");
   await api.submit("count");
+  await expect(lines(page, "Runs")).toHaveCount(2);
   await line(page, "Runs", "id", "1").click();
 
   await choose(deliveryTo(page, "store-a"), "Hold");

@@ -64,7 +64,7 @@ impl Prompter {
                 let work = format::counted(deliveries.into(), "delivery");
                 let effect = format!(
                     "The host's route becomes {route}, and it takes its {work} over its link. \
-                     Run “jobdeck agent pull” there once, so that it learns of this."
+                     Its agent next tries that at its pull interval, or on “jobdeck agent pull”."
                 );
                 (format!("Load as {route}"), effect, format!("Loaded back to the queue: {host} is now {route}."))
             }
