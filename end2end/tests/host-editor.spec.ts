@@ -5,7 +5,15 @@ import { expect, test } from "./fixtures.ts";
 import { confirm } from "./hosts.ts";
 import { chooseEnds, copyJob, shopAndCopy } from "./shop.ts";
 
-test("a job's settings for hosts are edited, and survive a save and a clone", async ({ page, server, api, fleet }) => {
+test("a job's settings for hosts are edited, and survive a save and a clone", async ({
+  page,
+  server,
+  api,
+  fleet,
+  allowErrors,
+}) => {
+  // No host is connected to list the tables of a source there.
+  allowErrors(/status of 422/);
   await fleet.add("store-a", { labels: { region: "north" } });
   await fleet.add("store-b", { labels: { region: "south" } });
   await shopAndCopy(server);
