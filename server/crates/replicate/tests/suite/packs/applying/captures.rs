@@ -75,7 +75,8 @@ fn a_backlog_of_edits_applies_in_its_order_and_may_empty_a_table() {
 #[test]
 fn a_follower_takes_packs_as_they_come_until_it_finds_a_loss() {
     let (line, host) = (Line::new(Place::sqlite().with(ITEMS), Mode::Cdc, [table("items")]), Place::postgres());
-    let follow = |steps: &dyn Fn(&dyn Fn(PackNews))| {
+    type WaitFor<'a> = &'a dyn Fn(PackNews);
+    let follow = |steps: &dyn Fn(WaitFor<'_>)| {
         let (stop, (sender, heard)) = (AtomicBool::new(false), mpsc::channel());
         let listener = Arc::new(move |event| _ = sender.send(event));
         let wait_for = |news| {
