@@ -9,7 +9,7 @@ use std::{
 use jobdeck_model::{
     host::Targets,
     job::Job,
-    pack::{PackName, Stream},
+    pack::{PackName, Stream, Track},
 };
 use jobdeck_pack::{Error, Result};
 
@@ -91,8 +91,9 @@ impl Roster {
 
         let (targets, mut stretches) = (Targets::new(&job.spec.hosts), HashSet::new());
         let owed = |host| {
-            let track = self.catalog.track(host, job.uuid).filter(|track| !track.needs_snapshot);
-            track.map(|track| Stretch::of(track, written))
+            // A promised snapshot is on the shelf before the engine hears of it, and may bear the old mark.
+            let has_way = |track: &&Track| !track.needs_snapshot || track.promised.is_some();
+            self.catalog.track(host, job.uuid).filter(has_way).map(|track| Stretch::of(track, written))
         };
         stretches.extend(owed(0).filter(|_| targets.choose_local()));
         for (&host, member) in &self.members {
@@ -107,5 +108,36 @@ impl Roster {
         }
         needed.extend(stretches.into_iter().filter_map(|stretch| stretch.way(packs)).flatten());
         needed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use jobdeck_model::{
+        actor::{Actor, Via},
+        change::{Changes, JobChange},
+        pack::Mark,
+        time::Timestamp,
+    };
+    use serde_json::json;
+    use uuid::Uuid;
+
+    use super::{super::roster::SharedRoster, *};
+
+    #[test]
+    fn a_promised_snapshot_stays_until_the_engine_hears_of_it() {
+        let spec = serde_json::from_value(json!({"name": "prices", "hosts": ["local"]})).unwrap();
+        let saved_by = Actor { user: "admin".into(), via: Via::Api };
+        let job = Arc::new(Job { id: 1, uuid: Uuid::max(), version: 1, saved_by, saved_at: Timestamp(0), spec });
+        let (stream, mark) = (Stream { job: job.uuid, source: 0 }, Mark { epoch: 1, number: 5, at: Timestamp(5) });
+        let snapshot = PackName { stream, share: 0, mark, is_snapshot: true };
+        for (promised, stays) in [(None, false), (Some(7), true)] {
+            let track = Track { job: 1, written: Some(mark), needs_snapshot: true, promised, ..Track::default() };
+            let (roster, jobs) = (SharedRoster::default(), vec![JobChange::Saved(job.clone())]);
+            roster.follow(None, &Changes { jobs, tracks: vec![track], ..Changes::default() }, &[]);
+            assert_eq!(roster.lock().needed(&job, stream, &[snapshot]).contains(&snapshot), stays);
+        }
     }
 }
