@@ -87,8 +87,11 @@ pub struct Track {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Success {
+    /// The newest that has succeeded for the host.
     pub run: RunId,
     pub at: Timestamp,
+    /// The newest of those that were for all the job's hosts.
+    pub common_run: Option<RunId>,
 }
 
 impl Share {

@@ -171,8 +171,8 @@ pub struct HostFreshness {
 pub struct Fresh {
     /// Null if it never has.
     pub succeeded: Option<crate::pack::Success>,
-    /// Another host has succeeded in a later run, or this one has a delivery that is due and unfinished. For a
-    /// continuous job: it is not at work for this host.
+    /// Another host has succeeded in a later run for all hosts, or this one has a delivery that is due and unfinished.
+    /// For a continuous job: it is not at work for this host.
     pub is_behind: bool,
 }
 

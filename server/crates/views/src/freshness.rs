@@ -55,7 +55,7 @@ fn streams(job: &Job) -> bool {
 
 fn mark_overtaken(hosts: &mut [HostFreshness], column: usize) {
     let run = |fresh: &Fresh| fresh.succeeded.map(|success| success.run);
-    let latest = hosts.iter().filter_map(|host| run(host.jobs[column].as_ref()?)).max();
+    let latest = hosts.iter().filter_map(|host| host.jobs[column].as_ref()?.succeeded?.common_run).max();
     for fresh in hosts.iter_mut().filter_map(|host| host.jobs[column].as_mut()) {
         fresh.is_behind |= run(fresh) < latest;
     }

@@ -116,6 +116,20 @@ fn a_hosts_error_and_lag_stand_until_the_job_succeeds_there() {
 }
 
 #[test]
+fn a_run_for_one_host_puts_no_other_behind() {
+    let mut world = stores(3);
+    let common = start(&mut world, "tidy");
+    finish(&mut world, common, "");
+    let submit = serde_json::from_value(serde_json::json!({"options": {"hosts": ["store-001"]}})).unwrap();
+    world.turn(vec![Command::Submit { actor: actor(), name: "tidy".into(), submit, key: None, file: None }]);
+    finish(&mut world, common + 1, "");
+    let table = world.lists.freshness(&Rights::Everything);
+    let cells = table.hosts[1..3].iter().map(|host| host.jobs[3].clone().unwrap());
+    let cells = Vec::from_iter(cells.map(|cell| (cell.succeeded.unwrap().run, cell.is_behind)));
+    assert_eq!(cells, [(common + 1, false), (common, false)]);
+}
+
+#[test]
 fn an_unknown_run_is_unfinished_and_a_local_one_has_no_listed_delivery() {
     let mut world = stores(1);
     let (unknown, local) = (start(&mut world, "tidy"), start(&mut world, "report"));

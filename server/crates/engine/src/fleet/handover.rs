@@ -2,6 +2,7 @@
 
 use jobdeck_model::{
     host::Route,
+    replication::ExistingRows,
     run::{Delivery, LOCAL_HOST, Leg, Run, RunId, Verdict},
     status::Status,
     work::{AttemptId, Ending, Notice, Order, Post},
@@ -125,10 +126,10 @@ impl Engine {
         }
     }
 
-    /// No one will report on it. Packs can be applied again, but anything else waits for a person.
+    /// No one will report on it. Packs can be read or applied again, but anything else waits for a person.
     pub(super) fn lose(&mut self, id: RunId, position: usize, why: &str) {
         let run = &self.ledger[id];
-        if is_repeatable(run, &run.deliveries[position]) {
+        if is_repeatable(run, &run.deliveries[position]) || is_harmless_read(run, &run.deliveries[position]) {
             return self.take_back(id, position);
         }
         let delivery = &mut self.ledger.change(id).deliveries[position];
@@ -192,5 +193,15 @@ pub fn confirmed(delivery: &Delivery) -> Option<String> {
 
 /// It only applies packs, and the destination knows which it has.
 pub fn is_repeatable(run: &Run, delivery: &Delivery) -> bool {
-    delivery.leg == Leg::Apply && run.job.spec.part(Leg::Apply, &run.options).tasks.iter().all(|it| it.is_replication())
+    delivery.leg == Leg::Apply && has_only_tables(run, Leg::Apply)
+}
+
+/// It only reads tables, whose rows the destination will not hold twice.
+fn is_harmless_read(run: &Run, delivery: &Delivery) -> bool {
+    let appends = run.job.spec.replicate.as_ref().is_some_and(|it| it.existing_rows == ExistingRows::Append);
+    delivery.leg == Leg::Read && !appends && has_only_tables(run, Leg::Read)
+}
+
+fn has_only_tables(run: &Run, leg: Leg) -> bool {
+    run.job.spec.part(leg, &run.options).tasks.iter().all(|task| task.is_replication())
 }

@@ -40,8 +40,12 @@ impl Engine {
             let reason = format!("{host} has no label `{label}`, which chooses its rows. Give it one, and resume.");
             return Readiness::Ends(Verdict::new(Status::Failed, reason));
         }
+        if !run.streams() && track.is_some_and(|track| self.is_relabeled(run, host, track)) {
+            return Readiness::NeedsSnapshot;
+        }
         let has_them = |track: &&Track| track.base().is_some_and(|applied| applied.at >= written.at);
-        let is_idle = || !run.streams() && delivery.attempts.is_empty() && is_repeatable(run, delivery);
+        let is_plain = delivery.attempts.is_empty() && delivery.urls.is_empty();
+        let is_idle = || is_plain && !run.streams() && is_repeatable(run, delivery);
         match track.filter(has_them).and_then(|track| track.succeeded).filter(|_| is_idle()) {
             Some(_) => Readiness::Ends(Verdict::new(Status::Succeeded, "Its rows came with another run's packs")),
             None if track.is_none_or(Track::lacks_start) => Readiness::NeedsSnapshot,
@@ -123,8 +127,10 @@ impl Engine {
                 }
                 self.ledger.touch(id);
             }
+            // The host's own destination still lacks what went to another.
+            PackNews::Applied { .. } if !delivery.urls.is_empty() && !run.streams() => {}
             PackNews::Applied { mark } => {
-                let success = run.streams().then_some(Success { run: id, at: self.clock.now });
+                let success = run.streams().then_some(Success { run: id, at: self.clock.now, common_run: None });
                 self.roster.edit_track(job, &host, |track| {
                     track.snapshot.take_if(|snapshot| snapshot.at <= mark.at);
                     if track.applied.replace(mark) != Some(mark) {
@@ -144,7 +150,12 @@ impl Engine {
         let (run, delivery) = (&self.ledger[id], &self.ledger[id].deliveries[position]);
         let is_its_work = run.own_event().is_none() && !run.options.teardown && !run.options.verify;
         if run.job.spec.is_on_hosts() && is_its_work && delivery.leg != Leg::Read && !run.streams() {
-            self.roster.edit_track(run.job.id, delivery.subject(), |it| it.succeeded = Some(Success { run: id, at }));
+            let common_run = run.options.hosts.is_empty().then_some(id);
+            self.roster.edit_track(run.job.id, delivery.subject(), |track| {
+                let before = track.succeeded.unwrap_or(Success { run: id, at, common_run });
+                let (run, common_run) = (id.max(before.run), common_run.max(before.common_run));
+                track.succeeded = Some(Success { run, at, common_run });
+            });
         }
     }
 
@@ -174,6 +185,12 @@ impl Engine {
         let labels = job.tasks.iter().flat_map(|task| task.host_filter.values());
         let value = |label: &String| Ok((folded(label), host.label(label).ok_or_else(|| label.clone())?.to_string()));
         labels.map(value).collect::<Result<_, String>>().map(Share::of)
+    }
+
+    /// Its packs hold the rows of labels that it no longer has. They may be from the run's version or today's.
+    fn is_relabeled(&self, run: &Run, host: &str, track: &Track) -> bool {
+        let differs = |job: &JobSpec| self.share(job, host).is_ok_and(|share| share.id != track.share);
+        differs(&run.job.spec) && self.catalog.get(run.job.id).is_some_and(|job| differs(&job.spec))
     }
 
     /// The hosts that will want the read's packs, in this run or a later one.

@@ -2,11 +2,13 @@ use jobdeck_engine::HostCommand;
 use jobdeck_model::{
     host::{Route::*, api::HostAction},
     lifecycle::Action,
+    pack::Share,
     status::Status,
+    work::Part,
 };
 use serde_json::json;
 
-use crate::world::World;
+use crate::world::{World, actor};
 
 #[test]
 fn a_cancel_is_only_asked_and_work_that_had_started_keeps_its_result() {
@@ -120,4 +122,58 @@ fn a_removed_host_leaves_nothing_unfinished() {
     world.work(&["a"]);
     assert!(world.runs.values().all(|run| run.status().has_ended()));
     assert_eq!(world.says(1, "b"), "failed! admin removed the host before it reported back");
+}
+
+#[test]
+fn rows_that_went_to_another_destination_are_still_owed_to_the_hosts_own() {
+    let mut world = World::new(&[("a", Offline)]);
+    let runs = ["prices", "prices"].map(|job| world.submit(job));
+    world.work(&[]);
+    let connection = json!({"name": "till", "url": "sqlite:/other.db"});
+    world.act(runs[0], Action::Change, json!({"host": "a", "connection": connection})).unwrap();
+    // The other destination is ahead of both runs.
+    world.applied.extend(world.written.iter().map(|(stream, mark)| ((*stream, "a".into()), *mark)));
+    world.link("a", true);
+    world.answer("a");
+    assert_eq!(runs.map(|run| world.says(run, "a")), ["succeeded", "running"]);
+    assert_eq!(world.assignments("a")[0].connections["till"].as_ref().unwrap().shown(), "sqlite:/till.db");
+}
+
+#[test]
+fn a_replaced_agent_reads_again_by_itself_unless_that_could_double_rows() {
+    for (existing_rows, status) in [("refuse", Status::Succeeded), ("append", Status::Unknown)] {
+        let mut world = World::new(&[("a", Manual)]);
+        let replicate = json!({"from": "till", "to": "erp", "on_hosts": "from", "existing_rows": existing_rows});
+        world.save("sales", json!({"replicate": replicate, "tasks": [{"table": "sales"}]}));
+        let run = world.submit("sales");
+        world.tell_host(HostCommand::Invited { name: "a".into() });
+        world.work(&["a"]);
+        assert_eq!(world.runs[&run].deliveries[0].status, status);
+    }
+}
+
+#[test]
+fn a_waiting_delivery_follows_a_corrected_label() {
+    let mut world = World::new(&[]);
+    let tasks = json!([{"table": "items", "host_filter": {"store_id": "store"}}]);
+    world.save("prices", json!({"replicate": {"from": "erp", "to": "till"}, "tasks": tasks}));
+    let label = |world: &mut World, value: &str| {
+        let host = serde_json::from_value(json!({"name": "a", "route": "offline", "labels": {"store": value}}));
+        world.tell_host(HostCommand::Save {
+            actor: actor(),
+            hosts: vec![host.unwrap()],
+            may_replace: true,
+            dry_run: false,
+        });
+        world.work(&[]);
+    };
+    label(&mut world, "2");
+    world.submit("prices");
+    world.work(&[]);
+    label(&mut world, "3");
+    world.link("a", true);
+    let Part::Apply { share, .. } = world.assignments("a").remove(0).shipping.unwrap().part else { panic!("a read") };
+    assert_eq!(share, Share::of([("store".into(), "3".into())].into()).id);
+    world.work(&["a"]);
+    assert_eq!(Vec::from_iter(world.runs.values().map(|run| run.status())), [Status::Succeeded; 2]);
 }

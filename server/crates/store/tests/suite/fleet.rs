@@ -41,7 +41,7 @@ fn track(host: u64, job: u64) -> Track {
         host,
         share: u64::MAX,
         applied: Some(MARK),
-        succeeded: Some(Success { run: 1, at: Timestamp(9) }),
+        succeeded: Some(Success { run: 1, at: Timestamp(9), common_run: Some(1) }),
         ..Track::default()
     }
 }
