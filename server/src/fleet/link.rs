@@ -112,9 +112,10 @@ impl Fleet {
             let known = Numbers { orders: counters.orders, receipt: counters.receipt };
             let is_restored = counters.lineage.welcome(hello.visits, said, known);
             counters.orders = counters.orders.max(hello.orders);
-            let doubtful = counters.since.iter().map(|(attempt, _)| *attempt).collect();
-            let restored = is_restored.then_some(Restored { receipt: counters.receipt, doubtful });
-            let member = roster.member(pass)?;
+            let (receipt, member) = (counters.receipt, roster.member(pass)?);
+            // All that are open, since a crash can cost the server its record of which it has sent.
+            let doubtful = member.open.iter().map(|open| open.attempt).collect();
+            let restored = is_restored.then_some(Restored { receipt, doubtful });
             member.end_link("Another link has taken this one's place.", true);
             member.recheck();
             member.link = Some(Link { facts, signals: signals.clone(), process: hello.process });
