@@ -65,6 +65,7 @@ fn packs_that_come_early_late_or_twice_are_applied_once_and_in_order() {
     server.add_job(json!({"name": "changes", "hosts": ["north"], "tasks": [{"table": "items"}, {"table": "counts"}],
         "replicate": {"mode": "cdc", "from": "office", "to": "store"}}));
     carry_until_done(&server, &agent, server.submit("changes"));
+    wait_until("the folder to be emptied", || transfers(&server).is_empty() && outgoing(&server, "north").is_empty());
 
     server.execute("office", "DELETE FROM items WHERE id = 1; INSERT INTO counts VALUES (5), (5)");
     let first = server.submit("changes");
