@@ -125,6 +125,7 @@ pub fn next(State { status, is_in_error, is_recurring }: State, step: Step) -> R
         (Asked(Retry), _) if status.is_error() => refuse("it has already ended, so resume or relaunch it instead"),
         _ if status.has_ended() => refuse("it has already ended"),
         (Asked(Recheck | Resolve), _) => refuse("nothing about it is unknown"),
+        (Asked(Change), Unknown) => refuse("it has been handed over, so first load its host's work back"),
         (Asked(_), Unknown) => refuse("its host has not reported back, so re-check, cancel or resolve it"),
         (Asked(_), Stopping) => refuse("it has already been asked to stop"),
         (Asked(Skip | Cancel), Running) => refuse("it has started, so kill it instead"),

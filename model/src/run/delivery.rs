@@ -38,6 +38,8 @@ pub struct Delivery {
     /// Its host has been asked to give it back unstarted. It then takes this status. `unknown` stands for
     /// one that no host will report on.
     pub recalled_as: Option<Status>,
+    /// Attempts that were taken back without their host's word. It may still report on them, so their numbers are spent.
+    pub reclaimed: u32,
     /// Used since it began, or since it was released from the retry limit.
     pub retries: u32,
     /// The tasks that a retry has left to do. Empty if it does all of the run's.
@@ -83,6 +85,7 @@ impl Delivery {
             is_overdue: false,
             is_stuck: false,
             recalled_as: None,
+            reclaimed: 0,
             retries: 0,
             remaining: Vec::new(),
             connections: BTreeMap::new(),

@@ -130,7 +130,7 @@ impl Engine {
     pub(super) fn lose(&mut self, id: RunId, position: usize, why: &str) {
         let run = &self.ledger[id];
         if is_repeatable(run, &run.deliveries[position]) || is_harmless_read(run, &run.deliveries[position]) {
-            return self.take_back(id, position);
+            return self.reclaim(id, position);
         }
         let delivery = &mut self.ledger.change(id).deliveries[position];
         (delivery.status, delivery.recalled_as, delivery.is_stuck) = (Status::Unknown, Some(Status::Unknown), true);
@@ -148,7 +148,7 @@ impl Engine {
             let (run, delivery) = (&self.ledger[id], &self.ledger[id].deliveries[position]);
             match delivery.recalled_as {
                 _ if !delivery.is_at_work() => {}
-                _ if is_repeatable(run, delivery) => self.take_back(id, position),
+                _ if is_repeatable(run, delivery) => self.reclaim(id, position),
                 Some(_) => self.instruct(id, position),
                 None => self.recall(id, position, Status::Queued, &format!("Loaded back by {user}")),
             }
@@ -162,8 +162,14 @@ impl Engine {
         self.lanes.of(name).into_iter().filter(|&(id, at)| is_handed(&self.ledger[id].deliveries[at])).collect()
     }
 
+    /// Takes back, without asking its host, an attempt that is safe to repeat.
+    pub(super) fn reclaim(&mut self, id: RunId, position: usize) {
+        self.ledger.change(id).deliveries[position].reclaimed += 1;
+        self.take_back(id, position);
+    }
+
     /// Undoes the handover.
-    pub(super) fn take_back(&mut self, id: RunId, position: usize) {
+    fn take_back(&mut self, id: RunId, position: usize) {
         self.withdraw(id, position);
         let (delivery, now) = (&mut self.ledger.change(id).deliveries[position], self.clock.now);
         delivery.attempts.pop();

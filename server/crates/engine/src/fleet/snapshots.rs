@@ -104,7 +104,7 @@ impl Engine {
             }
             self.roster.edit_track(run.job.id, &name, |track| (track.needs_snapshot, track.snapshot) = (true, None));
             match delivery.is_at_work() && delivery.host == name && self.roster.get(&name).is_some() {
-                true if is_repeatable(run, delivery) => self.take_back(id, position),
+                true if is_repeatable(run, delivery) => self.reclaim(id, position),
                 true if delivery.recalled_as.is_none() => {
                     self.recall(id, position, Status::Queued, "Its packs are gone")
                 }

@@ -37,7 +37,8 @@ impl Engine {
         }
         let run = self.ledger.change(id);
         let delivery = &mut run.deliveries[position];
-        let (number, boot) = (delivery.attempts.len() as u32 + 1, self.queues[&delivery.host].host.boot.clone());
+        let number = delivery.attempts.len() as u32 + delivery.reclaimed + 1;
+        let boot = self.queues[&delivery.host].host.boot.clone();
         delivery.attempts.push(Attempt { number, boot, waited_for, started_at: now, ..Attempt::default() });
         let is_read = delivery.leg == Leg::Read && !run.options.teardown;
         if run.r#type() == JobType::Cdc {

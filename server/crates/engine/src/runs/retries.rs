@@ -48,7 +48,7 @@ impl Engine {
             u32::MAX => "It starts again by itself".into(),
             count => format!("Retry {} of {count} is planned", used + 1),
         };
-        let reason = after_failure(&next, tried, failure);
+        let reason = after_failure(&next, delivery.attempts.last().map_or(0, |it| it.number), failure);
         let remaining = if policy.resume { remaining_tasks(run, delivery) } else { Vec::new() };
         let delivery = &mut self.ledger.change(id).deliveries[position];
         (delivery.reason, delivery.remaining, delivery.turn) = (Some(reason), remaining, 0);
@@ -69,10 +69,10 @@ impl Engine {
 pub fn waiting_reason(delivery: &Delivery) -> Option<String> {
     let attempt = delivery.attempts.last()?;
     let failure = Verdict { status: attempt.status?, reason: attempt.reason.clone() };
-    Some(after_failure("A retry is planned", delivery.attempts.len(), &failure))
+    Some(after_failure("A retry is planned", attempt.number, &failure))
 }
 
-fn after_failure(next: &str, attempt: usize, failure: &Verdict) -> String {
+fn after_failure(next: &str, attempt: u32, failure: &Verdict) -> String {
     let cause = failure.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_else(|| ".".into());
     format!("{next}. Attempt {attempt} {}{cause}", failure.status.words())
 }

@@ -177,3 +177,16 @@ fn a_waiting_delivery_follows_a_corrected_label() {
     world.work(&["a"]);
     assert_eq!(Vec::from_iter(world.runs.values().map(|run| run.status())), [Status::Succeeded; 2]);
 }
+
+#[test]
+fn a_late_report_on_an_attempt_that_was_taken_back_does_not_end_the_next() {
+    let mut world = World::new(&[("a", Online)]);
+    world.submit("prices");
+    world.answer("local");
+    world.failing.push("a".into());
+    world.work_unheard("a");
+    world.failing.clear();
+    world.tell_host(HostCommand::ForceSnapshot { name: "a".into(), job: None });
+    world.work(&["a"]);
+    assert_eq!(world.says(1, "a"), "succeeded");
+}

@@ -26,6 +26,8 @@ pub struct Remote {
     #[serde(skip_serializing_if = "is_default")]
     recalled_as: Option<Status>,
     #[serde(skip_serializing_if = "is_default")]
+    reclaimed: u32,
+    #[serde(skip_serializing_if = "is_default")]
     connections: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]
     sealed: Option<String>,
@@ -39,6 +41,7 @@ impl Remote {
             route: delivery.route,
             is_stuck: delivery.is_stuck,
             recalled_as: delivery.recalled_as,
+            reclaimed: delivery.reclaimed,
             connections: delivery.connections.clone(),
             sealed: key.seal_urls(&delivery.urls, || owner(run)),
         };
@@ -46,9 +49,9 @@ impl Remote {
     }
 
     pub fn restore(self, delivery: Delivery, run: RunId, key: &Key) -> Result<Delivery> {
-        let Self { leg, source, route, is_stuck, recalled_as, connections, sealed } = self;
+        let Self { leg, source, route, is_stuck, recalled_as, reclaimed, connections, sealed } = self;
         let urls = key.open_urls(sealed, || owner(run))?;
-        Ok(Delivery { leg, source, route, is_stuck, recalled_as, connections, urls, ..delivery })
+        Ok(Delivery { leg, source, route, is_stuck, recalled_as, reclaimed, connections, urls, ..delivery })
     }
 }
 

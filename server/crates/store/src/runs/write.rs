@@ -19,12 +19,13 @@ pub fn write(transaction: &mut Transaction<'_>, RunChange { before, after: run }
     };
     for (position, was, delivery) in differing(before.as_ref().map(|run| &run.deliveries), &run.deliveries) {
         write_delivery(transaction, (run.id, position), was, delivery, key)?;
-        if let Some(returned) = was.and_then(|was| was.attempts.get(delivery.attempts.len())) {
+        let is_gone = |old: &&Attempt| delivery.attempts.iter().rfind(|it| it.number == old.number).is_none();
+        if let Some(returned) = was.and_then(|was| was.attempts.last()).filter(is_gone) {
             let sql = "DELETE FROM attempts WHERE run_id = ?1 AND delivery = ?2 AND number >= ?3";
             transaction.execute(sql, params![run.id, position, returned.number])?;
         }
         for (_, was, attempt) in differing(was.map(|delivery| &delivery.attempts), &delivery.attempts) {
-            write_attempt(transaction, (run.id, position), was, attempt)?;
+            write_attempt(transaction, (run.id, position), was.filter(|it| it.number == attempt.number), attempt)?;
         }
     }
     if before.as_ref().is_some_and(|before| before.deliveries.len() > run.deliveries.len()) {

@@ -2,7 +2,7 @@
 
 use tokio_postgres::error::{DbError, SqlState};
 
-use crate::{Error, sql};
+use crate::{Error, capture::lost_position, sql};
 
 pub fn failure(fault: tokio_postgres::Error) -> Error {
     let Some(said) = fault.as_db_error() else { return Error::caused("The connection to PostgreSQL failed", &fault) };
@@ -28,7 +28,17 @@ pub fn explain(said: &DbError) -> Error {
     };
     let sentences = [Some(said.message()), said.detail(), cure].into_iter().flatten();
     let sentences: Vec<_> = sentences.map(|sentence| sentence.trim_end_matches('.')).collect();
-    Error::new(format!("PostgreSQL says: {}.", sentences.join(". "))).lasting_if(lasts(said.code().code()))
+    reported(said.code().code(), &sentences.join(". "))
+}
+
+/// What the server has said, given its SQLSTATE.
+pub fn reported(state: &str, text: &str) -> Error {
+    let said = format!("PostgreSQL says: {text}.");
+    // A slot can go between the check for it and its use.
+    if state == SqlState::UNDEFINED_OBJECT.code() && text.contains("replication slot") {
+        return lost_position(&said);
+    }
+    Error::new(said).lasting_if(lasts(state))
 }
 
 pub fn not_connected(fault: tokio_postgres::Error) -> Error {
@@ -40,7 +50,7 @@ pub fn not_connected(fault: tokio_postgres::Error) -> Error {
 }
 
 /// By the class of an SQLSTATE: faults of the statement, its data, its rights or the login.
-pub fn lasts(state: &str) -> bool {
+fn lasts(state: &str) -> bool {
     let classes = ["0A", "21", "22", "23", "27", "28", "2B", "2F", "38", "39", "3D", "3F", "42", "44", "54", "P0"];
     classes.iter().any(|class| state.starts_with(class))
 }
@@ -53,4 +63,13 @@ fn key_in(said: &DbError) -> Option<String> {
     let values = rest.rsplit_once(')')?.0.splitn(names.len(), ", ");
     let parts: Vec<_> = names.iter().zip(values).map(|(name, value)| format!("{name} = {value}")).collect();
     Some(format!("key {}", parts.join(", ")))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_slot_that_goes_while_it_is_used_names_the_cure() {
+        let error = super::reported("42704", "replication slot \"jobdeck_1\" does not exist");
+        assert!(error.needs_person() && error.to_string().contains("`reload`"));
+    }
 }

@@ -39,7 +39,7 @@ const MOST_PACKS: usize = 100;
 const MOST_BYTES: u64 = 16 << 20;
 /// Between two looks at the shelf: the least after a pack has come, the most when all is quiet.
 const PAUSES: [Duration; 2] = [Duration::from_millis(5), Duration::from_millis(100)];
-/// How long a pack that has come early waits for the one before it.
+/// How long the first pack that a follower meets waits for the one before it, which a restored destination never gets.
 const GAP_PATIENCE: Duration = Duration::from_secs(2);
 const CHECK_EVERY: Duration = Duration::from_secs(10);
 
@@ -103,6 +103,7 @@ impl Applier<'_> {
 
     fn follow(&mut self, stop: &AtomicBool) -> Result<(), Fault> {
         let (mut check_at, mut busy_at, mut early_since, mut lag_ms) = (Instant::now(), Instant::now(), None, None);
+        let first = self.applied();
         self.tell_applied();
         while !stop.load(Ordering::Relaxed) {
             let mut loss = None;
@@ -117,7 +118,9 @@ impl Applier<'_> {
             let goal = latest.filter(|&latest| !applied.is_some_and(|applied| has_reached(applied, latest)));
             let is_early = goal.is_some_and(|goal| owed(&packs, applied, goal).is_none());
             early_since = early_since.or(Some(listed_at)).filter(|_| is_early);
-            let waits = early_since.is_some_and(|since| since.elapsed() < GAP_PATIENCE);
+            // Once the destination has been in step, a missing pack can only be on its way.
+            let is_in_step = applied != first && loss.is_none();
+            let waits = early_since.is_some_and(|since| is_in_step || since.elapsed() < GAP_PATIENCE);
 
             let told = lag_ms;
             if let Some(goal) = goal.or(applied.filter(|_| loss.is_some())).filter(|_| !waits) {

@@ -172,8 +172,7 @@ fn explain(said: &[u8]) -> Error {
         all.filter(|(code, _)| wanted.contains(code)).map(|(_, text)| String::from_utf8_lossy(text))
     };
     let sentences: Vec<_> = fields(b"MDH").map(|text| text.trim_end_matches('.').to_owned()).collect();
-    let lasts = fields(b"C").any(|state| crate::connectors::postgres::faults::lasts(&state));
-    Error::new(format!("PostgreSQL says: {}.", sentences.join(". "))).lasting_if(lasts)
+    crate::connectors::postgres::faults::reported(&fields(b"C").next().unwrap_or_default(), &sentences.join(". "))
 }
 
 fn failure(fault: io::Error) -> Error {

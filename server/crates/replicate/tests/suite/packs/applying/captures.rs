@@ -101,6 +101,19 @@ fn a_follower_takes_packs_as_they_come_until_it_finds_a_loss() {
     });
     assert_eq!(result.summary, "4 read, 2 inserted, 2 updated, 0 deleted, from snapshot 1 to pack 2");
 
+    let marks = [3, 4, 5].map(|id| line.after(&format!("INSERT INTO items VALUES ({id}0, 'eel', 3)")));
+    let (bring_second, bring_third) = (line.withhold(marks[1]), line.withhold(marks[2]));
+    let trips = std::cell::Cell::new(Some((bring_second, bring_third)));
+    follow(&|wait_for| {
+        let (bring_second, bring_third) = trips.take().unwrap();
+        wait_for(applied(marks[0]));
+        bring_third();
+        // Longer than a follower that is not in step would wait.
+        thread::sleep(Duration::from_secs(3));
+        bring_second();
+        wait_for(applied(marks[2]));
+    });
+
     let last = *line.known.lock().unwrap();
     line.drop_packs();
     let result = follow(&|wait_for| {
