@@ -9,8 +9,9 @@ use jobdeck_model::host::{Access, api::Invitation};
 use jobdeck_pack::{JoinRequest, JoinToken, PublicKey, SealKey, Sealed, link};
 
 use super::{
-    Fleet, blocking,
+    Fleet,
     member::{Agent, Counters, Keys, Member},
+    off_thread,
     roster::Roster,
 };
 use crate::http::{App, Error, Result};
@@ -71,7 +72,7 @@ impl Fleet {
         let keys = |token: &JoinToken| Keys { secret: token.secret.clone(), joined: None };
         let rows: Vec<_> = tokens.iter().map(|token| (token.host_id, keys(token), Counters::default())).collect();
         let store = self.store.clone();
-        let rows = blocking(move || Ok(store.save_agents(&rows).map(|()| rows)?)).await?;
+        let rows = off_thread(move || Ok(store.save_agents(&rows).map(|()| rows)?)).await?;
         let mut asked = Vec::new();
         for (host, keys, counters) in rows {
             let mut roster = self.roster.lock();
@@ -110,7 +111,7 @@ impl Fleet {
                 Some(_) => {}
                 None => {
                     let (store, row) = (fleet.store.clone(), (host, keys.clone(), counters));
-                    blocking(move || Ok(store.save_agents(&[row])?)).await?;
+                    off_thread(move || Ok(store.save_agents(&[row])?)).await?;
                     let mut roster = fleet.roster.lock();
                     roster.agent_of(host)?.keys = keys;
                     roster.member(pass)?.renew();

@@ -39,7 +39,7 @@ use self::{member::Agent, sweep::Sweeper};
 use crate::{
     coordinator::Door,
     data_dir::DataDir,
-    http::{Error, Result},
+    http::{Result, off_thread},
 };
 
 const SHELF: &str = "packs";
@@ -133,15 +133,11 @@ impl Fleet {
             return Ok(());
         }
         let (store, hosts) = (self.store.clone(), Vec::from_iter(unsaved.iter().map(|(host, _)| *host)));
-        let saved = blocking(move || Ok(store.save_agent_counters(&unsaved)?)).await;
+        let saved = off_thread(move || Ok(store.save_agent_counters(&unsaved)?)).await;
         saved.inspect_err(|_| self.roster.lock().unsaved.extend(hosts))
     }
 }
 
 fn sighted(name: &str, sighting: Sighting) -> Command {
     Command::Host(HostCommand::Sighted { name: name.into(), sighting })
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|panic| Err(Error::internal(panic)))
 }

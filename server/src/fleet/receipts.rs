@@ -14,8 +14,9 @@ use jobdeck_model::{
 use jobdeck_pack::mail::{Entry, LogPiece, Receipt, Record, VERSION};
 
 use super::{
-    Fleet, Pass, blocking, bounds,
+    Fleet, Pass, bounds,
     member::{Flow, Member},
+    off_thread,
     roster::{Catalog, Roster},
     sighted,
 };
@@ -91,7 +92,7 @@ impl Fleet {
             });
             Ok((attempt, Some(length?)))
         };
-        let lengths: Vec<_> = blocking(move || pieces.into_iter().map(extend).collect()).await?;
+        let lengths: Vec<_> = off_thread(move || pieces.into_iter().map(extend).collect()).await?;
         let mut roster = self.roster.lock();
         let member = roster.member(pass)?;
         for (attempt, length) in lengths {

@@ -121,5 +121,10 @@ pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce(&Server) -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let app = app.clone();
-    tokio::task::spawn_blocking(move || work(&app)).await.unwrap_or_else(|panic| Err(Error::internal(panic)))
+    off_thread(move || work(&app)).await
+}
+
+/// The same for work that needs no `Server`.
+pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|panic| Err(Error::internal(panic)))
 }

@@ -12,7 +12,7 @@ use tokio::{
 };
 
 use super::{
-    super::{Fleet, blocking, member::Member},
+    super::{Fleet, member::Member, off_thread},
     CALM,
     owed::Owed,
     tray::{Duty, Tray},
@@ -66,7 +66,7 @@ impl Courier {
     /// Gives the time until the next, if there is to be one.
     async fn round(&mut self) -> Result<Option<Duration>> {
         let (fleet, host) = (self.fleet.clone(), self.host);
-        let (owed, storage) = blocking(move || {
+        let (owed, storage) = off_thread(move || {
             let owed = fleet.owed(host);
             let url = owed.as_ref().and_then(|owed| owed.by_cloud.clone());
             Ok((owed, url.map(|url| fleet.carried.storage(&url?).map_err(|error| error.message))))
@@ -120,7 +120,7 @@ impl Courier {
         let (fleet, lane, is_last) =
             (self.fleet.clone(), self.fleet.carried.lane(tray.lane()), matches!(duty, Duty::Empty));
         let _turn = lane.acquire().await;
-        let (mut tray, outcome) = blocking(move || {
+        let (mut tray, outcome) = off_thread(move || {
             let outcome = tray.visit(&fleet, duty);
             Ok((tray, outcome))
         })

@@ -22,7 +22,7 @@ use uuid::Uuid;
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
 use super::{
-    super::{Fleet, access::no_host, blocking},
+    super::{Fleet, access::no_host, off_thread},
     owed::Mail,
 };
 use crate::http::{Error, Result};
@@ -40,7 +40,7 @@ impl Fleet {
         let (_, name, mail) = self.mail_for(name, pack).await?;
         self.save_counters().await?;
         let fleet = self.clone();
-        blocking(move || {
+        off_thread(move || {
             let file = fleet.shelf.draft_file().map_err(unavailable)?.into_file();
             let file = write_zip(file, &name, &mail.files(&fleet.shelf));
             Ok((name, file.map_err(|fault| unavailable(format!("Cannot make the zip: {fault}")))?))
@@ -67,7 +67,7 @@ impl Fleet {
     /// A file that must wait for another is kept in the folder `incoming`.
     pub async fn take_upload(self: &Arc<Self>, name: String, file: NamedTempFile) -> Result<Uploaded> {
         let fleet = self.clone();
-        let outcomes = blocking(move || {
+        let outcomes = off_thread(move || {
             let outcomes = take_file(&name, file.reopen().map_err(unavailable)?, &mut |it| fleet.take_sealed(it));
             fleet.note_outcomes("an upload", &outcomes);
             if outcomes.iter().any(is_early) {
@@ -98,7 +98,7 @@ impl Fleet {
     async fn mail_for(self: &Arc<Self>, name: String, pack: Option<PackName>) -> Result<(u64, String, Mail)> {
         let host = self.roster.lock().named(&name).map(|member| (member.host.id, member.name().to_owned()));
         let ((host, name), fleet) = (host.ok_or_else(|| no_host(&name))?, self.clone());
-        let mail = blocking(move || Ok(fleet.owed(host))).await?.map(|owed| owed.mail);
+        let mail = off_thread(move || Ok(fleet.owed(host))).await?.map(|owed| owed.mail);
         let mail = mail.unwrap_or_else(|| Err(format!("{name} has been revoked. Make a new join token for it.")));
         let mut mail = mail.map_err(|fault| Error::new(StatusCode::CONFLICT, fault))?;
         mail.packs.retain(|owed| pack.is_none_or(|pack| pack == owed.name));
@@ -114,7 +114,7 @@ impl Fleet {
         hosts.dedup();
         let fleet = self.clone();
         let numbered = move |host| Some((host, fleet.owed(host)?.number()));
-        let numbers: Vec<_> = blocking(move || Ok(hosts.into_iter().filter_map(numbered).collect())).await?;
+        let numbers: Vec<_> = off_thread(move || Ok(hosts.into_iter().filter_map(numbered).collect())).await?;
         let reached = numbers.into_iter().map(|(host, orders)| self.carried.board.reach(host, orders));
         tokio::time::timeout(PATIENCE, futures_util::future::join_all(reached)).await.ok();
         Ok(())
